@@ -1,0 +1,45 @@
+"""The switches that change how operations behave. Each thread has its own."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class _Switches(threading.local):
+    enable_backprop = True  # whether operations are remembered for a backward pass
+    train = True  # whether operations such as dropout behave as in training
+
+
+Config = _Switches()
+
+
+@contextmanager
+def using_config(name: str, value: Any) -> Iterator[None]:
+    """Set one switch of `Config` inside a `with` block or a decorated function."""
+    if not hasattr(Config, name):
+        raise AttributeError(f"Config has no switch {name!r}. Use 'enable_backprop' or 'train'.")
+    previous = getattr(Config, name)
+    setattr(Config, name, value)
+    try:
+        yield
+    finally:
+        setattr(Config, name, previous)
+
+
+@contextmanager
+def no_grad() -> Iterator[None]:
+    """Build no graph, which saves time and memory where no gradient is wanted."""
+    with using_config("enable_backprop", False):
+        yield
+
+
+@contextmanager
+def test_mode() -> Iterator[None]:
+    """Evaluate rather than train: dropout, for one, passes everything. Gradients still work."""
+    with using_config("train", False):
+        yield
+
+
+# Or pytest would collect it from every test file that imports it.
+test_mode.__test__ = False  # type: ignore[attr-defined]
