@@ -1,0 +1,175 @@
+"""Loaders, which deal a data set out in batches."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from dezero.backend import Array, refuse_gpu, to_device
+
+
+class DataLoader:
+    """Yield `(x, t)` batches of arrays from any sized, indexable source of pairs.
+
+    `t` is None if the samples have no labels, and the last batch may be short. A `for` loop
+    starts from the beginning; `next(loader)` carries on, and rewinds once the data runs out.
+    """
+
+    def __init__(
+        self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
+    ) -> None:
+        if gpu:
+            refuse_gpu()
+        if isinstance(batch_size, bool) or not isinstance(batch_size, int | np.integer):
+            raise TypeError(f"batch_size must be an int, not {batch_size!r}.")
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
+        self.dataset = dataset
+        self.batch_size = int(batch_size)
+        self.shuffle = shuffle
+        self.gpu = False
+        self.data_size = len(dataset)
+        if self.data_size == 0:
+            raise ValueError("The data set is empty. A loader needs at least one sample.")
+        self.max_iter = -(-self.data_size // self.batch_size)
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the first batch, and draw a new order if shuffling."""
+        self.iteration = 0
+        self._start = 0  # the batch at which a `for` loop may begin without a reset
+        size = self.data_size
+        self.index = np.random.permutation(size) if self.shuffle else np.arange(size)
+
+    def __len__(self) -> int:
+        return self.max_iter
+
+    def __iter__(self) -> Self:
+        # A needless reset would draw a permutation, and so shift every later random number.
+        if self.iteration != self._start:
+            self.reset()
+        return self
+
+    def __next__(self) -> tuple[Array, Any]:
+        if self.iteration >= self.max_iter:
+            self.reset()
+            raise StopIteration
+        x, t = _gather(self.dataset, self._batch_indices())
+        self.iteration += 1
+        return to_device(x), None if t is None else to_device(t)
+
+    def next(self) -> tuple[Array, Any]:
+        """Return the next batch, as `next(loader)` does."""
+        return next(self)
+
+    def to_cpu(self) -> None:
+        """Yield batches on the CPU, where they are already."""
+        self.gpu = False
+
+    def to_gpu(self) -> None:
+        """Raise RuntimeError, because this version has no GPU backend."""
+        refuse_gpu()
+
+    def _batch_indices(self) -> Array:
+        first = self.iteration * self.batch_size
+        return self.index[first : first + self.batch_size]
+
+    def _settings(self) -> dict[str, int]:
+        """What two loaders must share for a position in one to mean the same in the other."""
+        return {
+            "data_size": self.data_size,
+            "batch_size": self.batch_size,
+            "shuffle": bool(self.shuffle),
+            "sequential": isinstance(self, SeqDataLoader),
+        }
+
+    def _get_position(self) -> dict[str, Array]:
+        """Return this loader's place in its epoch, as int64 arrays for a checkpoint."""
+        position = {"iteration": self.iteration, "index": self.index, **self._settings()}
+        return {key: np.array(value, dtype=np.int64) for key, value in position.items()}
+
+    def _check_position(self, position: Mapping[str, Array]) -> None:
+        """Raise ValueError unless `position` came from a loader like this one."""
+        for key in ("iteration", "index", *self._settings()):
+            value = np.asarray(position.get(key))
+            if value.dtype.kind not in "iu" or value.ndim != (1 if key == "index" else 0):
+                raise ValueError(f"The loader's saved {key} is missing or damaged.")
+        for key, own in self._settings().items():
+            if position[key] != own:
+                raise ValueError(
+                    f"The position was saved by a loader with {key}={type(own)(position[key])}, "
+                    f"but this one has {key}={own}. Build the loader as it was when saved."
+                )
+        if not 0 <= position["iteration"] <= self.max_iter:
+            raise ValueError(
+                f"The loader's saved iteration is damaged: it is {position['iteration']}, "
+                f"but an epoch has {self.max_iter} batches."
+            )
+        if not np.array_equal(np.sort(position["index"]), np.arange(self.data_size)):
+            raise ValueError("The loader's saved index is damaged: it must list each sample once.")
+
+    def _set_position(self, position: Mapping[str, Array]) -> None:
+        """Go to a saved position, from which the next `for` loop continues."""
+        self._check_position(position)
+        self.index = np.array(position["index"])
+        self.iteration = self._start = int(position["iteration"])
+
+
+class SeqDataLoader(DataLoader):
+    """Read one long sequence at `batch_size` evenly spaced places, one step for each batch.
+
+    Each row of a batch continues the same row of the last one, as a recurrent layer needs.
+    Rows wrap around at the end of the data, so every batch is full.
+    """
+
+    def __init__(self, dataset: Any, batch_size: int, gpu: bool = False) -> None:
+        super().__init__(dataset, batch_size, shuffle=False, gpu=gpu)
+        if self.batch_size > self.data_size:
+            raise ValueError(
+                f"SeqDataLoader cannot read {self.data_size} samples at {batch_size} different "
+                f"places. Use a batch_size of at most {self.data_size}."
+            )
+
+    def _batch_indices(self) -> Array:
+        spacing = self.data_size // self.batch_size
+        return (np.arange(self.batch_size) * spacing + self.iteration) % self.data_size
+
+
+def _gather(dataset: Any, indices: Array) -> tuple[Array, Array | None]:
+    """Copy the samples at `indices` into one batch."""
+    # Ask the class: a wrapper that forwards attributes would offer the batches of what it wraps.
+    if hasattr(type(dataset), "_slice_batch"):
+        batch: tuple[Array, Array | None] | None = dataset._slice_batch(indices)
+        if batch is not None:
+            return batch
+    xs, ts = zip(*[_sample(dataset, i) for i in indices.tolist()])
+    unlabelled = all(t is None for t in ts)
+    return _stack(xs, indices, "data"), None if unlabelled else _stack(ts, indices, "label")
+
+
+def _sample(dataset: Any, index: int) -> Any:
+    sample = dataset[index]
+    is_sequence = isinstance(sample, tuple | list) or getattr(sample, "ndim", 0) > 0
+    if not is_sequence or len(sample) != 2:
+        raise TypeError(
+            f"Sample {index} of the data set is not a pair (x, t). Give (x, None) where there "
+            "is no label, or wrap whole arrays in dezero.datasets.ArrayDataset(x, t)."
+        )
+    return sample
+
+
+def _stack(values: tuple[Any, ...], indices: Array, part: str) -> Array:
+    arrays = [np.asarray(value) for value in values]
+    for index, value, array in zip(indices, values, arrays):
+        if value is None:
+            raise ValueError(
+                f"The {part} of sample {index} is None. Check that the data set has one for "
+                "every sample, and that each transform returns its result."
+            )
+        if array.shape != arrays[0].shape:
+            raise ValueError(
+                f"Cannot batch the {part} of samples {indices[0]} and {index}, whose shapes are "
+                f"{arrays[0].shape} and {array.shape}. Give the data set a transform that makes "
+                "them equal, such as Resize for images."
+            )
+    return np.array(arrays)

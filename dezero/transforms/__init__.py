@@ -1,0 +1,26 @@
+"""Callables that prepare one sample at a time, for a data set's `transform`."""
+
+from dezero.transforms.arrays import AsType, Compose, Flatten, Normalize, ToFloat, ToInt
+from dezero.transforms.images import (
+    CenterCrop,
+    Convert,
+    RandomHorizontalFlip,
+    Resize,
+    ToArray,
+    ToPIL,
+)
+
+__all__ = [
+    "AsType",
+    "CenterCrop",
+    "Compose",
+    "Convert",
+    "Flatten",
+    "Normalize",
+    "RandomHorizontalFlip",
+    "Resize",
+    "ToArray",
+    "ToFloat",
+    "ToInt",
+    "ToPIL",
+]

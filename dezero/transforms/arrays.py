@@ -1,0 +1,117 @@
+"""Transforms on arrays, which can treat a whole batch as they would each of its samples."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from dezero.backend import Array
+
+Transform: TypeAlias = Callable[[Any], Any]
+
+
+def identity(x: Any) -> Any:
+    """Return `x`: the transform of a data set that was given none."""
+    return x
+
+
+class Compose:
+    """Apply several transforms, first to last."""
+
+    def __init__(self, transforms: Iterable[Transform] = ()) -> None:
+        self.transforms = list(transforms)
+
+    def __call__(self, x: Any) -> Any:
+        for transform in self.transforms:
+            x = transform(x)
+        return x
+
+
+class _ArrayTransform:
+    """A transform written for batches. A sample is a batch of one, so the two cannot disagree."""
+
+    def __call__(self, x: ArrayLike) -> Any:
+        # A copy, or a later transform that works in place would alter the data set.
+        return self._on_batch(np.asarray(x)[np.newaxis].copy())[0]
+
+    def _on_batch(self, batch: Array) -> Array:
+        raise NotImplementedError
+
+
+class Flatten(_ArrayTransform):
+    """Make a sample one-dimensional."""
+
+    def _on_batch(self, batch: Array) -> Array:
+        return batch.reshape(len(batch), -1)
+
+
+class AsType(_ArrayTransform):
+    """Cast a sample to `dtype`."""
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        self.dtype = dtype
+
+    def _on_batch(self, batch: Array) -> Array:
+        return batch.astype(self.dtype, copy=False)
+
+
+ToFloat = AsType
+
+
+class ToInt(AsType):
+    """Cast a sample to integers, dropping any fraction."""
+
+    def __init__(self, dtype: DTypeLike = int) -> None:
+        super().__init__(dtype)
+
+
+class Normalize(_ArrayTransform):
+    """Compute `(x - mean) / std`. A sequence gives one value to each channel, along axis 0.
+
+    Floats keep their precision, and integers become float64.
+    """
+
+    def __init__(self, mean: ArrayLike = 0, std: ArrayLike = 1) -> None:
+        if np.any(np.asarray(std) == 0):
+            raise ValueError(f"Normalize cannot divide by std={std!r}. Replace each 0 with 1.")
+        self.mean = mean
+        self.std = std
+
+    def _on_batch(self, batch: Array) -> Array:
+        if batch.dtype.kind in "biu":
+            batch = batch.astype(np.float64)  # in uint8, 0 - 128 would wrap around
+        mean, std = _align("mean", self.mean, batch), _align("std", self.std, batch)
+        return np.asarray((batch - mean) / std)
+
+
+def _align(name: str, statistic: ArrayLike, batch: Array) -> Array:
+    """Shape a mean or a deviation so that it broadcasts against one sample of `batch`."""
+    given = np.asarray(statistic, dtype=batch.dtype)
+    shape = batch.shape[1:]
+    if given.size == 1:
+        return given.reshape(())
+    values = given.reshape(-1, *[1] * (len(shape) - 1)) if given.ndim == 1 else given
+    if values.ndim != len(shape) or any(n not in (1, m) for n, m in zip(values.shape, shape)):
+        raise ValueError(
+            f"Normalize has a {name} of shape {given.shape}, but a sample has shape {shape}. "
+            "Give one number, or one for each channel along the sample's first axis."
+        )
+    return values
+
+
+def batch_form(transform: Transform) -> Transform | None:
+    """Return a function that does to a batch what `transform` does to each sample, if known.
+
+    It is the `__call__` that decides, so a subclass that brings its own gets None.
+    """
+    if transform is identity:
+        return identity
+    call: object = type(transform).__call__
+    if isinstance(transform, _ArrayTransform) and call is _ArrayTransform.__call__:
+        return transform._on_batch
+    if isinstance(transform, Compose) and call is Compose.__call__:
+        forms = [form for part in transform.transforms if (form := batch_form(part))]
+        if len(forms) == len(transform.transforms):
+            return Compose(forms)
+    return None
