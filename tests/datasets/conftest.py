@@ -1,0 +1,1 @@
+from tests.server import cache, server  # noqa: F401
