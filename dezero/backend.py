@@ -13,6 +13,11 @@ from numpy.typing import NDArray
 xp = np
 Array: TypeAlias = NDArray[Any]
 
+# A training step frees its graph, and the next builds the same one. glibc would hand that memory
+# back to the system and fault it in again, page by page, unless it has seen a large block freed:
+# then it keeps up to twice that size. The block is never touched, so it costs nothing anywhere.
+np.empty(31 << 20, np.uint8)
+
 
 def to_device(array: Any) -> Array:
     """Put a host array where `xp` computes. Nothing is copied if it is there already."""
@@ -30,3 +35,30 @@ def refuse_gpu() -> NoReturn:
         "This version of dezero computes with NumPy on the CPU and cannot use CuPy. "
         "Leave out to_gpu() and gpu=True, or guard them with `if dezero.cuda.gpu_enable:`."
     )
+
+
+def float_dtype(x: Array) -> np.dtype[Any]:
+    """The dtype of x if it is a floating one, or else float64."""
+    return x.dtype if x.dtype.kind in "fc" else np.dtype(np.float64)
+
+
+def as_float(x: Array) -> Array:
+    """x with integers made float64. NumPy would take the sine of a uint8 in float16."""
+    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+
+
+def product(x: Array, W: Array) -> Any:
+    """x @ W. For an outer product NumPy's `matmul` skips BLAS, and `dot` is five times faster."""
+    if x.ndim == W.ndim == 2 and x.shape[1] == 1:
+        return xp.dot(x, W)
+    return x @ W
+
+
+def gate(x: Array, mask: Array) -> Any:
+    """`where(mask, x, 0)`, several times faster.
+
+    `x * mask` would turn a masked infinity into NaN. Multiplying the bits as integers does not.
+    """
+    if x.dtype.kind != "f" or x.itemsize > 8:
+        return xp.where(mask, x, xp.zeros_like(x, shape=()))
+    return xp.asarray(x.view(f"i{x.itemsize}") * mask).view(x.dtype)

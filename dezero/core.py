@@ -1,0 +1,819 @@
+"""Variable, Function, `grad`, and the operations behind Variable's syntax.
+
+The one idea: a Function's `forward` works on arrays, and its `backward` on Variables. A backward
+pass is therefore a computation like any other, and can be differentiated in its turn.
+
+Throughout, x is an input, y an output, and gx and gy are the gradients with respect to them.
+"""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import math
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dezero import errors, graph, shapes
+from dezero.backend import Array, as_float, product, refuse_gpu, to_host, xp
+from dezero.config import Config, using_config
+from dezero.shapes import Axis, Index, Shape
+
+_NUMBERS = (int, float, np.integer, np.floating)
+_SEVERAL = (tuple, list)
+_ARRAY, _SCALAR = xp.ndarray, np.number  # the second is what NumPy returns for 0-d inputs
+
+
+class Variable:
+    """An array that remembers the Function that made it.
+
+    `data` is an array (kept as it is, not copied), a number, a list of numbers, or None.
+    """
+
+    __array_ufunc__ = None  # so that `array * variable` comes to __rmul__
+    __array_priority__ = 200
+
+    grad: Variable | None = None
+    creator: Function | None = None  # None on a leaf of the graph
+    generation = 0  # the length of the longest path from a leaf
+    _wants_grad = True  # False on constants
+    _untracked = False  # whether it was computed from Variables while no graph was being built
+    _retained: Variable | None = None  # the `grad` that retain_grad left here
+
+    def __init__(self, data: Any, name: str | None = None) -> None:
+        self._data: Array = data if type(data) is _ARRAY else _as_data(data)
+        self.name = name
+
+    @property
+    def data(self) -> Array:
+        """The array itself. What is done to it, no graph sees."""
+        return self._data
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        self._data = data if type(data) is _ARRAY else _as_data(data)
+
+    def backward(self, retain_grad: bool = False, create_graph: bool = False) -> None:
+        """Add this result's gradient to the `.grad` of every leaf that it was computed from.
+
+        The pass starts from ones, or from `self.grad` if you have set that. `retain_grad` keeps the
+        gradients of intermediate results too. `create_graph` makes gradients differentiable.
+        """
+        if self._untracked:
+            raise errors.no_graph()
+        if not self._wants_grad:
+            return
+        given = self.grad if self.creator and self.grad is not self._retained else None
+        taken: set[int] = set()
+        with using_config("enable_backprop", create_graph):
+            for x, gx in graph.sweep(self, _seed(self, given, taken)):
+                if x.creator and not retain_grad:
+                    x.grad = None
+                elif x is not self or given is None:
+                    x.grad = _handed_out(gx, taken) if x.grad is None else x.grad + gx
+                    if x.creator:
+                        x._retained = x.grad  # a later x.backward() must not start from it
+
+    def cleargrad(self) -> None:
+        """Forget the gradient. Until then, backward passes add up."""
+        self.grad = self._retained = None
+
+    def set_creator(self, f: Function) -> None:
+        """Make this an output of `f`."""
+        self.creator = f
+        self.generation = f.generation + 1
+
+    def unchain(self) -> None:
+        """Make this a leaf, so that gradients stop here."""
+        self.creator = None
+
+    def unchain_backward(self) -> None:
+        """Make a leaf of every ancestor, as truncated backpropagation through time does."""
+        for f in graph.ancestors(self):
+            for x in f.inputs:
+                x.unchain()
+
+    @property
+    def shape(self) -> Shape:
+        return self._data.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._data.ndim
+
+    @property
+    def size(self) -> int:
+        return self._data.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._data.dtype
+
+    @property
+    def T(self) -> Variable:
+        return transpose(self)
+
+    def reshape(self, *shape: Any) -> Variable:
+        """`F.reshape`, with the sizes one by one or in a tuple."""
+        return reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Variable:
+        """`F.transpose`, with the axes one by one or in a tuple."""
+        return transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def sum(self, axis: Axis = None, keepdims: bool = False) -> Variable:
+        """The sum over `axis`, or over everything."""
+        return Sum(axis, keepdims)(self)
+
+    def mean(self, axis: Axis = None, keepdims: bool = False) -> Variable:
+        """The mean over `axis`, or over everything."""
+        total = self.sum(axis, keepdims)
+        return total / math.prod(self.shape[i] for i in shapes.reduced_axes(axis, self.ndim))
+
+    def max(self, axis: Axis = None, keepdims: bool = False) -> Variable:
+        """The maximum over `axis`, or over everything. Ties share the gradient evenly."""
+        return Max(axis, keepdims)(self)
+
+    def min(self, axis: Axis = None, keepdims: bool = False) -> Variable:
+        """The minimum over `axis`, or over everything. Ties share the gradient evenly."""
+        return Min(axis, keepdims)(self)
+
+    def matmul(self, W: Operand) -> Variable:
+        """`self @ W`."""
+        return matmul(self, W)
+
+    dot = __matmul__ = matmul
+
+    def __rmatmul__(self, other: Operand) -> Variable:
+        return matmul(other, self)
+
+    def __add__(self, other: Operand) -> Variable:
+        return Add()(self, other)
+
+    def __radd__(self, other: Operand) -> Variable:
+        return Add()(other, self)
+
+    def __sub__(self, other: Operand) -> Variable:
+        return Sub()(self, other)
+
+    def __rsub__(self, other: Operand) -> Variable:
+        return Sub()(other, self)
+
+    def __mul__(self, other: Operand) -> Variable:
+        return Mul()(self, other)
+
+    def __rmul__(self, other: Operand) -> Variable:
+        return Mul()(other, self)
+
+    def __truediv__(self, other: Operand) -> Variable:
+        return Div()(self, other)
+
+    def __rtruediv__(self, other: Operand) -> Variable:
+        return Div()(other, self)
+
+    def __pow__(self, other: Operand) -> Variable:
+        return pow(self, other)
+
+    def __rpow__(self, other: Operand) -> Variable:
+        return pow(other, self)
+
+    def __neg__(self) -> Variable:
+        return Neg()(self)
+
+    def __abs__(self) -> Variable:
+        return Abs()(self)
+
+    def __lt__(self, other: Operand) -> Variable:
+        return Mask("less")(self, other)
+
+    def __le__(self, other: Operand) -> Variable:
+        return Mask("less_equal")(self, other)
+
+    def __gt__(self, other: Operand) -> Variable:
+        return Mask("greater")(self, other)
+
+    def __ge__(self, other: Operand) -> Variable:
+        return Mask("greater_equal")(self, other)
+
+    def __getitem__(self, key: Any) -> Variable:
+        return get_item(self, key)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __iter__(self) -> Iterator[Variable]:
+        return (self[i] for i in range(len(self)))
+
+    def __float__(self) -> float:
+        return float(self.data.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(to_host(self.data), dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return "variable(" + str(self.data).replace("\n", "\n" + " " * len("variable(")) + ")"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy or a pickle is a leaf: the graph belongs to the original.
+        return {**vars(self), "creator": None, "generation": 0}
+
+    def to_cpu(self) -> None:
+        """Move the data to the host."""
+        if self._data is not None:
+            self._data = to_host(self._data)
+
+    def to_gpu(self) -> None:
+        """Raise an error: this version computes on the CPU only."""
+        refuse_gpu()
+
+
+class Parameter(Variable):
+    """A Variable that a Layer hands to its optimizer."""
+
+
+Operand: TypeAlias = Variable | Array | float | np.number | Sequence[Any]
+Grads: TypeAlias = tuple[Variable | None, ...]
+
+
+class Function:
+    """One application of an operation. Subclass it, and call it as `Sin()(x)`.
+
+    `forward` takes arrays, and returns an array or a tuple of them. `backward` takes a gradient for
+    each output and returns one (or None) for each input, all Variables. It finds the Variables of
+    the call in `self.inputs` and `self.outputs[i]()`, and may skip inputs that `self.needs` says
+    need no gradient. Pass whatever varies as an input, and only fixed settings to the constructor.
+    """
+
+    inputs: Sequence[Variable] = ()
+    outputs: Sequence[Callable[[], Variable]] = ()  # weak, or graphs would be reference cycles
+    needs: Sequence[bool] = ()
+    generation = 0
+
+    _differentiable = True  # if not, the outputs are constants
+    _broadcasts = False  # if so, the engine sums each gradient back to its input's shape
+    _saves = 0  # how many of forward's last results are not outputs, but kept in `_saved`
+    _remedy = ""  # what to tell a user whose inputs do not fit
+    _serials = itertools.count()
+
+    def forward(self, *xs: Any, **_: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
+
+    def backward(self, *gys: Any, **_: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a backward method.")
+
+    def __call__(self, *operands: Operand | None) -> Variable:
+        """Run `forward`, and join the graph if any input wants a gradient.
+
+        Several outputs come back as a list.
+        """
+        if self.inputs:  # this instance is a node of some graph already, and must stay as it is
+            self = copy.copy(self)
+
+        inputs, xs, wanted = [], [], False
+        for x in operands:
+            if not isinstance(x, Variable):
+                x = lift(x, operands)
+            inputs.append(x)
+            xs.append(x._data)
+            wanted = wanted or x._wants_grad
+
+        try:
+            ys = self.forward(*xs)
+        except Exception as error:
+            raise errors.in_forward(error, self, xs).with_traceback(error.__traceback__) from None
+
+        if isinstance(ys, _SCALAR):
+            ys = xp.asarray(ys)
+        outputs = [Variable(ys)] if type(ys) is _ARRAY else self._unpack(ys)
+        if not (wanted and self._differentiable):
+            for y in outputs:
+                y._wants_grad = False
+        elif Config.enable_backprop:
+            self._join_graph(inputs, outputs)
+        else:
+            for y in outputs:
+                y._untracked = True
+        return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
+
+    def _unpack(self, ys: Any) -> list[Variable]:
+        if ys is None:
+            raise errors.no_result(self)
+        outputs = [Variable(y) for y in (ys if isinstance(ys, _SEVERAL) else [ys])]
+        if self._saves:
+            outputs, self._saved = outputs[: -self._saves], outputs[-self._saves :]
+            for y in self._saved:
+                y._wants_grad = False
+        return outputs
+
+    def _join_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
+        generation = 0
+        for x in inputs:
+            if x.generation > generation:
+                generation = x.generation
+        self.generation = generation
+        self._serial = next(self._serials)
+        self.inputs = inputs
+        if len(outputs) > 1:  # an unused one may be freed, and its gradient must then be zeros
+            self._layouts = [(y.shape, y.dtype) for y in outputs]
+        self.outputs = references = []
+        for y in outputs:
+            y.creator, y.generation = self, generation + 1
+            references.append(weakref.ref(y))
+
+    def _input_grads(self, gys: list[Any]) -> list[tuple[Variable, Variable]]:
+        """Run `backward`, check its results, and pair the needed gradients with their inputs."""
+        if len(gys) > 1:
+            gys = [
+                constant(xp.zeros_like(self.inputs[0]._data, dtype, shape=shape))
+                if gy is None
+                else gy
+                for gy, (shape, dtype) in zip(gys, self._layouts)
+            ]
+        gxs = self.backward(*gys)
+        if not isinstance(gxs, _SEVERAL):
+            gxs = (gxs,)
+        if len(gxs) != len(self.inputs):
+            errors.check_gradient_count(self, len(gxs))
+
+        pairs = []
+        for x, gx, needed in zip(self.inputs, gxs, self.needs):
+            if not needed or gx is None:
+                continue
+            if not isinstance(gx, Variable):
+                if Config.enable_backprop:
+                    raise errors.array_gradient(self)
+                gx = Variable(gx)
+            if gx._data.shape != x._data.shape:
+                if not self._broadcasts:
+                    raise errors.wrong_gradient_shape(self, x, gx)
+                gx = sum_to(gx, x.shape)
+            pairs.append((x, gx))
+        return pairs
+
+
+def grad(
+    y: Variable,
+    xs: Variable | Iterable[Variable],
+    gy: Operand | None = None,
+    create_graph: bool = False,
+) -> list[Variable]:
+    """The gradients of `y` with respect to each of `xs`, touching no `.grad`.
+
+    The pass starts from `gy`, or from ones, which differentiates the sum of y. An x that y does not
+    depend on gets zeros. With `create_graph`, the results can be differentiated in their turn.
+    """
+    y = lift(y)
+    xs = [xs] if isinstance(xs, Variable) else list(xs)
+    for position, x in enumerate(xs):
+        if not (isinstance(x, Variable) and x._wants_grad):
+            raise errors.not_a_target(position)
+
+    targets = set(xs)
+    taken: set[int] = set()
+    with using_config("enable_backprop", create_graph):
+        found = {x: gx for x, gx in graph.sweep(y, _seed(y, gy, taken), targets) if x in targets}
+        if xs and not found:  # zero is the answer, unless a missing graph hid the way
+            met = [y, *(x for f in graph.ancestors(y) for x in f.inputs)]
+            if any(x._untracked for x in met):
+                raise errors.no_graph()
+        return [
+            _handed_out(found[x], taken) if x in found else constant(xp.zeros_like(x._data))
+            for x in xs
+        ]
+
+
+def _seed(y: Variable, gy: Operand | None, taken: set[int]) -> Variable:
+    """The gradient that a backward pass starts from."""
+    if gy is None:
+        # Integers get int64, since a gradient can be negative or large where y cannot.
+        ones = xp.empty_like(y._data, None if y.dtype.kind in "fc" else np.int64)
+        ones.fill(1)
+        return constant(ones)
+    gy = lift(gy, [y])
+    if gy.shape != y.shape:
+        raise errors.wrong_seed(gy, y)
+    taken.add(id(gy._data))
+    return gy
+
+
+def _handed_out(gx: Variable, taken: set[int]) -> Variable:
+    """`gx` as users get it: writing to it changes no graph, no viewed array and no `taken` one."""
+    if Config.enable_backprop:
+        return Copy()(gx)
+    if gx.creator or gx._data.base is not None or id(gx._data) in taken:
+        gx = Copy()(gx)
+    taken.add(id(gx._data))
+    gx._wants_grad = gx._untracked = True  # differentiating it must be an error, never a zero
+    return gx
+
+
+def constant(x: Operand | None) -> Variable:
+    """A Variable on the same data that wants no gradient, and lets none through."""
+    if isinstance(x, Variable):
+        return Constant()(x)
+    result = Variable(x)
+    result._wants_grad = False
+    return result
+
+
+def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
+    """`x` as an operation sees it: a Variable stays as it is, and the rest become constants.
+
+    A number takes the dtype of its partners, so that `0.5 * x` does not widen a float32 x.
+    """
+    if isinstance(x, Variable):
+        return x
+    if not isinstance(x, _NUMBERS):
+        return constant(x)
+    number = x.item() if isinstance(x, _SCALAR) else x
+    dtype: Any = type(number)
+    for partner in partners:
+        array = partner._data if isinstance(partner, Variable) else partner
+        if isinstance(array, _ARRAY):
+            if array.dtype.kind == "f":
+                dtype = array.dtype
+                break
+            if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
+                dtype = array.dtype
+    result = Variable(xp.asarray(number, dtype))
+    result._wants_grad = False
+    return result
+
+
+def _fits(number: Any, dtype: Any) -> bool:
+    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+
+
+def as_variable(obj: Any) -> Variable:
+    """`obj` if it is a Variable, or else a new Variable on it, which wants a gradient."""
+    return obj if isinstance(obj, Variable) else Variable(obj)
+
+
+def as_array(x: Any, array_module: Any = np) -> Any:
+    """A scalar as a 0-d array; anything else as it is."""
+    return array_module.array(x) if np.isscalar(x) else x
+
+
+def _as_data(data: Any) -> Any:
+    if data is None:
+        return None
+    if _holds_variable(data):
+        raise errors.nested_variable()
+    try:
+        array = xp.asarray(data)
+    except ValueError as error:
+        raise errors.not_numbers(data) from error
+    if array.dtype.kind not in "biufc":
+        raise errors.not_numbers(data)
+    return array
+
+
+def _holds_variable(data: Any) -> bool:
+    if isinstance(data, _SEVERAL):
+        return any(map(_holds_variable, data))
+    return isinstance(data, Variable)
+
+
+# The rest of the file is operations: those that Variable's syntax needs, and those that their
+# backward passes need. All others are in `functions`.
+
+
+class Flat(Function):
+    """An operation whose derivative is zero wherever it has one. Its outputs are constants."""
+
+    _differentiable = False
+
+
+class Constant(Flat):
+    def forward(self, x: Array) -> Array:
+        return x
+
+
+class Mask(Flat):
+    """A comparison, or another step function, by its name in `xp`."""
+
+    _remedy = errors.BROADCASTING
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def forward(self, *xs: Array) -> Any:
+        return getattr(xp, self.name)(*xs)
+
+
+class Copy(Function):
+    def forward(self, x: Array) -> Array:
+        return x.copy("K")
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy
+
+
+class Broadcasting(Function):
+    """An operation that broadcasts its inputs. Its backward need not undo that."""
+
+    _broadcasts = True
+    _remedy = errors.BROADCASTING
+
+
+class Add(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return x0 + x1
+
+    def backward(self, gy: Variable) -> Grads:
+        return gy, gy
+
+
+class Sub(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return x0 - x1
+
+    def backward(self, gy: Variable) -> Grads:
+        return gy, -gy if self.needs[1] else None
+
+
+class Mul(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return x0 * x1
+
+    def backward(self, gy: Variable) -> Grads:
+        x0, x1 = self.inputs
+        return gy * x1 if self.needs[0] else None, gy * x0 if self.needs[1] else None
+
+
+class ScaledMul(Broadcasting):
+    """c * x0 * x1 for a fixed number c. One node in place of two slims high derivatives."""
+
+    def __init__(self, c: float) -> None:
+        self.c = c
+
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return self.c * x0 * x1
+
+    def backward(self, gy: Variable) -> Grads:
+        x0, x1 = self.inputs
+        gx0 = ScaledMul(self.c)(gy, x1) if self.needs[0] else None
+        gx1 = ScaledMul(self.c)(gy, x0) if self.needs[1] else None
+        return gx0, gx1
+
+
+class Div(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return x0 / x1
+
+    def backward(self, gy: Variable) -> Grads:
+        x1, y = self.inputs[1], self.outputs[0]()
+        gx0 = gy / x1
+        return gx0, -gx0 * y if self.needs[1] else None  # x0 / x1**2 would overflow sooner
+
+
+class Neg(Function):
+    def forward(self, x: Array) -> Any:
+        return -x
+
+    def backward(self, gy: Variable) -> Variable:
+        return -gy
+
+
+class Abs(Function):
+    def forward(self, x: Array) -> Any:
+        return xp.abs(x)
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy * Mask("sign")(self.inputs[0])
+
+
+class Log(Function):
+    def forward(self, x: Array) -> Any:
+        return xp.log(as_float(x))
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy / self.inputs[0]
+
+
+class Pow(Function):
+    """x ** c for a fixed number c."""
+
+    def __init__(self, c: Any) -> None:
+        c = c.item() if isinstance(c, np.generic) else c  # a NumPy scalar would widen float32
+        self.c = float(c) if c < 0 else c  # NumPy refuses negative integer powers of integers
+
+    def forward(self, x: Array) -> Any:
+        return x**self.c
+
+    def backward(self, gy: Variable) -> Variable:
+        x, c = self.inputs[0], self.c
+        if c == 0:  # 0 * x**-1 would be NaN at 0, where high derivatives of polynomials end up
+            return gy * 0
+        return ScaledMul(c)(gy, x if c == 2 else x ** (c - 1))
+
+
+class Power(Broadcasting):
+    """x ** c, with a gradient for c as well."""
+
+    def forward(self, x: Array, c: Array) -> Any:
+        return x**c
+
+    def backward(self, gy: Variable) -> Grads:
+        (x, c), y = self.inputs, self.outputs[0]()
+        # At x = 0 both formulas can be 0 * inf, with limit 0. The masks make that 0 * finite.
+        at_zero = Mask("equal")(x, 0)
+        gx = gy * c * x ** (c - 1.0 + at_zero * Mask("equal")(c, 0)) if self.needs[0] else None
+        gc = gy * y * Log()(x + at_zero) if self.needs[1] else None
+        return gx, gc
+
+
+class MatMul(Broadcasting):
+    _remedy = errors.PRODUCT
+
+    def forward(self, x: Array, W: Array) -> Any:
+        return product(x, W)
+
+    def backward(self, gy: Variable) -> Grads:
+        x, W = self.inputs
+        # A vector counts as a column on the right, and as a row on the left.
+        column = W.ndim == 1
+        if column:
+            W, gy = W[:, None], gy[..., None]
+        if x.ndim == 1:
+            x, gy = x[None], gy[..., None, :]
+        gx = gy @ _transposed(W) if self.needs[0] else None
+        gW = _transposed(x) @ gy if self.needs[1] else None
+        return gx, gW[..., 0] if column and gW is not None else gW
+
+
+def _transposed(matrices: Variable) -> Variable:
+    return Transpose(shapes.swapped_axes(matrices.ndim, -2, -1))(matrices)
+
+
+class Reshape(Function):
+    _remedy = errors.RESHAPING
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def forward(self, x: Array) -> Array:
+        return x.reshape(self.shape)
+
+    def backward(self, gy: Variable) -> Variable:
+        return Reshape(self.inputs[0].shape)(gy)
+
+
+class Transpose(Function):
+    _remedy = "List every axis of the input once, in the order that you want."
+
+    def __init__(self, axes: Shape | None = None) -> None:
+        self.axes = axes
+
+    def forward(self, x: Array) -> Array:
+        return x.transpose(self.axes)
+
+    def backward(self, gy: Variable) -> Variable:
+        if self.axes is None:
+            return Transpose()(gy)
+        axes = [axis % gy.ndim for axis in self.axes]
+        return Transpose(tuple(axes.index(i) for i in range(gy.ndim)))(gy)
+
+
+class BroadcastTo(Broadcasting):
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def forward(self, x: Array) -> Array:
+        return xp.broadcast_to(x, self.shape)
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy
+
+
+class SumTo(Function):
+    _remedy = "Give a shape that broadcasts to the input's."
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def forward(self, x: Array) -> Any:
+        return x.sum(shapes.stretched_axes(self.shape, x.shape), keepdims=True).reshape(self.shape)
+
+    def backward(self, gy: Variable) -> Variable:
+        return broadcast_to(gy, self.inputs[0].shape)
+
+
+class Reduction(Function):
+    """An operation that removes some axes of its input."""
+
+    _remedy = errors.AXES
+
+    def __init__(self, axis: Axis = None, keepdims: bool = False) -> None:
+        self.axis, self.keepdims = axis, keepdims
+
+    def _with_axes(self, y: Variable) -> Variable:
+        """The output or its gradient, shaped to broadcast against the input."""
+        if self.keepdims or self.axis is None:
+            return y
+        return reshape(y, shapes.kept_shape(self.inputs[0].shape, self.axis))
+
+
+class Sum(Reduction):
+    def forward(self, x: Array) -> Any:
+        return x.sum(self.axis, keepdims=self.keepdims)
+
+    def backward(self, gy: Variable) -> Variable:
+        return broadcast_to(self._with_axes(gy), self.inputs[0].shape)
+
+
+class Max(Reduction):
+    def forward(self, x: Array) -> Any:
+        return x.max(self.axis, keepdims=self.keepdims)
+
+    def backward(self, gy: Variable) -> Variable:
+        x, y = self.inputs[0], self._with_axes(self.outputs[0]())
+        winners = Mask("equal")(x, y) * lift(1.0, [x])  # as floats of x's width
+        return self._with_axes(gy) / winners.sum(self.axis, keepdims=True) * winners
+
+
+class Min(Max):
+    def forward(self, x: Array) -> Any:
+        return x.min(self.axis, keepdims=self.keepdims)
+
+
+class GetItem(Function):
+    """x[index]. The arrays of the index follow x as inputs."""
+
+    _remedy = errors.INDEXING
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    def forward(self, x: Array, *arrays: Array) -> Any:
+        return x[self.index.join(arrays)]
+
+    def backward(self, gy: Variable) -> Grads:
+        x, *arrays = self.inputs
+        return Scatter(self.index, x.shape)(gy, *arrays), *(None for _ in arrays)
+
+
+class Scatter(Function):
+    """Zeros with x added at an index: the adjoint of GetItem, as GetItem is of this."""
+
+    def __init__(self, index: Index, shape: Shape) -> None:
+        self.index, self.shape = index, shape
+
+    def forward(self, x: Array, *arrays: Array) -> Array:
+        y = xp.zeros_like(x, shape=self.shape, order="C")
+        if arrays:  # an array can name one place twice, and assigning would keep only the last
+            xp.add.at(y, self.index.join(arrays), x)
+        else:
+            y[self.index.join(arrays)] = x
+        return y
+
+    def backward(self, gy: Variable) -> Grads:
+        arrays = self.inputs[1:]
+        return GetItem(self.index)(gy, *arrays), *(None for _ in arrays)
+
+
+def pow(x: Operand, c: Operand) -> Variable:
+    """x ** c. Either may be a Variable, an array or a number."""
+    return Pow(c)(x) if isinstance(c, _NUMBERS) else Power()(x, c)
+
+
+def matmul(x: Operand, W: Operand) -> Variable:
+    """The matrix product x @ W, with NumPy's rules for vectors and stacks of matrices."""
+    x, W = lift(x), lift(W)
+    if x.ndim > 2 and W.ndim == 2 and x.shape[-1] == len(W):
+        # One tall product is faster than a stack of them, and W's gradient needs no stack at all.
+        rows = x.reshape(math.prod(x.shape[:-1]), len(W))
+        return MatMul()(rows, W).reshape(*x.shape[:-1], W.shape[1])
+    return MatMul()(x, W)
+
+
+def reshape(x: Operand, shape: int | Sequence[int]) -> Variable:
+    """The same elements in another shape. One size may be -1."""
+    return Reshape(shapes.as_shape(shape))(x)
+
+
+def transpose(x: Operand, axes: Sequence[int] | None = None) -> Variable:
+    """x with its axes in the given order, or reversed."""
+    return Transpose(None if axes is None else shapes.as_shape(axes))(x)
+
+
+def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Variable:
+    """x repeated to fill `shape`, without copying."""
+    return BroadcastTo(shapes.as_shape(shape))(x)
+
+
+def sum_to(x: Operand, shape: int | Sequence[int]) -> Variable:
+    """x summed down to `shape`: the adjoint of `broadcast_to`."""
+    return SumTo(shapes.as_shape(shape))(x)
+
+
+def get_item(x: Operand, slices: Any) -> Variable:
+    """x[slices], for any NumPy index. An element picked twice gets both gradients."""
+    index, arrays = Index.split(slices)
+    return GetItem(index)(x, *arrays)

@@ -1,0 +1,75 @@
+"""Arithmetic on shapes, axes and indices. No array is computed with here."""
+
+import functools
+import operator
+from collections.abc import Iterator, Sequence
+from types import EllipsisType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+Shape: TypeAlias = tuple[int, ...]
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+
+def as_shape(sizes: Any) -> Shape:
+    """A tuple from one integer or from a sequence of them."""
+    return tuple(map(operator.index, sizes if np.iterable(sizes) else (sizes,)))
+
+
+def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
+    """The axes that a reduction removes, none of them negative."""
+    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+
+
+def kept_shape(shape: Shape, axis: Axis) -> Shape:
+    """The shape that a reduction leaves with `keepdims=True`."""
+    axes = reduced_axes(axis, len(shape))
+    return tuple(1 if i in axes else size for i, size in enumerate(shape))
+
+
+@functools.lru_cache(maxsize=1024)
+def stretched_axes(small: Shape, large: Shape) -> tuple[int, ...]:
+    """The axes of `large` that broadcasting added to `small` or stretched from length 1."""
+    added = len(large) - len(small)
+    if added < 0 or any(s not in (1, n) for s, n in zip(small, large[added:])):
+        raise ValueError(f"{small} does not broadcast to {large}")
+    return (*range(added), *(i for i, s in enumerate(small, added) if s != large[i]))
+
+
+def swapped_axes(ndim: int, a: int, b: int) -> tuple[int, ...]:
+    """The permutation that exchanges two axes."""
+    axes = list(range(ndim))
+    axes[a], axes[b] = axes[b], axes[a]
+    return tuple(axes)
+
+
+class Index:
+    """A NumPy index with its arrays taken out, so that they can travel as a Function's inputs."""
+
+    _GAP = object()
+    _FIXED = (int, np.integer, slice, EllipsisType, type(None))
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self._parts = parts
+
+    @classmethod
+    def split(cls, key: Any) -> tuple["Index", list[Any]]:
+        """Separate `key` into its fixed part and its arrays."""
+        parts: list[Any] = []
+        arrays = []
+        for part in key if isinstance(key, tuple) else (key,):
+            if isinstance(part, cls._FIXED):
+                parts.append(part)
+                continue
+            if isinstance(part, list | tuple | range | np.generic):
+                part = np.asarray(part, dtype=np.intp if np.size(part) == 0 else None)
+            parts.append(cls._GAP)
+            arrays.append(part)
+        return cls(parts), arrays
+
+    def join(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
+        """Put the arrays back."""
+        remaining: Iterator[Any] = iter(arrays)
+        return tuple(next(remaining) if part is self._GAP else part for part in self._parts)

@@ -1,1 +1,0 @@
-from tests.server import cache, server  # noqa: F401
