@@ -11,9 +11,6 @@ import pytest
 import requests
 
 from dezero.files import atomic_write, get_file, show_progress
-from tests.server import cache, server  # noqa: F401
-
-# ruff: noqa: F811 (fixtures are imported, then named as arguments)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 

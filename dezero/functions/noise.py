@@ -1,0 +1,34 @@
+"""Dropout."""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, float_dtype, to_device
+from dezero.config import Config
+from dezero.core import Operand, Variable, lift
+from dezero.effects import Source
+
+
+class DropoutMask(Source):
+    """For each element of x, 0 with probability `ratio`, and otherwise 1 / (1 - ratio)."""
+
+    def __init__(self, ratio: float) -> None:
+        self.ratio = ratio
+
+    def forward(self, x: Array) -> Any:
+        kept = to_device(np.random.rand(*x.shape) > self.ratio)
+        return kept * float_dtype(x).type(1 / (1 - self.ratio))
+
+
+def dropout(x: Operand, dropout_ratio: float = 0.5) -> Variable:
+    """x with a random share of its elements zeroed, and the rest scaled up to keep the mean.
+
+    In test mode, x itself. The draws come from NumPy's global generator.
+    """
+    if not 0 <= dropout_ratio < 1:
+        raise ValueError(
+            f"dropout: the ratio is {dropout_ratio}. Give the share to drop, from 0 to below 1."
+        )
+    x = lift(x)
+    return x * DropoutMask(dropout_ratio)(x) if Config.train else x

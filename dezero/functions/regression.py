@@ -1,0 +1,37 @@
+"""The loss for predicting numbers."""
+
+import warnings
+from typing import Any
+
+from dezero.backend import Array
+from dezero.core import Broadcasting, Grads, Operand, ScaledMul, Variable, lift
+from dezero.functions.elementwise import floating
+
+
+def batch_size(x: Array | Variable) -> int:
+    """The length of the first axis; a scalar is a batch of one."""
+    return len(x) if x.ndim else 1
+
+
+class MeanSquaredError(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        error = x0 - x1
+        if error.size > max(x0.size, x1.size):
+            warnings.warn(
+                f"mean_squared_error broadcast shapes {x0.shape} and {x1.shape} to {error.shape}, "
+                "comparing every prediction with every target. Reshape one to match the other.",
+                stacklevel=4,  # the caller of mean_squared_error
+            )
+        return (error * error).sum() / batch_size(error)
+
+    def backward(self, gy: Variable) -> Grads:
+        x0, x1 = self.inputs
+        error = x0 - x1
+        gx0 = ScaledMul(2 / batch_size(error))(gy, error)
+        return gx0, -gx0 if self.needs[1] else None
+
+
+def mean_squared_error(x0: Operand, x1: Operand) -> Variable:
+    """The sum of squared differences, divided by the batch size (not by the number of elements)."""
+    x0, x1 = lift(x0, [x1]), lift(x1, [x0])
+    return MeanSquaredError()(floating(x0, like=x1), floating(x1, like=x0))

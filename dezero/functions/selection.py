@@ -1,0 +1,97 @@
+"""Operations that choose between values, element by element."""
+
+from typing import Any
+
+from dezero.backend import Array, gate, xp
+from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, lift
+
+
+class Gate(Broadcasting):
+    """x where the mask holds, and 0 elsewhere, even where x is infinite. Its own adjoint."""
+
+    def forward(self, x: Array, mask: Array) -> Any:
+        return gate(x, mask)
+
+    def backward(self, gy: Variable) -> Grads:
+        return Gate()(gy, self.inputs[1]), None
+
+
+def negation(mask: Variable) -> Variable:
+    return Mask("logical_not")(mask)
+
+
+class Where(Broadcasting):
+    def forward(self, condition: Array, x0: Array, x1: Array) -> Array:
+        return xp.where(condition, x0, x1)
+
+    def backward(self, gy: Variable) -> Grads:
+        condition = self.inputs[0]
+        gx0 = Gate()(gy, condition) if self.needs[1] else None
+        gx1 = Gate()(gy, negation(condition)) if self.needs[2] else None
+        return None, gx0, gx1
+
+
+def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
+    """x0 where the boolean `condition` holds, and x1 elsewhere.
+
+    The side that is not chosen gets a zero gradient, which its own backward may yet turn into NaN:
+    write `sqrt(where(x > 0, x, 1))` before you choose between that and something else.
+    """
+    condition = lift(xp.asarray(condition) if isinstance(condition, bool) else condition)
+    if condition.dtype != bool:
+        raise TypeError(
+            f"where: the condition is {condition.dtype}, not boolean. Compare first, as in x > 0."
+        )
+    return Where()(condition, x0, x1)
+
+
+class Maximum(Broadcasting):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return xp.maximum(x0, x1)
+
+    def backward(self, gy: Variable) -> Grads:
+        (x0, x1), y = self.inputs, self.outputs[0]()
+        share = where(Mask("equal")(x0, x1), 0.5 * gy, gy)
+        return tuple(
+            Gate()(share, Mask("equal")(x, y)) if needed else None
+            for x, needed in zip(self.inputs, self.needs)
+        )
+
+
+def maximum(x0: Operand, x1: Operand) -> Variable:
+    """The larger of x0 and x1. Where they tie, each gets half of the gradient."""
+    return Maximum()(x0, x1)
+
+
+class Minimum(Maximum):
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return xp.minimum(x0, x1)
+
+
+def minimum(x0: Operand, x1: Operand) -> Variable:
+    """The smaller of x0 and x1. Where they tie, each gets half of the gradient."""
+    return Minimum()(x0, x1)
+
+
+class Clip(Broadcasting):
+    def forward(self, x: Array, x_min: Array | None, x_max: Array | None) -> Any:
+        y = x if x_min is None else xp.maximum(x, x_min)
+        return y if x_max is None else xp.minimum(y, x_max)
+
+    def backward(self, gy: Variable) -> Grads:
+        # Each element's gradient goes to the first input that the output equals.
+        y, gxs = self.outputs[0](), []
+        for i, x in enumerate(self.inputs):
+            gx = None
+            if x._data is not None and any(self.needs[i:]):
+                chosen = Mask("equal")(x, y)
+                gx = Gate()(gy, chosen)
+                if any(self.needs[i + 1 :]):
+                    gy = Gate()(gy, negation(chosen))
+            gxs.append(gx)
+        return tuple(gxs)
+
+
+def clip(x: Operand, x_min: Operand | None, x_max: Operand | None) -> Variable:
+    """x held between two bounds, either of which may be None. On a bound, x keeps its gradient."""
+    return Clip()(x, x_min, x_max)
