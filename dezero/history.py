@@ -1,0 +1,37 @@
+"""The record of a training run."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class History(dict[str, list[float]]):
+    """One value an epoch under each name: `loss`, each metric, and `test_` versions of these."""
+
+    def plot(self, to_file: str | os.PathLike[str] | None = None) -> "Figure":
+        """Draw the learning curves, one panel to a quantity. No window opens.
+
+        The figure is saved if `to_file` is given, in the format of its suffix, and is returned.
+        """
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import MaxNLocator
+
+        names = list(dict.fromkeys(name.removeprefix("test_") for name in self))
+        if not names:
+            raise ValueError("This history is empty. Train for at least one epoch before plotting.")
+        figure = Figure(figsize=(4.5 * len(names), 3.5), layout="constrained")
+        for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names):
+            for label, key in (("training", name), ("test", f"test_{name}")):
+                if key in self:
+                    axes.plot(range(1, len(self[key]) + 1), self[key], marker=".", label=label)
+            axes.set(xlabel="epoch", ylabel=name)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.grid(alpha=0.3)
+            axes.legend()
+        if to_file is not None:
+            Path(to_file).parent.mkdir(parents=True, exist_ok=True)
+            figure.savefig(to_file, dpi=120)
+        return figure

@@ -1,0 +1,44 @@
+"""The fully connected layer."""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import xp
+from dezero.core import Operand, Parameter, Variable, lift
+from dezero.functions import linear
+from dezero.layers.base import Layer
+from dezero.layers.initial import check_nobias, check_sizes, random_weights
+
+
+class Linear(Layer):
+    """x @ W + b over the last axis of x. Without `in_size`, W is drawn at the first call."""
+
+    def __init__(
+        self,
+        out_size: int,
+        nobias: bool = False,
+        dtype: Any = np.float32,
+        in_size: int | None = None,
+    ) -> None:
+        check_sizes(self, out_size=out_size)
+        check_nobias(self, nobias)
+        self.in_size, self.out_size, self.dtype = in_size, out_size, dtype
+        self.W = Parameter(None, name="W")
+        self.b = None if nobias else Parameter(xp.zeros(out_size, dtype), name="b")
+        if in_size is not None:
+            self._weights(in_size)
+
+    def _weights(self, in_size: int) -> Parameter:
+        """W, drawn now if it has no values yet."""
+        if self.W._data is None:
+            check_sizes(self, in_size=in_size)
+            self.in_size = in_size
+            self.W.data = random_weights((in_size, self.out_size), in_size, self.dtype)
+        return self.W
+
+    def forward(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim == 0:
+            raise ValueError("Linear was given a scalar. Reshape it to (1, 1): (batch, features).")
+        return linear(x, self._weights(x.shape[-1]), self.b)

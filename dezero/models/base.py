@@ -1,0 +1,53 @@
+"""The base of whole networks, and the two simplest: a chain of layers and a perceptron."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from dezero.core import Operand, Variable
+from dezero.functions import sigmoid
+from dezero.layers import Layer, Linear
+
+
+class Model(Layer):
+    """A Layer that is a whole network."""
+
+
+class Sequential(Model):
+    """Layers, or any other callables, applied one after another. The i-th is also named `l<i>`."""
+
+    def __init__(self, *layers: Callable[..., Any]) -> None:
+        for i, layer in enumerate(layers):
+            if not callable(layer):
+                raise TypeError(
+                    f"Sequential: argument {i} is a {type(layer).__name__}, not a callable. "
+                    "Give the layers one by one, as in Sequential(*layers)."
+                )
+            setattr(self, f"l{i}", layer)
+        self.layers = list(layers)
+
+    def forward(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
+class MLP(Model):
+    """Linear layers `l0`, `l1`, ... of the given output sizes, with an activation between them."""
+
+    def __init__(
+        self,
+        fc_output_sizes: Iterable[int],
+        activation: Callable[[Variable], Variable] = sigmoid,
+    ) -> None:
+        self.activation = activation
+        self.layers = [Linear(size) for size in fc_output_sizes]
+        if not self.layers:
+            raise ValueError("MLP was given no sizes. List each layer's outputs, as in (100, 10).")
+        for i, layer in enumerate(self.layers):
+            setattr(self, f"l{i}", layer)
+
+    def forward(self, x: Operand) -> Variable:
+        for layer in self.layers[:-1]:
+            x = self.activation(layer(x))
+        y: Variable = self.layers[-1](x)
+        return y

@@ -1,0 +1,126 @@
+"""What all optimizers share: their parameters, their hooks and their per-parameter state."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from dezero.backend import Array, xp
+from dezero.core import Variable, constant
+from dezero.effects import Update
+from dezero.layers import Layer
+
+Hook = Callable[[list[Variable]], object]
+Rule = Callable[..., None]
+
+
+class Apply(Update):
+    """Run an elementwise rule on arrays of one shape, with an optimizer's present settings."""
+
+    _BLOCK = 1 << 16  # elements: few enough to stay in the cache through all of a rule's passes
+
+    def __init__(self, rule: Rule, optimizer: "Optimizer", settings: Sequence[str]) -> None:
+        self.rule, self.optimizer, self.settings = rule, optimizer, settings
+
+    def forward(self, *arrays: Array) -> Array:
+        p = arrays[0]
+        # As Python numbers, which do not widen float32.
+        settings = [float(getattr(self.optimizer, name)) for name in self.settings]
+        if p.size <= self._BLOCK:
+            self.rule(*arrays, *settings)
+            return p
+        rows = max(1, self._BLOCK * len(p) // p.size)
+        for start in range(0, len(p), rows):
+            self.rule(*[array[start : start + rows] for array in arrays], *settings)
+        return p
+
+
+class Optimizer:
+    """A rule that changes parameters by their gradients. Subclasses define `update_one`."""
+
+    def __init__(self) -> None:
+        self.target: Layer | list[Variable] | None = None
+        self.hooks: list[Hook] = []
+        self._state: dict[Variable, dict[str, Variable]] = {}
+
+    def setup(self, target: Layer | Iterable[Variable]) -> Self:
+        """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
+        self.target = target if isinstance(target, Layer) else as_parameters(target, "setup")
+        return self
+
+    def add_hook(self, f: Hook) -> None:
+        """Have `f` called before each update, with the list of the parameters to be updated."""
+        self.hooks.append(f)
+
+    def update(self) -> None:
+        """Run the hooks, then update each parameter that has a gradient. Nothing is cleared."""
+        params = [param for param in self._params() if param.grad is not None]
+        for hook in self.hooks:
+            hook(params)
+            params = [param for param in params if param.grad is not None]  # it may freeze some
+        for param in params:  # all are checked first, so that no update is left half done
+            _check_updatable(param)
+        self._begin_update()
+        for param in params:
+            self.update_one(param)
+
+    def update_one(self, param: Variable) -> None:
+        """Change `param` in place, by `param.grad`."""
+        raise NotImplementedError(f"{type(self).__name__} needs an update_one method.")
+
+    def _params(self) -> Iterable[Variable]:
+        if self.target is None:
+            raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
+        return self.target.params() if isinstance(self.target, Layer) else self.target
+
+    def _begin_update(self) -> None:
+        """What a rule does once an update, rather than once a parameter."""
+
+    def _apply(
+        self, rule: Rule, param: Variable, slots: Sequence[str], settings: Sequence[str]
+    ) -> None:
+        """Call `rule(p, g, *slots, *settings)`. A slot is an array like p that starts as zeros."""
+        inputs = [param, param.grad]
+        for name in slots:
+            state = self._state.setdefault(param, {})
+            if name not in state:
+                state[name] = constant(xp.zeros_like(param._data))
+            inputs.append(state[name])
+        Apply(rule, self, settings)(*inputs)
+
+    def _require(self, below: float = math.inf, **settings: Any) -> None:
+        """Refuse settings that are negative or not `below` a limit."""
+        for name, value in settings.items():
+            if not (isinstance(value, int | float | xp.number) and 0 <= value < below):
+                limit = "" if below == math.inf else f" and below {below}"
+                raise ValueError(
+                    f"{type(self).__name__}: {name} is {value!r}. Give a number from 0 up{limit}; "
+                    "the model goes to setup(model)."
+                )
+
+
+def as_parameters(params: Any, caller: str) -> list[Variable]:
+    """One Variable or several as a list without repeats."""
+    params = [params] if isinstance(params, Variable) else list(params)
+    if not params:
+        raise ValueError(f"{caller} was given no parameters. A generator can be read only once.")
+    for i, param in enumerate(params):
+        if not (isinstance(param, Variable) and param._wants_grad and param.creator is None):
+            raise TypeError(
+                f"{caller}: item {i} ({type(param).__name__}) cannot be trained. Give a Layer or "
+                "Parameters, not arrays, constants or the results of operations."
+            )
+    return list(dict.fromkeys(params))
+
+
+def _check_updatable(param: Any) -> None:
+    data, name = param._data, param.name or "without a name"
+    if data.dtype.kind != "f":
+        raise TypeError(
+            f"The parameter {name} is {data.dtype}, which cannot take small steps. "
+            "Create it from floats: Parameter(2.0), not Parameter(2)."
+        )
+    if param.grad._data.shape != data.shape:
+        raise ValueError(
+            f"The parameter {name} has shape {data.shape}, but its gradient has shape "
+            f"{param.grad.shape}. Clear the gradient when you replace a parameter's data."
+        )
