@@ -1,0 +1,42 @@
+"""Each workload's data and first weights as NumPy arrays, so that both sides start alike."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Step = Callable[[], float]  # one training step, which returns its loss
+
+
+class Problem(NamedTuple):
+    x: Any
+    t: Any
+    weights: list[np.ndarray]
+
+
+def normal(*shape: int, fan_in: int = 1) -> np.ndarray:
+    return (np.random.randn(*shape) / np.sqrt(fan_in)).astype(np.float32)
+
+
+def dense(sizes: Sequence[int]) -> list[np.ndarray]:
+    """W of shape (in, out), then b, for each layer of a perceptron."""
+    pairs = itertools.pairwise(sizes)
+    return [a for m, n in pairs for a in (normal(m, n, fan_in=m), normal(n, fan_in=100))]
+
+
+def lstm() -> Problem:
+    """30 time steps of batch 30. The gates lie side by side in the order f, i, o, u."""
+    weights = [*dense([1, 400]), normal(100, 400, fan_in=100), *dense([100, 1])]
+    return Problem(normal(30, 30, 1), normal(30, 30, 1), weights)
+
+
+def pinn() -> Problem:
+    x = np.linspace(-1, 1, 256, dtype=np.float32)[:, None]
+    return Problem(x, np.sin(3 * x), dense([1, 64, 64, 64, 1]))
+
+
+def mlp() -> Problem:
+    """50 batches, taken in turn. One alone is soon learned, and its gradients turn denormal."""
+    labels = np.random.randint(10, size=(50, 100))
+    return Problem(normal(50, 100, 784), labels, dense([784, 1000, 1000, 10]))
