@@ -8,12 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array
+from dezero.backend import Array, xp
 from dezero.core import Flat, Variable
 
 
 class Source(Flat):
     """A Function that can give another value each time it runs, such as a random draw."""
+
+
+class Read(Source):
+    """The present value of a numeric attribute, such as a rate, as a 0-d array of x's dtype."""
+
+    def __init__(self, owner: object, name: str) -> None:
+        self.owner, self.name = owner, name
+
+    def forward(self, x: Array) -> Array:
+        return xp.full_like(x, getattr(self.owner, self.name), shape=())
 
 
 class Count(Source):

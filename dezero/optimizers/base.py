@@ -1,6 +1,5 @@
 """What all optimizers share: their parameters, their hooks and their per-parameter state."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -8,6 +7,8 @@ from dezero.backend import Array, xp
 from dezero.core import Variable, constant
 from dezero.effects import Update
 from dezero.layers import Layer
+from dezero.optimizers.arguments import as_parameters
+from dezero.optimizers.schedules import Advance, Progress, Schedule
 
 Hook = Callable[[list[Variable]], object]
 Rule = Callable[..., None]
@@ -37,19 +38,31 @@ class Apply(Update):
 class Optimizer:
     """A rule that changes parameters by their gradients. Subclasses define `update_one`."""
 
+    _rate = "lr"  # the attribute that a schedule sets
+
     def __init__(self) -> None:
         self.target: Layer | list[Variable] | None = None
         self.hooks: list[Hook] = []
         self._state: dict[Variable, dict[str, Variable]] = {}
+        self._progress: Progress | None = None
 
     def setup(self, target: Layer | Iterable[Variable]) -> Self:
         """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
-        self.target = target if isinstance(target, Layer) else as_parameters(target, "setup")
+        self.target = target if isinstance(target, Layer) else as_parameters(target)
         return self
 
     def add_hook(self, f: Hook) -> None:
         """Have `f` called before each update, with the list of the parameters to be updated."""
         self.hooks.append(f)
+
+    def set_schedule(self, schedule: Schedule | None) -> Self:
+        """From now on, scale the learning rate by `schedule(n)`, after n more updates.
+
+        The rate attribute (`lr`, or Adam's `alpha`) always shows the rate of the next update.
+        Changing it rescales the rest of the schedule. None ends the schedule at the present rate.
+        """
+        self._progress = None if schedule is None else Progress(schedule, self, self._rate)
+        return self
 
     def update(self) -> None:
         """Run the hooks, then update each parameter that has a gradient. Nothing is cleared."""
@@ -62,6 +75,8 @@ class Optimizer:
         self._begin_update()
         for param in params:
             self.update_one(param)
+        if self._progress is not None:
+            Advance(self._progress, self)()
 
     def update_one(self, param: Variable) -> None:
         """Change `param` in place, by `param.grad`."""
@@ -86,30 +101,6 @@ class Optimizer:
                 state[name] = constant(xp.zeros_like(param._data))
             inputs.append(state[name])
         Apply(rule, self, settings)(*inputs)
-
-    def _require(self, below: float = math.inf, **settings: Any) -> None:
-        """Refuse settings that are negative or not `below` a limit."""
-        for name, value in settings.items():
-            if not (isinstance(value, int | float | xp.number) and 0 <= value < below):
-                limit = "" if below == math.inf else f" and below {below}"
-                raise ValueError(
-                    f"{type(self).__name__}: {name} is {value!r}. Give a number from 0 up{limit}; "
-                    "the model goes to setup(model)."
-                )
-
-
-def as_parameters(params: Any, caller: str) -> list[Variable]:
-    """One Variable or several as a list without repeats."""
-    params = [params] if isinstance(params, Variable) else list(params)
-    if not params:
-        raise ValueError(f"{caller} was given no parameters. A generator can be read only once.")
-    for i, param in enumerate(params):
-        if not (isinstance(param, Variable) and param._wants_grad and param.creator is None):
-            raise TypeError(
-                f"{caller}: item {i} ({type(param).__name__}) cannot be trained. Give a Layer or "
-                "Parameters, not arrays, constants or the results of operations."
-            )
-    return list(dict.fromkeys(params))
 
 
 def _check_updatable(param: Any) -> None:

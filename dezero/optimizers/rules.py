@@ -5,10 +5,14 @@ are read at every update, so they can be changed at any time.
 """
 
 import math
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from dezero.backend import Array, xp
 from dezero.core import Variable
 from dezero.effects import Count
+from dezero.layers import Layer
+from dezero.optimizers.arguments import Selection, require
 from dezero.optimizers.base import Optimizer
 
 
@@ -21,11 +25,68 @@ class SGD(Optimizer):
 
     def __init__(self, lr: float = 0.01) -> None:
         super().__init__()
-        self._require(lr=lr)
+        require(self, lr=lr)
         self.lr = lr
 
     def update_one(self, param: Variable) -> None:
         self._apply(_sgd, param, (), ("lr",))
+
+
+def _momentum(p: Array, g: Array, v: Array, lr: float, momentum: float) -> None:
+    v *= momentum
+    v -= lr * g
+    p += v
+
+
+class MomentumSGD(Optimizer):
+    """Descent with inertia: v = momentum * v - lr * g, then p += v."""
+
+    def __init__(self, lr: float = 0.01, momentum: float = 0.9) -> None:
+        super().__init__()
+        require(self, lr=lr, momentum=momentum)
+        self.lr, self.momentum = lr, momentum
+
+    def update_one(self, param: Variable) -> None:
+        self._apply(_momentum, param, ("v",), ("lr", "momentum"))
+
+
+def _adagrad(p: Array, g: Array, h: Array, lr: float, eps: float) -> None:
+    h += g * g
+    p -= lr * g / (xp.sqrt(h) + eps)
+
+
+class AdaGrad(Optimizer):
+    """p -= lr * g / (sqrt(h) + eps), where h is the sum of g squared so far."""
+
+    def __init__(self, lr: float = 0.001, eps: float = 1e-8) -> None:
+        super().__init__()
+        require(self, lr=lr, eps=eps)
+        self.lr, self.eps = lr, eps
+
+    def update_one(self, param: Variable) -> None:
+        self._apply(_adagrad, param, ("h",), ("lr", "eps"))
+
+
+def _adadelta(p: Array, g: Array, a: Array, s: Array, rho: float, eps: float) -> None:
+    a *= rho
+    a += (1 - rho) * g * g
+    d = g * xp.sqrt((s + eps) / (a + eps))
+    s *= rho
+    s += (1 - rho) * d * d
+    p -= d
+
+
+class AdaDelta(Optimizer):
+    """Steps of g times the size of recent steps over that of recent gradients. It has no rate."""
+
+    def __init__(self, rho: float = 0.95, eps: float = 1e-6) -> None:
+        super().__init__()
+        require(self, rho=rho, below=1)
+        require(self, eps=eps)
+        self.rho, self.eps = rho, eps
+
+    def update_one(self, param: Variable) -> None:
+        self._apply(_adadelta, param, ("a", "s"), ("rho", "eps"))
 
 
 def _adam(
@@ -48,12 +109,14 @@ class Adam(Optimizer):
     v's bias is corrected.
     """
 
+    _rate = "alpha"
+
     def __init__(
         self, alpha: float = 0.001, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8
     ) -> None:
         super().__init__()
-        self._require(alpha=alpha, eps=eps)
-        self._require(beta1=beta1, beta2=beta2, below=1)
+        require(self, alpha=alpha, eps=eps)
+        require(self, beta1=beta1, beta2=beta2, below=1)
         self.alpha, self.beta1, self.beta2, self.eps = alpha, beta1, beta2, eps
         self.t = 0
 
@@ -68,3 +131,35 @@ class Adam(Optimizer):
 
     def update_one(self, param: Variable) -> None:
         self._apply(_adam, param, ("m", "v"), ("lr", "beta1", "beta2", "eps"))
+
+
+def _decay(p: Array, g: Array, alpha: float, weight_decay: float) -> None:
+    p *= 1 - alpha * weight_decay
+
+
+class AdamW(Adam):
+    """Adam, after p *= 1 - alpha * weight_decay: a decay that the moments do not rescale.
+
+    `exempt` spares some parameters the decay. It lists Parameters and Layers, or tests each
+    parameter: `exempt=lambda p: p.ndim < 2` spares biases and gains.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+        exempt: Iterable[Variable | Layer] | Callable[[Variable], bool] = (),
+    ) -> None:
+        super().__init__(alpha, beta1, beta2, eps)
+        require(self, weight_decay=weight_decay)
+        self.weight_decay = weight_decay
+        is_test = callable(exempt) and not isinstance(exempt, Layer)
+        self._is_exempt: Any = exempt if is_test else Selection(self, exempt)
+
+    def update_one(self, param: Variable) -> None:
+        if not self._is_exempt(param):
+            self._apply(_decay, param, (), ("alpha", "weight_decay"))
+        super().update_one(param)

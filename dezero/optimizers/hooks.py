@@ -1,0 +1,65 @@
+"""Hooks, which change the gradients before an update. Add one with `optimizer.add_hook`.
+
+They give each parameter a new gradient, rather than write into the old one.
+"""
+
+from typing import Any
+
+from dezero.backend import Array, xp
+from dezero.config import no_grad
+from dezero.core import Flat, Variable
+from dezero.effects import Read
+from dezero.functions import minimum
+from dezero.functions.elementwise import AsType
+from dezero.layers import Layer
+from dezero.optimizers.arguments import Selection, require
+
+
+class WeightDecay:
+    """g += rate * p for every parameter, biases included."""
+
+    def __init__(self, rate: float) -> None:
+        require(self, rate=rate)
+        self.rate = rate
+
+    @no_grad()
+    def __call__(self, params: list[Any]) -> None:
+        for param in params:
+            param.grad = param.grad + Read(self, "rate")(param) * param
+
+
+class JointNorm(Flat):
+    """The L2 norm of all the inputs together, in float64."""
+
+    def forward(self, *xs: Array) -> Any:
+        # The squares of an exploding float32 gradient would overflow, just when clipping matters.
+        wide = (x.astype(xp.float64).ravel("K") for x in xs)
+        return xp.sqrt(sum(xp.dot(x, x) for x in wide))
+
+
+class ClipGrad:
+    """Scale all the gradients by one factor, so that their joint L2 norm is at most `max_norm`."""
+
+    def __init__(self, max_norm: float) -> None:
+        require(self, max_norm=max_norm)
+        self.max_norm = max_norm
+
+    @no_grad()
+    def __call__(self, params: list[Any]) -> None:
+        if not params:
+            return
+        norm = JointNorm()(*[param.grad for param in params])
+        factor = minimum(Read(self, "max_norm")(norm) / (norm + 1e-6), 1)
+        for param in params:
+            param.grad = param.grad * AsType(param.dtype)(factor)
+
+
+class FreezeParam:
+    """Keep some Layers and Parameters as they are, by dropping their gradients."""
+
+    def __init__(self, *layers: Layer | Variable) -> None:
+        self._frozen = Selection(self, layers)
+
+    def __call__(self, params: list[Variable]) -> None:
+        for param in self._frozen.all():
+            param.cleargrad()
