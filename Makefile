@@ -1,0 +1,46 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12`.
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-dezero
+	$(BIN)/python examples/rosenbrock.py
+	$(BIN)/python examples/sin_lstm.py
+
+test: .venv/has-extra-test
+	$(BIN)/python -m pytest
+
+lint: .venv/has-extra-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# These two variables can tie NumPy's matrix products to an older processor's kernels.
+UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+
+bench: .venv/has-extra-peers
+	$(UNPINNED) $(BIN)/python -m benchmarks.speed
+	$(UNPINNED) $(BIN)/python -m benchmarks.scaling
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'dezero needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12'; exit 1; }
+	$(PYTHON) -m venv .venv
+
+# The has-* files are empty. Their dates tell make whether setup.cfg has changed since an install.
+.venv/has-dezero: setup.cfg | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/has-extra-%: setup.cfg | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@ .venv/has-dezero
+
+# Unless there is a PyTorch already, take the release that the published figures compare with.
+.venv/has-extra-peers: | .venv/has-torch
+
+.venv/has-torch: | $(BIN)/pip
+	$(BIN)/python -c 'import torch' 2>/dev/null || $(BIN)/python -m pip install --quiet torch==2.13.0
+	@touch $@
