@@ -6,6 +6,9 @@ from typing import Any
 
 from dezero.backend import refuse_gpu, xp
 from dezero.core import Parameter, Variable
+from dezero.files import StrPath
+from dezero.storage.keys import index
+from dezero.storage.weights import load_slots, save_slots
 
 
 class Layer:
@@ -53,9 +56,38 @@ class Layer:
         """Raise an error: this version computes on the CPU only."""
         refuse_gpu()
 
+    def save_weights(self, path: StrPath) -> None:
+        """Write every Parameter: as .safetensors by that suffix, or else as the book's .npz.
+
+        A key is a path of attribute names, such as `l0/W`. A failed write leaves the old file.
+        """
+        slots, _ = index(self, Layer)
+        save_slots(path, slots)
+
+    def load_weights(self, path: StrPath) -> None:
+        """Give every Parameter its values and dtype from a file, even before the first call.
+
+        Other keys are ignored. After a missing key or a wrong shape, nothing has changed.
+        """
+        slots, _ = index(self, Layer)
+        load_slots(path, slots)
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """The shapes that its own Parameters will have, by attribute, with None for open sizes."""
+        return {}
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        """The settings that shapes do not reveal, which a checkpoint stores and compares."""
+        return {}
+
     def __getstate__(self) -> dict[str, Any]:
         # Weak references cannot be pickled, and a copy has not been called yet.
-        return {name: v for name, v in vars(self).items() if name not in ("inputs", "outputs")}
+        state = dict(vars(self))
+        for name in ("inputs", "outputs"):
+            value = state.get(name)
+            if isinstance(value, list) and any(isinstance(v, weakref.ref) for v in value):
+                del state[name]
+        return state
 
 
 _SEARCHED = (Parameter, Layer, list, tuple, dict)

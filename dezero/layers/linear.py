@@ -29,11 +29,22 @@ class Linear(Layer):
         if in_size is not None:
             self._weights(in_size)
 
+    @property
+    def in_size(self) -> int | None:
+        """The number of input features, or None while that is open. Loaded weights settle it."""
+        return self._in_size if self.W._data is None else len(self.W)
+
+    @in_size.setter
+    def in_size(self, size: int | None) -> None:
+        self._in_size = size
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"W": (self.in_size, self.out_size), "b": (self.out_size,)}
+
     def _weights(self, in_size: int) -> Parameter:
         """W, drawn now if it has no values yet."""
         if self.W._data is None:
             check_sizes(self, in_size=in_size)
-            self.in_size = in_size
             self.W.data = random_weights((in_size, self.out_size), in_size, self.dtype)
         return self.W
 

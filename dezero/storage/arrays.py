@@ -1,0 +1,220 @@
+"""Reading and writing files of named arrays. Nothing is unpickled, and no header is believed.
+
+with open_arrays(path) as file:
+    if file.entries["W"].shape == (784, 10):
+        W = file.read("W")
+"""
+
+import io
+import math
+import os
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from dezero.backend import Array, to_host
+from dezero.files import StrPath, atomic_write
+from dezero.shapes import Shape
+
+_SAFETENSORS_DTYPES = {
+    "BOOL": "bool",
+    "C64": "complex64",
+    **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+}
+_NPY_HEADERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_GREATEST_RATIO = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # of unpacked to packed size
+# What zipfile and NumPy raise on damaged bytes.
+_DAMAGE = (
+    *(ValueError, TypeError, EOFError, OSError, RuntimeError, OverflowError, SyntaxError),
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+)
+
+
+class Entry(NamedTuple):
+    """What a file says of one array."""
+
+    shape: Shape
+    dtype: str  # NumPy's name, such as "float32", or the file's own where NumPy has none
+    nbytes: int | None  # None unless it holds numbers that NumPy knows
+
+
+class ArrayFile:
+    """An open file. `entries` describes its arrays by name, and `read` fetches one."""
+
+    def __init__(self, path: Path, entries: dict[str, Entry], fetch: Callable[[str], Any]) -> None:
+        self.path, self.entries, self._fetch = path, entries, fetch
+        self._allowance = max(64 << 20, 100 * path.stat().st_size)
+
+    def error(self, cause: str) -> ValueError:
+        """An error that names this file."""
+        return ValueError(f"Cannot load {self.path}: {cause}")
+
+    def entry(self, name: str) -> Entry:
+        """The description of an array, which must exist and hold numbers."""
+        if name not in self.entries:
+            raise self.missing([name])
+        entry = self.entries[name]
+        if entry.dtype == "object":
+            raise self.error(
+                f"{name} holds Python objects, and those are never unpickled. The book's DeZero "
+                "writes one for a Parameter with no values: call the model, then save it again."
+            )
+        if entry.nbytes is None:
+            raise self.error(
+                f"{name} has dtype {entry.dtype}, which is not one of NumPy's kinds of number. "
+                "Convert it to float32 with the program that wrote it."
+            )
+        return entry
+
+    def missing(self, names: Iterable[str]) -> KeyError:
+        """The error for arrays that the file lacks."""
+        return KeyError(
+            f"Cannot load {self.path}: it lacks {some(names)}. It holds {some(self.entries)}. "
+            "Build the model as it was when saved, or name another file."
+        )
+
+    def read(self, name: str, *, expected: bool = False) -> Array:
+        """An array of the caller's own: writable, in C order and in this machine's byte order.
+
+        Say `expected` if you have checked its shape. Otherwise its size must be in proportion to
+        the file's, since a few megabytes can unpack to gigabytes of zeros.
+        """
+        entry = self.entry(name)
+        if not expected:
+            self._allowance -= entry.nbytes or 0
+            if self._allowance < 0:
+                raise self.error(
+                    f"{name}, of shape {entry.shape}, would unpack to over 100 times the file's "
+                    "size. If that shape is right, give the layer its input size, then load."
+                )
+        with _blaming(self.path):
+            array = self._fetch(name)
+        return np.require(array, array.dtype.newbyteorder("="), ["C", "W", "A"])
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    names = list(names)
+    more = f" and {len(names) - 4} more" if len(names) > 4 else ""
+    return (", ".join(names[:4]) or "nothing") + more
+
+
+@contextmanager
+def open_arrays(path: StrPath) -> Iterator[ArrayFile]:
+    """Open a .npz or .safetensors file, whatever its name, and read only its headers."""
+    path = Path(path)
+    with open(path, "rb") as raw, ExitStack() as stack:
+        start = raw.read(9)
+        with _blaming(path):
+            if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                file = _open_npz(path, stack.enter_context(zipfile.ZipFile(raw)))
+            elif start[8:] == b"{":
+                file = _open_safetensors(path, stack)
+            else:
+                raise ValueError("it starts like neither a .npz nor a .safetensors file")
+        yield file
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ValueError(
+            f"Cannot load {path}: it is truncated, damaged or of another format ({error}). "
+            "Replace it with a sound copy."
+        ) from error
+
+
+def _open_npz(path: Path, archive: zipfile.ZipFile) -> ArrayFile:
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    if sum(member.compress_size for member in members) > path.stat().st_size:
+        raise ValueError("its directory claims more bytes than the file holds")
+    entries = {m.filename.removesuffix(".npy"): _npy_entry(archive, m) for m in members}
+    if len(entries) < len(members):
+        raise ValueError("two of its arrays have the same name")
+
+    def fetch(name: str) -> Any:
+        with archive.open(f"{name}.npy") as stream:  # which checks a CRC on reaching the end
+            return npy.read_array(stream, allow_pickle=False)
+
+    return ArrayFile(path, entries, fetch)
+
+
+def _npy_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry:
+    name = member.filename
+    if member.compress_type not in _GREATEST_RATIO:
+        raise ValueError(f"{name} is compressed by a method that NumPy does not write")
+    if member.file_size > member.compress_size * _GREATEST_RATIO[member.compress_type]:
+        raise ValueError(f"{name} claims {member.file_size} bytes, more than the file can hold")
+    with archive.open(member) as stream:
+        header = io.BytesIO(stream.read(4096))  # NumPy would read whatever length it claims
+    read_header = _NPY_HEADERS.get(npy.read_magic(header))
+    if read_header is None:
+        raise ValueError(f"{name} has an unknown version of the .npy format")
+    shape, _, dtype = read_header(header)
+    if dtype.kind not in "biufc":
+        return Entry(shape, dtype.name, None)
+    nbytes, held = math.prod(shape) * dtype.itemsize, member.file_size - header.tell()
+    if nbytes != held or min(shape, default=0) < 0:
+        raise ValueError(f"{name} claims shape {shape} of {dtype.name}, but holds {held} bytes")
+    return Entry(shape, dtype.name, nbytes)
+
+
+def _open_safetensors(path: Path, stack: ExitStack) -> ArrayFile:
+    import safetensors
+
+    library: Any = safetensors
+    try:  # it checks every shape and offset against the size of the file
+        tensors = stack.enter_context(library.safe_open(path, framework="np"))
+    except library.SafetensorError as error:
+        raise ValueError(str(error)) from error
+    entries = {}
+    for name in tensors.keys():  # noqa: SIM118  (it is not a dict)
+        view = tensors.get_slice(name)
+        shape, dtype = tuple(view.get_shape()), _SAFETENSORS_DTYPES.get(view.get_dtype())
+        nbytes = None if dtype is None else math.prod(shape) * np.dtype(dtype).itemsize
+        entries[name] = Entry(shape, dtype or view.get_dtype(), nbytes)
+    return ArrayFile(path, entries, tensors.get_tensor)
+
+
+def is_safetensors(path: StrPath) -> bool:
+    """Whether a file of this name is written as .safetensors."""
+    return os.fspath(path).lower().endswith(".safetensors")
+
+
+def write_arrays(path: StrPath, arrays: Mapping[str, Array], *, compress: bool = True) -> None:
+    """Replace `path` atomically: with .safetensors if that is its suffix, or else with .npz."""
+    arrays = {name: to_host(array) for name, array in arrays.items()}
+    with atomic_write(path) as file:
+        if is_safetensors(path):
+            file.write(_as_safetensors(path, arrays))
+            return
+        # Not np.savez, which would take an array called `file` for its own argument.
+        method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        with zipfile.ZipFile(file, "w", method) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                    npy.write_array(stream, array, allow_pickle=False)
+
+
+def _as_safetensors(path: StrPath, arrays: Mapping[str, Array]) -> bytes:
+    from safetensors.numpy import save
+
+    for name, array in arrays.items():
+        if array.dtype.name not in _SAFETENSORS_DTYPES.values() or name == "__metadata__":
+            raise ValueError(
+                f"Cannot save {path}: that format cannot hold {name}, of dtype {array.dtype}. "
+                "Save to a .npz file."
+            )
+    # The library copies raw memory, and would scramble a transposed array without a word.
+    return save({name: np.asarray(array, order="C") for name, array in arrays.items()})
