@@ -1,0 +1,82 @@
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import dezero.functions as F
+import dezero.layers as L
+from dezero import Model, Parameter
+from dezero.models import MLP, Sequential
+from dezero.optimizers import SGD, Adam
+
+
+@pytest.mark.parametrize(
+    ("options", "formula"),
+    [({}, lambda z: 1 / (1 + np.exp(-z))), ({"activation": F.tanh}, np.tanh)],
+)
+def test_mlp_activates_between_its_layers_and_not_after_the_last(options, formula):
+    model, x = MLP((4, 3, 2), **options), np.random.randn(5, 6)
+    y = model(x)
+    assert model.layers == [model.l0, model.l1, model.l2]
+    W0, _, W1, _, W2, _ = (p.data for p in model.params())
+    assert_allclose(y.data, formula(formula(x @ W0) @ W1) @ W2, strict=True)
+
+
+def test_a_seeded_mlp_gives_the_books_loss():
+    x = np.array([[0.2, -0.4], [0.3, 0.5], [1.3, -3.2], [2.1, 0.3]])
+    loss = F.softmax_cross_entropy(MLP((10, 3))(x), np.array([2, 0, 1, 0]))
+    assert float(loss) == pytest.approx(1.496744252405306, rel=1e-7)
+
+
+def test_an_mlp_learns_exclusive_or():
+    x, t = np.float32([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
+    model = MLP((8, 2), F.tanh)
+    optimizer = Adam(0.1).setup(model)
+    for _ in range(100):
+        loss = F.softmax_cross_entropy(model(x), t)
+        model.cleargrads()
+        loss.backward()
+        optimizer.update()
+    assert float(loss) < 0.01
+    assert_array_equal(model(x).data.argmax(1), t)
+
+
+def test_sequential_applies_any_callables_and_numbers_them_all():
+    first, last, x = L.Linear(4), L.Linear(2), np.random.randn(5, 3)
+    model = Sequential(first, F.relu, last)
+    assert_allclose(model(x).data, np.maximum(x @ first.W.data, 0) @ last.W.data)
+    assert (model.layers, model.l0, model.l2) == ([first, F.relu, last], first, last)
+    assert list(model.params()) == [first.W, first.b, last.W, last.b]
+
+
+def test_a_layer_used_twice_is_updated_once_by_both_gradients():
+    layer = L.Linear(1, nobias=True)
+    layer.W.data = np.array([[3.0]])
+    model = Sequential(layer, layer)
+    model(np.ones((1, 1))).backward()
+    SGD(0.25).setup(model).update()
+    assert float(layer.W) == 3 - 0.25 * 6
+
+
+def test_a_bare_model_can_hold_a_parameter_for_an_optimizer():
+    model = Model()
+    model.p = Parameter(1.0)
+    (3 * model.p).backward()
+    SGD(0.5).setup(model).update()
+    assert float(model.p) == -0.5
+
+
+def test_a_copy_made_before_the_first_call_draws_its_own_weights():
+    model = MLP((3, 1))
+    twin = copy.deepcopy(model)
+    twin(np.ones((1, 2)))
+    assert twin.layers[0] is twin.l0
+    assert (twin.l0.W.shape, model.l0.W.data) == ((2, 3), None)
+
+
+def test_bad_arguments_are_refused():
+    with pytest.raises(ValueError, match="MLP was given no sizes"):
+        MLP(())
+    with pytest.raises(TypeError, match=r"argument 0 is a list.*Sequential\(\*layers\)"):
+        Sequential([L.Linear(2)])
