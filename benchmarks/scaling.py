@@ -22,7 +22,6 @@ from dezero.models import MLP, Sequential
 from dezero.optimizers import Adam
 
 NODES = 10_000
-MAX_RATIO = 20  # linear growth gives 10, somewhat more once caches overflow; quadratic gives 100
 CHAIN = 100_000
 STEPS = 10_000
 MAX_GROWTH = 4 * STEPS  # bytes; to keep even one pointer a step takes twice this
@@ -48,14 +47,16 @@ def seconds(build: Callable[[Variable, int], Variable], nodes: int) -> float:
     return time.process_time() - start
 
 
-def growth(build: Callable[[Variable, int], Variable]) -> Row:
+def growth(build: Callable[[Variable, int], Variable], limit: float) -> Row:
+    """Ten times the nodes take 10 times as long if growth is linear, and 100 if quadratic."""
     rounds = [(seconds(build, NODES), seconds(build, 10 * NODES)) for _ in range(5)]
     small, large = map(statistics.median, zip(*rounds))
+    collector = "on" if gc.isenabled() else "off"
     return (
-        f"{build.__name__}: {NODES:,} and {10 * NODES:,} nodes",
+        f"{build.__name__}: {NODES:,} and {10 * NODES:,} nodes, collector {collector}",
         f"{small:.3f} s and {large:.3f} s, {large / small:.1f} times",
-        f"{MAX_RATIO} times",
-        large / small <= MAX_RATIO,
+        f"{limit} times",
+        large / small <= limit,
     )
 
 
@@ -103,9 +104,12 @@ def memory(name: str, model: Layer) -> Row:
 
 
 def checks() -> Iterator[Row]:
-    yield growth(deep)
-    yield growth(wide)
+    # Python's cycle collector makes its full passes during the large graph but not the small one.
+    yield growth(deep, limit=20)
+    yield growth(wide, limit=20)
     gc.disable()  # from here on, a reference cycle is a leak
+    yield growth(deep, limit=15)
+    yield growth(wide, limit=15)
     yield chain()
     yield memory("MLP", MLP((16, 1)))
     yield memory("LSTM", Sequential(L.LSTM(16), L.Linear(1)))
