@@ -24,6 +24,11 @@ def to_device(array: Any) -> Array:
     return xp.asarray(array)
 
 
+def positions(x: Array, count: int) -> Array:
+    """0, 1, ..., count - 1, on x's device."""
+    return xp.arange(count, like=x)
+
+
 def to_host(array: Any) -> Array:
     """Return an array as a NumPy array. Nothing is copied if it is one already."""
     return np.asarray(array)
@@ -52,6 +57,11 @@ def product(x: Array, W: Array) -> Any:
     if x.ndim == W.ndim == 2 and x.shape[1] == 1:
         return xp.dot(x, W)
     return x @ W
+
+
+def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
+    """A view of x's memory with any strides, in bytes. Nothing checks that it stays inside."""
+    return np.lib.stride_tricks.as_strided(x, shape, strides)
 
 
 def gate(x: Array, mask: Array) -> Any:

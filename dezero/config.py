@@ -9,6 +9,8 @@ from typing import Any
 class _Switches(threading.local):
     enable_backprop = True  # whether operations are remembered for a backward pass
     train = True  # whether operations such as dropout behave as in training
+    _in_backward = False  # whether a backward pass is running
+    _watcher: Any = None  # a `watcher.Watcher` that every Function call goes through
 
 
 Config = _Switches()
@@ -25,6 +27,20 @@ def using_config(name: str, value: Any) -> Iterator[None]:
         yield
     finally:
         setattr(Config, name, previous)
+
+
+class BackwardPass:
+    """The switches of a backward pass. As a class, this costs a third of a `contextmanager`."""
+
+    def __init__(self, create_graph: bool) -> None:
+        self.create_graph = create_graph
+
+    def __enter__(self) -> None:
+        self.previous = Config.enable_backprop, Config._in_backward
+        Config.enable_backprop, Config._in_backward = self.create_graph, True
+
+    def __exit__(self, *exception: object) -> None:
+        Config.enable_backprop, Config._in_backward = self.previous
 
 
 @contextmanager

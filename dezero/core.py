@@ -19,7 +19,10 @@ import numpy as np
 
 from dezero import errors, graph, shapes
 from dezero.backend import Array, as_float, product, refuse_gpu, to_host, xp
-from dezero.config import Config, using_config
+from dezero.config import BackwardPass, Config
+from dezero.config import no_grad as no_grad  # the book imports these from here
+from dezero.config import test_mode as test_mode
+from dezero.config import using_config as using_config
 from dezero.shapes import Axis, Index, Shape
 
 _NUMBERS = (int, float, np.integer, np.floating)
@@ -50,10 +53,14 @@ class Variable:
     @property
     def data(self) -> Array:
         """The array itself. What is done to it, no graph sees."""
+        if Config._watcher:
+            Config._watcher.touch(self)
         return self._data
 
     @data.setter
     def data(self, data: Any) -> None:
+        if Config._watcher:
+            Config._watcher.touch(self)
         self._data = data if type(data) is _ARRAY else _as_data(data)
 
     def backward(self, retain_grad: bool = False, create_graph: bool = False) -> None:
@@ -68,7 +75,7 @@ class Variable:
             return
         given = self.grad if self.creator and self.grad is not self._retained else None
         taken: set[int] = set()
-        with using_config("enable_backprop", create_graph):
+        with BackwardPass(create_graph):
             for x, gx in graph.sweep(self, _seed(self, given, taken)):
                 if x.creator and not retain_grad:
                     x.grad = None
@@ -93,8 +100,10 @@ class Variable:
     def unchain_backward(self) -> None:
         """Make a leaf of every ancestor, as truncated backpropagation through time does."""
         for f in graph.ancestors(self):
-            for x in f.inputs:
-                x.unchain()
+            # Outputs are cut together, or an LSTM's c would keep the past that its h has lost.
+            for x in (*f.inputs, *(output() for output in f.outputs)):
+                if x is not None and x is not self:
+                    x.unchain()
 
     @property
     def shape(self) -> Shape:
@@ -272,6 +281,8 @@ class Function:
 
         Several outputs come back as a list.
         """
+        if Config._watcher:
+            return Config._watcher.call(self, operands)  # type: ignore[no-any-return]
         if self.inputs:  # this instance is a node of some graph already, and must stay as it is
             self = copy.copy(self)
 
@@ -317,7 +328,7 @@ class Function:
             if x.generation > generation:
                 generation = x.generation
         self.generation = generation
-        self._serial = next(self._serials)
+        self._serial, self._in_backward = next(self._serials), Config._in_backward
         self.inputs = inputs
         if len(outputs) > 1:  # an unused one may be freed, and its gradient must then be zeros
             self._layouts = [(y.shape, y.dtype) for y in outputs]
@@ -376,7 +387,7 @@ def grad(
 
     targets = set(xs)
     taken: set[int] = set()
-    with using_config("enable_backprop", create_graph):
+    with BackwardPass(create_graph):
         found = {x: gx for x, gx in graph.sweep(y, _seed(y, gy, taken), targets) if x in targets}
         if xs and not found:  # zero is the answer, unless a missing graph hid the way
             met = [y, *(x for f in graph.ancestors(y) for x in f.inputs)]
@@ -458,6 +469,10 @@ def as_variable(obj: Any) -> Variable:
 def as_array(x: Any, array_module: Any = np) -> Any:
     """A scalar as a 0-d array; anything else as it is."""
     return array_module.array(x) if np.isscalar(x) else x
+
+
+def setup_variable() -> None:
+    """Do nothing. The book attaches the operators here; ours are ordinary methods."""
 
 
 def _as_data(data: Any) -> Any:
@@ -776,6 +791,41 @@ class Scatter(Function):
     def backward(self, gy: Variable) -> Grads:
         arrays = self.inputs[1:]
         return GetItem(self.index)(gy, *arrays), *(None for _ in arrays)
+
+
+def add(x0: Operand, x1: Operand) -> Variable:
+    """x0 + x1."""
+    return Add()(x0, x1)
+
+
+def sub(x0: Operand, x1: Operand) -> Variable:
+    """x0 - x1."""
+    return Sub()(x0, x1)
+
+
+def rsub(x0: Operand, x1: Operand) -> Variable:
+    """x1 - x0."""
+    return Sub()(x1, x0)
+
+
+def mul(x0: Operand, x1: Operand) -> Variable:
+    """x0 * x1."""
+    return Mul()(x0, x1)
+
+
+def div(x0: Operand, x1: Operand) -> Variable:
+    """x0 / x1."""
+    return Div()(x0, x1)
+
+
+def rdiv(x0: Operand, x1: Operand) -> Variable:
+    """x1 / x0."""
+    return Div()(x1, x0)
+
+
+def neg(x: Operand) -> Variable:
+    """-x."""
+    return Neg()(x)
 
 
 def pow(x: Operand, c: Operand) -> Variable:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, xp
+from dezero.config import Config
 from dezero.core import Flat, Variable
 
 
@@ -51,7 +52,14 @@ class State:
         self.name = name
 
     def __get__(self, layer: Any, owner: type | None = None) -> Variable | None:
-        return None if layer is None else vars(layer).get(self.name)
+        if layer is None:
+            return None
+        if Config._watcher:
+            Config._watcher.state(layer, self.name, writes=False)
+        value: Variable | None = vars(layer).get(self.name)
+        return value
 
     def __set__(self, layer: Any, value: Variable | None) -> None:
+        if Config._watcher:
+            Config._watcher.state(layer, self.name, writes=True)
         vars(layer)[self.name] = value

@@ -26,7 +26,8 @@ def listed(arrays: Sequence[Any]) -> str:
 
 def in_forward(error: Exception, f: Any, arrays: Sequence[Any]) -> Exception:
     """`error`, now naming the Function that it came from and the shapes that it was given."""
-    where = f"{type(f).__name__} failed on input of shape {listed(arrays)}"
+    name = getattr(f, "_operation", type(f).__name__)  # a check goes by the name of its caller
+    where = f"{name} failed on input of shape {listed(arrays)}"
     if type(error) in (ValueError, IndexError, AxisError):
         return type(error)(f"{where}: {str(error).rstrip(' .')}. {f._remedy}".rstrip())
     error.add_note(where)  # we cannot know how to build another exception of this type

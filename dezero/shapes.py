@@ -1,6 +1,7 @@
 """Arithmetic on shapes, axes and indices. No array is computed with here."""
 
 import functools
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
@@ -11,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 Shape: TypeAlias = tuple[int, ...]
 Axis: TypeAlias = int | tuple[int, ...] | None
+Pair: TypeAlias = int | Sequence[int]  # one size, or a height and a width
 
 
 def as_shape(sizes: Any) -> Shape:
@@ -43,6 +45,32 @@ def swapped_axes(ndim: int, a: int, b: int) -> tuple[int, ...]:
     axes = list(range(ndim))
     axes[a], axes[b] = axes[b], axes[a]
     return tuple(axes)
+
+
+def pair(x: Pair) -> tuple[int, int]:
+    """A height and a width, from those two or from one integer."""
+    return checked_pair("pair", "x", x)
+
+
+def checked_pair(operation: str, name: str, x: Any, least: float = -math.inf) -> tuple[int, int]:
+    """`pair`, with an error that names the argument."""
+    sizes = tuple(x) if isinstance(x, tuple | list) else (x, x)
+    if len(sizes) != 2 or not all(isinstance(n, int | np.integer) and n >= least for n in sizes):
+        bound = "" if least == -math.inf else f" from {least} upwards"
+        raise ValueError(
+            f"{operation}: {name} is {x!r}. Give a whole number{bound}, or a (height, width)."
+        )
+    return int(sizes[0]), int(sizes[1])
+
+
+def get_conv_outsize(input_size: int, kernel_size: int, stride: int, pad: int) -> int:
+    """The height or width of a convolution's result."""
+    return (input_size + 2 * pad - kernel_size) // stride + 1
+
+
+def get_deconv_outsize(size: int, k: int, s: int, p: int) -> int:
+    """The height or width of a transposed convolution's result, for kernel k, stride s, pad p."""
+    return s * (size - 1) + k - 2 * p
 
 
 class Index:

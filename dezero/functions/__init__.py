@@ -1,49 +1,139 @@
 """Operations on Variables, imported by custom as `F`.
 
 Each takes Variables, arrays or numbers, returns a Variable, and can be differentiated to any order.
+The classes are here because the book names them: call the functions.
 """
 
-from dezero.core import broadcast_to, get_item, matmul, pow, reshape, sum_to, transpose
-from dezero.functions.activations import leaky_relu, relu, sigmoid, softplus
-from dezero.functions.arranging import concat, expand_dims, flatten, split, stack, swapaxes
-from dezero.functions.classification import accuracy, softmax_cross_entropy
-from dezero.functions.elementwise import (
-    abs,
+from dezero.core import (
+    BroadcastTo,
+    GetItem,
+    Log,
+    MatMul,
+    Max,
+    Min,
+    Reshape,
+    Sum,
+    SumTo,
+    Transpose,
     add,
-    cos,
+    broadcast_to,
     div,
-    exp,
-    log,
+    get_item,
+    matmul,
     mul,
     neg,
+    pow,
+    reshape,
+    rsub,
+    sub,
+    sum_to,
+    transpose,
+)
+from dezero.functions.activations import (
+    LeakyReLU,
+    ReLU,
+    Sigmoid,
+    gelu,
+    leaky_relu,
+    relu,
+    sigmoid,
+    softplus,
+)
+from dezero.functions.arranging import concat, expand_dims, flatten, split, stack, swapaxes
+from dezero.functions.attending import attention
+from dezero.functions.binary import binary_cross_entropy, sigmoid_cross_entropy
+from dezero.functions.book import (
+    average,
+    batch_nrom,
+    conv2d_simple,
+    linear_simple,
+    mean_squared_error_simple,
+    pooling_simple,
+    sigmoid_simple,
+    softmax_cross_entropy_simple,
+    softmax_simple,
+)
+from dezero.functions.classification import SoftmaxCrossEntropy, accuracy, softmax_cross_entropy
+from dezero.functions.convolution import conv2d, deconv2d
+from dezero.functions.elementwise import (
+    Cos,
+    Exp,
+    Sin,
+    Tanh,
+    abs,
+    cos,
+    exp,
+    log,
     sin,
     sqrt,
-    sub,
     tanh,
 )
+from dezero.functions.embedding import embed_id
 from dezero.functions.noise import dropout
-from dezero.functions.probabilities import log_softmax, logsumexp, softmax
-from dezero.functions.products import linear
+from dezero.functions.normalization import BatchNorm, batch_norm, layer_norm
+from dezero.functions.pools import average_pooling, pooling
+from dezero.functions.probabilities import LogSoftmax, Softmax, log_softmax, logsumexp, softmax
+from dezero.functions.products import Linear, linear
 from dezero.functions.reductions import max, mean, min, sum, var
-from dezero.functions.regression import mean_squared_error
-from dezero.functions.selection import clip, maximum, minimum, where
+from dezero.functions.regression import MeanSquaredError, mean_squared_error
+from dezero.functions.selection import Clip, clip, maximum, minimum, where
+from dezero.functions.windows import col2im, im2col
 
 __all__ = [
+    "BatchNorm",
+    "BroadcastTo",
+    "Clip",
+    "Cos",
+    "Exp",
+    "GetItem",
+    "LeakyReLU",
+    "Linear",
+    "Log",
+    "LogSoftmax",
+    "MatMul",
+    "Max",
+    "MeanSquaredError",
+    "Min",
+    "ReLU",
+    "Reshape",
+    "Sigmoid",
+    "Sin",
+    "Softmax",
+    "SoftmaxCrossEntropy",
+    "Sum",
+    "SumTo",
+    "Tanh",
+    "Transpose",
     "abs",
     "accuracy",
     "add",
+    "attention",
+    "average",
+    "average_pooling",
+    "batch_norm",
+    "batch_nrom",
+    "binary_cross_entropy",
     "broadcast_to",
     "clip",
+    "col2im",
     "concat",
+    "conv2d",
+    "conv2d_simple",
     "cos",
+    "deconv2d",
     "div",
     "dropout",
+    "embed_id",
     "exp",
     "expand_dims",
     "flatten",
+    "gelu",
     "get_item",
+    "im2col",
+    "layer_norm",
     "leaky_relu",
     "linear",
+    "linear_simple",
     "log",
     "log_softmax",
     "logsumexp",
@@ -52,17 +142,25 @@ __all__ = [
     "maximum",
     "mean",
     "mean_squared_error",
+    "mean_squared_error_simple",
     "min",
     "minimum",
     "mul",
     "neg",
+    "pooling",
+    "pooling_simple",
     "pow",
     "relu",
     "reshape",
+    "rsub",
     "sigmoid",
+    "sigmoid_cross_entropy",
+    "sigmoid_simple",
     "sin",
     "softmax",
     "softmax_cross_entropy",
+    "softmax_cross_entropy_simple",
+    "softmax_simple",
     "softplus",
     "split",
     "sqrt",

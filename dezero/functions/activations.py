@@ -1,10 +1,13 @@
 """The nonlinearities between layers."""
 
+import math
 from typing import Any
 
 from dezero.backend import Array, as_float, xp
 from dezero.core import Function, Operand, Variable
-from dezero.functions.selection import Gate, where
+from dezero.functions.elementwise import floating, tanh
+from dezero.functions.fused import Fused
+from dezero.functions.selection import Gate, clip, where
 
 
 class Sigmoid(Function):
@@ -64,3 +67,45 @@ class LeakyReLU(Function):
 def leaky_relu(x: Operand, slope: float = 0.2) -> Variable:
     """x where it is positive, and slope * x elsewhere. The gradient at 0 is `slope`."""
     return LeakyReLU(slope)(x)
+
+
+class GELU(Fused):
+    """x * (1 + tanh(a * x + b * x**3)) / 2."""
+
+    _saves = 1
+    _a = math.sqrt(2 / math.pi)
+    _b = 0.044715 * _a
+    _limit = 20  # beyond it tanh is exactly 1, and x**3 could overflow
+
+    def plain(self, x: Variable) -> Variable:
+        z = clip(x, -self._limit, self._limit)
+        return x * (0.5 + 0.5 * tanh(self._a * z + self._b * z**3))
+
+    def forward(self, x: Array) -> tuple[Any, Any]:
+        # In place where possible: the arrays are the widest of a transformer.
+        z = xp.clip(x, -self._limit, self._limit)
+        share = z * z
+        share *= self._b
+        share += self._a
+        share *= z
+        share = xp.tanh(share)
+        share *= 0.5
+        share += 0.5
+        return x * share, share
+
+    def gradients(self, gy: Array, x: Array, share: Array, needs: object) -> Any:
+        # The share s has the derivative 2 * s * (1 - s) * (a + 3 * b * x**2).
+        z = xp.clip(x, -self._limit, self._limit)
+        slope = z * z
+        slope *= 6 * self._b
+        slope += 2 * self._a
+        slope *= z
+        slope *= 1 - share
+        slope += 1
+        slope *= share
+        return (gy * slope,)
+
+
+def gelu(x: Operand) -> Variable:
+    """A smooth ReLU, in the tanh form that GPT-2 uses."""
+    return GELU()(floating(x))

@@ -3,17 +3,16 @@
 import math
 from typing import Any
 
-from dezero.backend import Array, xp
+from dezero.backend import Array, positions, xp
 from dezero.config import Config
 from dezero.core import Flat, Function, Grads, Mask, Operand, Variable, constant, lift
 from dezero.functions.elementwise import floating
+from dezero.functions.embedding import InRange
 from dezero.functions.probabilities import log_softmax, shifted, softmax
 from dezero.functions.selection import Gate, negation
 
-_LABELS = "Number the classes from 0, and give the model an output for each."
 
-
-def _targets(operation: str, x: Variable, t: Operand) -> Variable:
+def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None) -> Variable:
     """t as one integer label for each row of x, or as one weight for each element of x."""
     t = t if isinstance(t, Variable) else constant(t)
     rows = x.shape[:-1]
@@ -32,37 +31,30 @@ def _targets(operation: str, x: Variable, t: Operand) -> Variable:
             f"{operation}: the labels are {t.dtype}, not integers. Convert them with .astype(int), "
             "or, for one yes-or-no output, use sigmoid_cross_entropy."
         )
+    remedy = "Number the classes from 0, and give the model an output for each."
+    t = InRange(x.shape[-1], operation, "label", remedy, ignore_label)(t)
     return t if t.shape == rows else t.reshape(rows)
 
 
-def _counted(t: Array, classes: int, ignore_label: int | None) -> Any:
-    """Which labels count. One outside the classes is refused: NumPy would let -1 mean the last."""
-    counted = xp.ones_like(t, bool) if ignore_label is None else t != ignore_label
-    outside = counted & ((t < 0) | (t >= classes))
-    if outside.any():
-        raise ValueError(f"label {t[outside][0]} is outside the classes 0 to {classes - 1}")
-    return counted
+def _counted(t: Array, ignore_label: int | None) -> Any:
+    return xp.ones_like(t, bool) if ignore_label is None else t != ignore_label
 
 
 class OneHot(Flat):
     """For each label, a row like one of x that is 1 at the label, or all 0 if there is no such."""
 
-    def forward(self, t: Array, x: Array) -> Array:
-        rows = xp.zeros_like(x, shape=x.shape, order="C")
-        inside = (t >= 0) & (t < x.shape[-1])
-        rows.reshape(t.size, -1)[xp.arange(t.size), (t * inside).ravel()] = inside.ravel()
-        return rows
+    def forward(self, t: Array, x: Array) -> Any:
+        return (t[..., None] == positions(x, x.shape[-1])).astype(x.dtype)
 
 
 class SoftmaxCrossEntropy(Function):
-    _remedy = _LABELS
     _saves = 2
 
     def __init__(self, ignore_label: int | None = None) -> None:
         self.ignore_label = ignore_label
 
     def forward(self, x: Array, t: Array) -> tuple[Any, ...]:
-        counted = _counted(t, x.shape[-1], self.ignore_label)[..., None]
+        counted = _counted(t, self.ignore_label)[..., None]
         z = shifted(x, -1)
         right = xp.take_along_axis(z, t[..., None] * counted, -1)
         p = xp.exp(z, out=z)
@@ -101,7 +93,7 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
     `ignore_label` (padding) are left out of the mean; if all are, the loss is 0.
     """
     x = lift(x)
-    t = _targets("softmax_cross_entropy", x, t)
+    t = as_targets("softmax_cross_entropy", x, t, ignore_label)
     if t.shape != x.shape:
         return SoftmaxCrossEntropy(ignore_label)(x, t)
     if ignore_label is not None:
@@ -111,20 +103,22 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
         )
     t = Probabilities("softmax_cross_entropy's soft targets", "Give labels or probabilities.")(t)
     log_p = log_softmax(x, -1)
-    ruled_out = Mask("equal")(log_p, -math.inf) * Mask("equal")(t, 0)  # 0 * log 0 counts as 0
-    terms = floating(t, like=log_p) * Gate()(log_p, negation(ruled_out))
-    return -terms.sum() / math.prod(x.shape[:-1])
+    return -weighted_logs(floating(t, like=log_p), log_p).sum() / math.prod(x.shape[:-1])
+
+
+def weighted_logs(t: Variable, log_p: Variable) -> Variable:
+    """t * log_p, where 0 * log 0 counts as 0."""
+    ruled_out = Mask("equal")(log_p, -math.inf) * Mask("equal")(t, 0)
+    return t * Gate()(log_p, negation(ruled_out))
 
 
 class Accuracy(Flat):
-    _remedy = _LABELS
-
     def __init__(self, ignore_label: int | None = None) -> None:
         self.ignore_label = ignore_label
 
     def forward(self, y: Array, t: Array) -> Any:
         t = t.argmax(-1) if t.shape == y.shape else t
-        counted = _counted(t, y.shape[-1], self.ignore_label)
+        counted = _counted(t, self.ignore_label)
         # argmax takes a NaN for the top score, which would let a diverged model be right.
         right = counted & (y.argmax(-1) == t) & ~xp.isnan(y).any(-1)
         return right.sum() / xp.maximum(counted.sum(), 1)
@@ -136,4 +130,4 @@ def accuracy(y: Operand, t: Operand, ignore_label: int | None = None) -> Variabl
     t and `ignore_label` are as in `softmax_cross_entropy`.
     """
     y = lift(y)
-    return Accuracy(ignore_label)(y, _targets("accuracy", y, t))
+    return Accuracy(ignore_label)(y, as_targets("accuracy", y, t, ignore_label))

@@ -1,35 +1,10 @@
-"""Arithmetic and elementary functions, element by element."""
+"""Elementary functions, element by element."""
 
 from typing import Any
 
 from dezero import core
 from dezero.backend import Array, as_float, xp
 from dezero.core import Function, Operand, Variable, lift
-
-
-def add(x0: Operand, x1: Operand) -> Variable:
-    """x0 + x1."""
-    return core.Add()(x0, x1)
-
-
-def sub(x0: Operand, x1: Operand) -> Variable:
-    """x0 - x1."""
-    return core.Sub()(x0, x1)
-
-
-def mul(x0: Operand, x1: Operand) -> Variable:
-    """x0 * x1."""
-    return core.Mul()(x0, x1)
-
-
-def div(x0: Operand, x1: Operand) -> Variable:
-    """x0 / x1."""
-    return core.Div()(x0, x1)
-
-
-def neg(x: Operand) -> Variable:
-    """-x."""
-    return core.Neg()(x)
 
 
 def abs(x: Operand) -> Variable:

@@ -21,14 +21,18 @@ class DropoutMask(Source):
         return kept * float_dtype(x).type(1 / (1 - self.ratio))
 
 
+def check_ratio(ratio: float) -> None:
+    if not 0 <= ratio < 1:
+        raise ValueError(
+            f"dropout: the ratio is {ratio}. Give the share to drop, from 0 to below 1."
+        )
+
+
 def dropout(x: Operand, dropout_ratio: float = 0.5) -> Variable:
     """x with a random share of its elements zeroed, and the rest scaled up to keep the mean.
 
     In test mode, x itself. The draws come from NumPy's global generator.
     """
-    if not 0 <= dropout_ratio < 1:
-        raise ValueError(
-            f"dropout: the ratio is {dropout_ratio}. Give the share to drop, from 0 to below 1."
-        )
+    check_ratio(dropout_ratio)
     x = lift(x)
     return x * DropoutMask(dropout_ratio)(x) if Config.train else x

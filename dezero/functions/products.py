@@ -3,8 +3,15 @@
 import math
 from typing import Any
 
-from dezero.backend import Array, product
+from dezero.backend import Array, product, xp
 from dezero.core import Broadcasting, Grads, Operand, Variable, lift
+
+
+def add_bias(y: Array, b: Array | None) -> Any:
+    """y + b, written over y if its dtype allows."""
+    if b is None:
+        return y
+    return xp.add(y, b, out=y) if b.dtype == y.dtype else y + b
 
 
 class Linear(Broadcasting):
@@ -13,13 +20,7 @@ class Linear(Broadcasting):
     _remedy = "x must be (..., in), W (in, out) and b (out,): change the layer's sizes, or x."
 
     def forward(self, x: Array, W: Array, b: Array | None) -> Any:
-        y = product(x, W)
-        if b is None:
-            return y
-        if b.dtype != y.dtype:
-            return y + b
-        y += b
-        return y
+        return add_bias(product(x, W), b)
 
     def backward(self, gy: Variable) -> Grads:
         x, W, _ = self.inputs

@@ -1,4 +1,4 @@
-"""The arithmetic of one LSTM time step."""
+"""The arithmetic of the LSTM, for one time step and for a whole sequence."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,17 @@ from typing import Any
 from dezero.backend import Array, product, xp
 from dezero.core import Variable
 from dezero.functions.activations import sigmoid
+from dezero.functions.arranging import split, stack, unstack
 from dezero.functions.elementwise import tanh
 from dezero.functions.fused import Fused
 from dezero.functions.products import linear
+
+
+def _plain_cell(z: Sequence[Variable], c: Variable) -> tuple[Variable, Variable]:
+    """The next h and c, from the z of f, i, o and u."""
+    zf, zi, zo, zu = z
+    c = sigmoid(zf) * c + sigmoid(zi) * tanh(zu)
+    return sigmoid(zo) * tanh(c), c
 
 
 class LSTMStep(Fused):
@@ -21,9 +29,7 @@ class LSTMStep(Fused):
     _remedy = "x must be (batch, in), and h and c (batch, hidden): change the layer's sizes, or x."
 
     def plain(self, x: Variable, h: Variable, c: Variable, *weights: Variable) -> Any:
-        zf, zi, zo, zu = (linear(x, Wx, b) + h @ Wh for Wx, b, Wh in _by_gate(weights))
-        c = sigmoid(zf) * c + sigmoid(zi) * tanh(zu)
-        return sigmoid(zo) * tanh(c), c
+        return _plain_cell([linear(x, Wx, b) + h @ Wh for Wx, b, Wh in _by_gate(weights)], c)
 
     def forward(self, x: Array, h: Array, c: Array, *weights: Array) -> Any:
         z = xp.empty_like(h, xp.result_type(x, h, *weights), shape=(4, *h.shape), order="C")
@@ -84,3 +90,47 @@ def lstm_cell_gradients(
     gzo *= gh * squashed
     gzu *= gu * (1 + u)
     return gz, gc_before
+
+
+class LSTMSequence(Fused):
+    """Every h, and the last c, from z (time, batch, 4 * hidden): the input's share of the gates.
+
+    Wh is the four matrices side by side. Its gradient is one product for the whole sequence.
+    """
+
+    _saves = 3
+
+    def plain(self, z: Variable, h: Variable, c: Variable, Wh: Variable) -> Any:
+        hs = []
+        for from_x in unstack(z):
+            h, c = _plain_cell(split(from_x + h @ Wh, 4, axis=1), c)
+            hs.append(h)
+        return stack(hs), c
+
+    def forward(self, z: Array, h: Array, c: Array, Wh: Array) -> Any:
+        shape = (len(z), 4, *h.shape)
+        gates = xp.empty_like(z, xp.result_type(z, h, Wh), shape=shape, order="C")
+        hs, cs, squashed = [], [c], []
+        for from_x, now in zip(z, gates):
+            xp.add(_stacked(from_x), _stacked(h @ Wh), out=now)
+            h, c, _, tanh_c = lstm_cell(now, c)
+            hs.append(h)
+            cs.append(c)
+            squashed.append(tanh_c)
+        return xp.stack(hs), c, gates, xp.stack(cs[:-1]), xp.stack(squashed)
+
+    def gradients(self, ghs: Array, gc: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
+        z, h, _, Wh, gates, cs, squashed = arrays
+        gz = xp.empty_like(z, xp.result_type(ghs, gc, gates, cs), order="C")
+        gh, back = xp.zeros_like(gc), xp.ascontiguousarray(Wh.T)
+        for t in reversed(range(len(z))):
+            now, gc = lstm_cell_gradients(ghs[t] + gh, gc, cs[t], gates[t], squashed[t])
+            _stacked(gz[t])[...] = now
+            gh = gz[t] @ back
+        before = xp.concatenate([h[None], gates[:-1, 2] * squashed[:-1]])  # the h of each step
+        return gz, gh, gc, before.reshape(-1, len(Wh)).T @ gz.reshape(-1, 4 * len(Wh))
+
+
+def _stacked(z: Array) -> Array:
+    """A view of (batch, 4 * hidden) as (4, batch, hidden)."""
+    return z.reshape(len(z), 4, z.shape[1] // 4).transpose(1, 0, 2)

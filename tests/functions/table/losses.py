@@ -11,6 +11,10 @@ def squared_error(x0, x1):
     return ((x0 - x1) ** 2).sum() / 4
 
 
+def yes_or_no(p, t):
+    return -(special.xlogy(t, p) + special.xlog1py(1 - t, -p)).sum() / len(p)
+
+
 def cross_entropy(case, t, shape, **options):
     ignored = options.get("ignore_label", -100)
     labels = t.ravel().astype(np.int64)
@@ -58,6 +62,29 @@ ROWS = [
         lambda x, t: -(t * special.log_softmax(x, -1)).sum() / 4,
         lambda x, t: torch.nn.functional.cross_entropy(x.reshape(4, 3), t.reshape(4, 3)),
         [normal(2, 2, 3), probability(2, 2, 3)],
+    ),
+    Row(
+        "sigmoid_cross_entropy",
+        F.sigmoid_cross_entropy,
+        lambda x, t: yes_or_no(special.expit(x), t),
+        lambda x, t: 3 * torch.nn.functional.binary_cross_entropy_with_logits(x, t),
+        [normal(4, 3), probability(4, 3)],
+    ),
+    Row(
+        "sigmoid_cross_entropy:integer labels in a row",
+        lambda x: F.sigmoid_cross_entropy(x, LABELS % 2),
+        lambda x: yes_or_no(special.expit(x), LABELS[:, None] % 2),
+        lambda x: torch.nn.functional.binary_cross_entropy_with_logits(
+            x[:, 0], x.new_tensor(LABELS % 2)
+        ),
+        [normal(4, 1)],
+    ),
+    Row(
+        "binary_cross_entropy",
+        F.binary_cross_entropy,
+        yes_or_no,
+        lambda p, t: -(t * p.log() + (1 - t) * (1 - p).log()).sum() / 4,
+        [probability(4, 3), probability(4, 3)],
     ),
     Row(
         "accuracy",

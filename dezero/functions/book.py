@@ -1,0 +1,74 @@
+"""The book's other names: a misspelling, a synonym, and the `_simple` forms.
+
+A simple form is the plain formula, made of smaller operations. Nothing in the package uses these.
+"""
+
+import math
+
+from dezero.backend import xp
+from dezero.core import Operand, Variable, constant, lift
+from dezero.functions.classification import OneHot, as_targets, weighted_logs
+from dezero.functions.convolution import checked_operands
+from dezero.functions.elementwise import exp, floating, tanh
+from dezero.functions.normalization import batch_norm
+from dezero.functions.pools import max_windows
+from dezero.functions.probabilities import log_softmax
+from dezero.functions.reductions import mean
+from dezero.functions.regression import batch_size
+from dezero.functions.selection import where
+from dezero.functions.windows import Im2col, im2col
+from dezero.shapes import Axis, Pair
+
+average = mean
+batch_nrom = batch_norm
+
+
+def linear_simple(x: Operand, W: Operand, b: Operand | None = None) -> Variable:
+    """x @ W + b."""
+    y = lift(x) @ W
+    return y if b is None else y + b
+
+
+def sigmoid_simple(x: Operand) -> Variable:
+    """1 / (1 + exp(-x)), written with a tanh so that it cannot overflow."""
+    return 0.5 + 0.5 * tanh(0.5 * lift(x))
+
+
+def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
+    """exp(x) / sum(exp(x)), after a shift that keeps `exp` finite."""
+    x = floating(x)
+    y = exp(x - x.max(axis, keepdims=True))
+    return y / y.sum(axis, keepdims=True)
+
+
+def mean_squared_error_simple(x0: Operand, x1: Operand) -> Variable:
+    """sum((x0 - x1) ** 2) / N."""
+    x0, x1 = lift(x0, [x1]), lift(x1, [x0])
+    error = floating(x0, like=x1) - floating(x1, like=x0)
+    return (error**2).sum() / batch_size(error)
+
+
+def softmax_cross_entropy_simple(x: Operand, t: Operand) -> Variable:
+    """The mean of -log softmax(x)[t]."""
+    log_p = log_softmax(x, -1)
+    t = as_targets("softmax_cross_entropy_simple", log_p, t, None)
+    weights = floating(t, like=log_p) if t.shape == log_p.shape else OneHot()(t, log_p)
+    return -weighted_logs(weights, log_p).sum(-1).mean()
+
+
+def conv2d_simple(
+    x: Operand, W: Operand, b: Operand | None = None, stride: Pair = 1, pad: Pair = 0
+) -> Variable:
+    """`conv2d` as `im2col` and a matrix product."""
+    x, W, *bias = checked_operands("conv2d", x, W, b)
+    windows = im2col(x, W.shape[2:], stride, pad, to_matrix=False).transpose(0, 4, 5, 1, 2, 3)
+    kernels = W.reshape(len(W), -1).T
+    rows = windows.reshape(*windows.shape[:3], len(kernels))
+    return linear_simple(rows, kernels, *bias).transpose(0, 3, 1, 2)
+
+
+def pooling_simple(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
+    """`pooling` as `im2col` and `max`. Equal values share the gradient."""
+    x, windows = floating(x), max_windows(kernel_size, stride, pad)
+    inside = Im2col(windows)(constant(xp.ones_like(x._data, bool)))
+    return where(inside, Im2col(windows)(x), -math.inf).max((2, 3))

@@ -1,0 +1,122 @@
+"""Convolution and its two adjoints.
+
+The sum of conv2d(x, W) * gy is linear in each of x, W and gy. Its gradients with respect to the
+three are Deconv2d, Conv2dGradW and Conv2d, so the derivatives of each are the other two.
+"""
+
+from typing import Any
+
+from dezero import shapes
+from dezero.backend import Array, xp
+from dezero.core import Grads, Operand, Variable, lift
+from dezero.functions.products import add_bias
+from dezero.functions.windows import Windowed, Windows
+from dezero.shapes import Pair
+
+
+def _patches(x: Array, windows: Windows) -> Array:
+    """One row for each window: (N * OH * OW, KH * KW * C)."""
+    view = windows.view(x)
+    N, C, KH, KW, OH, OW = view.shape
+    if KW * C < OW:  # with few channels, the transpose is copied in longer runs
+        return view.transpose(2, 3, 1, 0, 4, 5).reshape(KH * KW * C, N * OH * OW).T
+    return view.transpose(0, 4, 5, 2, 3, 1).reshape(N * OH * OW, KH * KW * C)
+
+
+def _rows(images: Array) -> Array:
+    """One row for each pixel: (N * H * W, C)."""
+    N, C, H, W = images.shape
+    return images.transpose(0, 2, 3, 1).reshape(N * H * W, C)
+
+
+def _images(rows: Array, N: int, H: int, W: int) -> Array:
+    return rows.reshape(N, H, W, rows.shape[1]).transpose(0, 3, 1, 2)
+
+
+class Conv2d(Windowed):
+    def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
+        kernels = W.transpose(0, 2, 3, 1).reshape(len(W), -1)
+        y = add_bias(_patches(x, self.windows) @ kernels.T, b)
+        return _images(y, len(x), *self.windows.count(x.shape))
+
+    def backward(self, gy: Variable) -> Grads:
+        x, W = self.inputs[:2]
+        gx = Deconv2d(self.windows, x.shape)(gy, W) if self.needs[0] else None
+        gW = Conv2dGradW(self.windows)(x, gy) if self.needs[1] else None
+        return gx, gW, *[gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
+
+
+class Deconv2d(Windowed):
+    def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
+        rows, (N, _, H, width) = _rows(x), x.shape
+        kernels = xp.ascontiguousarray(W.transpose(2, 3, 0, 1)).reshape(-1, *W.shape[:2])
+        y = self.windows.overlay((_images(rows @ w, N, H, width) for w in kernels), self.shape)
+        return y if b is None else y + b[:, None, None]
+
+    def backward(self, gy: Variable) -> Grads:
+        x, W = self.inputs[:2]
+        gx = Conv2d(self.windows)(gy, W) if self.needs[0] else None
+        gW = Conv2dGradW(self.windows)(gy, x) if self.needs[1] else None
+        return gx, gW, *[gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
+
+
+class Conv2dGradW(Windowed):
+    def forward(self, x: Array, gy: Array) -> Any:
+        gW = _patches(x, self.windows).T @ _rows(gy)
+        return gW.reshape(*self.windows.kernel, x.shape[1], gy.shape[1]).transpose(3, 2, 0, 1)
+
+    def backward(self, g: Variable) -> Grads:
+        x, gy = self.inputs
+        gx = Deconv2d(self.windows, x.shape)(gy, g) if self.needs[0] else None
+        ggy = Conv2d(self.windows)(x, g) if self.needs[1] else None
+        return gx, ggy
+
+
+def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) -> list[Variable]:
+    """x, W and, if there is one, b, after a check of their shapes."""
+    layout, C, OC = ("OC, C", 1, 0) if operation == "conv2d" else ("C, OC", 0, 1)
+    x, W, *bias = operands = [lift(a) for a in ((x, W) if b is None else (x, W, b))]
+    fits = x.ndim == W.ndim == 4 and x.shape[1] == W.shape[C]
+    if not (fits and all(b.shape == (W.shape[OC],) for b in bias)):
+        given = ", ".join(f"{name} is {a.shape}" for name, a in zip("xWb", operands))
+        raise ValueError(
+            f"{operation}: the shapes do not fit: {given}. Give x of shape (N, C, H, W), with the "
+            f"channels before the pixels, W of shape ({layout}, KH, KW) and b of shape (OC,)."
+        )
+    return operands
+
+
+def conv2d(
+    x: Operand, W: Operand, b: Operand | None = None, stride: Pair = 1, pad: Pair = 0
+) -> Variable:
+    """Slide kernels W (OC, C, KH, KW), unflipped, over images x (N, C, H, W), and add b (OC,).
+
+    The result has shape (N, OC, OH, OW), where OH = (H + 2 * pad - KH) // stride + 1.
+    """
+    operands = checked_operands("conv2d", x, W, b)
+    return Conv2d(Windows.of("conv2d", operands[1].shape[2:], stride, pad))(*operands)
+
+
+def deconv2d(
+    x: Operand,
+    W: Operand,
+    b: Operand | None = None,
+    stride: Pair = 1,
+    pad: Pair = 0,
+    outsize: Pair | None = None,
+) -> Variable:
+    """Transposed convolution, the adjoint of `conv2d`, with W of shape (C, OC, KH, KW).
+
+    The result has height stride * (H - 1) + KH - 2 * pad. `outsize` can add less than a stride.
+    """
+    x, W, *bias = checked_operands("deconv2d", x, W, b)
+    w = Windows.of("deconv2d", W.shape[2:], stride, pad)
+    least = tuple(map(shapes.get_deconv_outsize, x.shape[2:], w.kernel, w.stride, w.pad))
+    size = least if outsize is None else shapes.checked_pair("deconv2d", "outsize", outsize, 1)
+    if min(size) < 1 or any(not 0 <= n - m < s for n, m, s in zip(size, least, w.stride)):
+        raise ValueError(
+            f"deconv2d cannot make images of size {size} from x of shape {x.shape} and W of shape "
+            f"{W.shape}. Give a pad that leaves a positive size, and an outsize that exceeds "
+            f"{least} by less than the stride {w.stride}."
+        )
+    return Deconv2d(w, (len(x), W.shape[1], *size))(x, W, *bias)

@@ -1,0 +1,64 @@
+"""Looking up a vector for each id."""
+
+import math
+
+from dezero.backend import Array, positions, xp
+from dezero.core import Flat, Function, Grads, Operand, Variable, lift
+from dezero.shapes import Shape
+
+
+class InRange(Flat):
+    """Ids or labels themselves, once checked: NumPy would let -1 mean the last."""
+
+    def __init__(
+        self, count: int, operation: str, what: str, remedy: str, ignored: int | None = None
+    ) -> None:
+        self.count, self.what, self.ignored = count, what, ignored
+        self._operation, self._remedy = operation, remedy
+
+    def forward(self, ids: Array) -> Array:
+        outside = (ids < 0) | (ids >= self.count)
+        if self.ignored is not None:
+            outside &= ids != self.ignored
+        if outside.any():
+            raise ValueError(f"{self.what} {ids[outside][0]} is outside 0 to {self.count - 1}")
+        return ids
+
+
+class EmbedID(Function):
+    def forward(self, ids: Array, W: Array) -> Array:
+        return xp.take(W, ids, 0)
+
+    def backward(self, gy: Variable) -> Grads:
+        ids, W = self.inputs
+        return None, AddRows(W.shape)(ids, gy)
+
+
+class AddRows(Function):
+    """Zeros, with each vector of x added to the row that its id names: EmbedID's adjoint."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def forward(self, ids: Array, x: Array) -> Array:
+        # By single elements, for which add.at is several times faster than it is by rows.
+        width = math.prod(self.shape[1:])
+        places = ids.astype(xp.int64).reshape(-1, 1) * width + positions(x, width)
+        y = xp.zeros_like(x, shape=self.shape, order="C")
+        xp.add.at(y.reshape(-1), places.reshape(-1), x.reshape(-1))
+        return y
+
+    def backward(self, gy: Variable) -> Grads:
+        return None, EmbedID()(self.inputs[0], gy)
+
+
+def embed_id(x: Operand, W: Operand) -> Variable:
+    """W[x]: the row of W for each integer id in x. An id that repeats adds up its gradients."""
+    x, W = lift(x), lift(W)
+    if x.dtype.kind not in "iu" or W.ndim == 0:
+        raise TypeError(
+            f"embed_id: the ids are {x.dtype}, and W has shape {W.shape}. Give integer ids first "
+            "(convert them with .astype(int)), and then a table with a row for each id."
+        )
+    remedy = "Number the ids from 0, and give the embedding a row for each."
+    return EmbedID()(InRange(len(W), "embed_id", "id", remedy)(x), W)

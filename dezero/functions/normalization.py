@@ -1,0 +1,136 @@
+"""Batch norm and layer norm: one formula, over different axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dezero import shapes
+from dezero.backend import Array, xp
+from dezero.config import Config
+from dezero.core import Operand, Variable, constant, lift
+from dezero.effects import Update
+from dezero.functions.elementwise import floating, sqrt
+from dezero.functions.fused import Fused
+from dezero.functions.reductions import var as variance
+from dezero.shapes import Shape
+
+
+class Normalization(Fused):
+    """gain * (x - mean) / sqrt(variance + eps) + bias, with the statistics taken over `axes`."""
+
+    _saves = 4
+
+    def __init__(self, axes: Shape, eps: float) -> None:
+        self.axes, self.eps = axes, float(eps)
+
+    def plain(self, x: Variable, gain: Variable, bias: Variable) -> Variable:
+        deviation = x - x.mean(self.axes, keepdims=True)
+        return gain * deviation / sqrt(variance(x, self.axes, keepdims=True) + self.eps) + bias
+
+    def forward(self, x: Array, gain: Array, bias: Array) -> tuple[Array, ...]:
+        mean = x.mean(self.axes, keepdims=True)
+        z = x - mean  # first, since mean(x**2) - mean**2 would cancel
+        var = (z * z).mean(self.axes, keepdims=True)
+        scale = 1 / xp.sqrt(var + self.eps)
+        z *= scale
+        return z * gain + bias, z, scale, mean, var
+
+    def gradients(self, gy: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
+        _, gain, bias, z, scale, _, _ = arrays
+        gx = None
+        if needs[0]:
+            gz = gy * gain
+            gx = gz - z * (gz * z).mean(self.axes, keepdims=True)
+            gx -= gz.mean(self.axes, keepdims=True)
+            gx *= scale
+        ggain = _summed_to(gy * z, gain) if needs[1] else None
+        return gx, ggain, _summed_to(gy, bias) if needs[2] else None
+
+
+def _summed_to(g: Array, x: Array) -> Any:
+    return g.sum(shapes.stretched_axes(x.shape, g.shape), keepdims=True).reshape(x.shape)
+
+
+class LayerNorm(Normalization):
+    pass
+
+
+def layer_norm(
+    x: Operand, gain: Operand | None = None, bias: Operand | None = None, eps: float = 1e-5
+) -> Variable:
+    """x brought to mean 0 and variance 1 along its last axis, then times `gain`, plus `bias`."""
+    x = floating(x)
+    gain, bias = lift(1 if gain is None else gain, [x]), lift(0 if bias is None else bias, [x])
+    if x.ndim == 0 or not x.shape[-1] or not {gain.shape, bias.shape} <= {(), x.shape[-1:]}:
+        raise ValueError(
+            f"layer_norm: x has shape {x.shape}, the gain {gain.shape} and the bias {bias.shape}. "
+            "Give x of shape (..., width), and a gain and a bias of shape (width,)."
+        )
+    return LayerNorm((x.ndim - 1,), _checked_eps("layer_norm", eps))(x, gain, bias)
+
+
+class BatchNorm(Normalization):
+    pass
+
+
+class Track(Update):
+    """Move a running average towards `factor` times a new value."""
+
+    def __init__(self, decay: float, factor: float = 1) -> None:
+        self.decay, self.factor = float(decay), factor
+
+    def forward(self, average: Array, value: Array) -> Array:
+        average *= self.decay
+        average += (1 - self.decay) * self.factor * value.reshape(average.shape)
+        return average
+
+
+def batch_norm(
+    x: Operand,
+    gamma: Operand,
+    beta: Operand,
+    mean: Array | Variable,
+    var: Array | Variable,
+    decay: float = 0.9,
+    eps: float = 2e-5,
+) -> Variable:
+    """Each channel of x (N, C, ...) brought to mean 0 and variance 1, times gamma, plus beta.
+
+    Training uses the batch's statistics, and moves the running averages `mean` and `var` towards
+    them in place, keeping the share `decay`. Test mode uses those averages, as constants.
+    """
+    x, eps = floating(x), _checked_eps("batch_norm", eps)
+    if not all(isinstance(a, Variable | xp.ndarray) and a.dtype.kind == "f" for a in (mean, var)):
+        raise TypeError(
+            "batch_norm updates mean and var in place, so they must be arrays of floats. "
+            "Start from np.zeros(C) and np.ones(C)."
+        )
+    gamma, beta, mean, var = per_channel = [lift(a) for a in (gamma, beta, mean, var)]
+    if x.ndim < 2 or any(a.shape != x.shape[1:2] for a in per_channel):
+        raise ValueError(
+            f"batch_norm: x has shape {x.shape}, and gamma, beta, mean and var have "
+            f"{[a.shape for a in per_channel]}. Give x of shape (N, C, ...), and the rest (C,)."
+        )
+    shape = (-1,) + (1,) * (x.ndim - 2)  # to broadcast against x
+    gamma, beta = gamma.reshape(shape), beta.reshape(shape)
+    if not Config.train:
+        mean, var = constant(mean).reshape(shape), constant(var).reshape(shape)
+        return (x - mean) * (gamma / sqrt(var + eps)) + beta
+
+    if x.size == 0 or not 0 <= decay <= 1:
+        raise ValueError(
+            f"batch_norm: x has shape {x.shape} and decay is {decay}. Give a batch that is not "
+            "empty, and a decay from 0 to 1."
+        )
+    normalize = BatchNorm((0, *range(2, x.ndim)), eps)
+    y = normalize(x, gamma, beta)
+    *_, batch_mean, batch_var = normalize._saved
+    count = x.size // x.shape[1]
+    Track(decay)(mean, batch_mean)
+    Track(decay, count / max(count - 1, 1))(var, batch_var)  # unbiased
+    return y
+
+
+def _checked_eps(operation: str, eps: float) -> float:
+    if not eps >= 0:
+        raise ValueError(f"{operation}: eps is {eps}. Give a small positive number, such as 1e-5.")
+    return eps

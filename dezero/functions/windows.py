@@ -1,0 +1,146 @@
+"""Windows that slide over images, and the pair of operations that copy them out and add them back.
+
+Images have shape (N, C, H, W). What is made here lies in memory with its channels last, whatever
+its shape says: a window's pixels are then long runs, and a convolution is one matrix product.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dezero import shapes
+from dezero.backend import Array, strided, xp
+from dezero.core import Function, Operand, Variable, lift
+from dezero.shapes import Pair, Shape
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Where the windows lie. Each field is a (height, width)."""
+
+    kernel: tuple[int, int]
+    stride: tuple[int, int]
+    pad: tuple[int, int]
+
+    @classmethod
+    def of(cls, operation: str, kernel_size: Pair, stride: Pair, pad: Pair) -> "Windows":
+        """Windows from a user's arguments, after checking them."""
+        return cls(
+            shapes.checked_pair(operation, "kernel_size", kernel_size, least=1),
+            shapes.checked_pair(operation, "stride", stride, least=1),
+            shapes.checked_pair(operation, "pad", pad, least=0),
+        )
+
+    def count(self, shape: Shape) -> tuple[int, int]:
+        """How many windows fit down and across images of this shape."""
+        if len(shape) != 4:
+            raise ValueError("images must have the four axes (N, C, H, W)")
+        OH, OW = map(shapes.get_conv_outsize, shape[2:], self.kernel, self.stride, self.pad)
+        if OH < 1 or OW < 1:
+            raise ValueError(f"a {self.kernel} kernel does not fit, with a padding of {self.pad}")
+        return OH, OW
+
+    def view(self, x: Array, fill: Any = 0) -> Array:
+        """Every window of x, which is padded with `fill`: (N, C, KH, KW, OH, OW)."""
+        count = self.count(x.shape)
+        if any(self.pad):
+            canvas, inside = self._canvas(x, x.shape, fill)
+            inside[...] = x
+            x = canvas
+        return self._slide(x, count)
+
+    def taps(self, x: Array, fill: Any = 0) -> list[Array]:
+        """For each position in the kernel, what all the windows have there: (N, C, OH, OW)."""
+        return self.by_position(self.view(x, fill))
+
+    def overlay(self, taps: Iterable[Array], shape: Shape) -> Array:
+        """The adjoint of `taps`: images of `shape`, in which overlapping windows add up."""
+        places: list[Array] = []
+        for i, tap in enumerate(taps):  # one at a time, so that a generator need not keep them
+            if not places:
+                canvas, inside = self._canvas(tap, shape, 0)
+                places = self.by_position(self._slide(canvas, self.count(shape)))
+            if self.stride[0] >= self.kernel[0] and self.stride[1] >= self.kernel[1]:
+                places[i][...] = tap  # no overlap
+            else:
+                places[i] += tap
+        return inside
+
+    def by_position(self, windows: Array) -> list[Array]:
+        return [windows[:, :, i, j] for i in range(self.kernel[0]) for j in range(self.kernel[1])]
+
+    def _canvas(self, like: Array, shape: Shape, fill: Any) -> tuple[Array, Array]:
+        """Images of `shape` with their padding, and the part of them that is not padding."""
+        (N, C, H, W), (PH, PW) = shape, self.pad
+        canvas = xp.full_like(like, fill, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
+        canvas = canvas.transpose(0, 3, 1, 2)
+        return canvas, canvas[:, :, PH : PH + H, PW : PW + W]
+
+    def _slide(self, x: Array, count: tuple[int, int]) -> Array:
+        down, across = x.strides[2:]
+        steps = down * self.stride[0], across * self.stride[1]
+        return strided(x, (*x.shape[:2], *self.kernel, *count), (*x.strides, *steps))
+
+
+class Windowed(Function):
+    """An operation on the windows of images."""
+
+    _remedy = "Give images of shape (N, C, H, W), as large as a window once they are padded."
+
+    def __init__(self, windows: Windows, shape: Shape = ()) -> None:
+        self.windows = windows
+        self.shape = shape  # of the result, for an operation that goes from windows to images
+
+
+class Im2col(Windowed):
+    def forward(self, x: Array) -> Array:
+        return self.windows.view(x).copy()
+
+    def backward(self, gy: Variable) -> Variable:
+        return Col2im(self.windows, self.inputs[0].shape)(gy)
+
+
+class Col2im(Windowed):
+    def forward(self, x: Array) -> Array:
+        return self.windows.overlay(self.windows.by_position(x), self.shape)
+
+    def backward(self, gy: Variable) -> Variable:
+        return Im2col(self.windows)(gy)
+
+
+def im2col(
+    x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0, to_matrix: bool = True
+) -> Variable:
+    """The windows of images (N, C, H, W), one to a row: (N * OH * OW, C * KH * KW).
+
+    With `to_matrix=False`, the shape is (N, C, KH, KW, OH, OW).
+    """
+    y = Im2col(Windows.of("im2col", kernel_size, stride, pad))(x)
+    N, C, KH, KW, OH, OW = y.shape
+    return y.transpose(0, 4, 5, 1, 2, 3).reshape(N * OH * OW, C * KH * KW) if to_matrix else y
+
+
+def col2im(
+    x: Operand,
+    input_shape: Sequence[int],
+    kernel_size: Pair,
+    stride: Pair = 1,
+    pad: Pair = 0,
+    to_matrix: bool = True,
+) -> Variable:
+    """Images of `input_shape` from their windows, added where they overlap: `im2col`'s adjoint."""
+    x, shape = lift(x), shapes.as_shape(input_shape)
+    windows = Windows.of("col2im", kernel_size, stride, pad)
+    try:
+        (OH, OW), (N, C), (KH, KW) = windows.count(shape), shape[:2], windows.kernel
+    except ValueError as error:
+        raise ValueError(f"col2im: input_shape is {shape}: {error}. {Windowed._remedy}") from None
+    expected = (N * OH * OW, C * KH * KW) if to_matrix else (N, C, KH, KW, OH, OW)
+    if x.shape != expected:
+        raise ValueError(
+            f"col2im: the windows of images of shape {shape} have shape {expected}, not {x.shape}. "
+            "Give the same kernel_size, stride, pad and to_matrix as to im2col."
+        )
+    if to_matrix:
+        x = x.reshape(N, OH, OW, C, KH, KW).transpose(0, 3, 4, 5, 1, 2)
+    return Col2im(windows, shape)(x)

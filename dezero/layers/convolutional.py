@@ -1,0 +1,88 @@
+"""Layers that slide kernels over images of shape (N, C, H, W)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import to_device
+from dezero.core import Operand, Parameter, Variable, lift
+from dezero.functions import conv2d, deconv2d
+from dezero.functions.windows import Windows
+from dezero.layers.base import Layer
+from dezero.layers.initial import check_nobias, check_sizes, random_weights
+from dezero.shapes import Pair, pair
+
+
+class _Kernels(Layer):
+    """What Conv2d and Deconv2d share: all but the operation, and the order of W's axes."""
+
+    _in_axis: int  # of W
+
+    def __init__(
+        self,
+        out_channels: int,
+        kernel_size: Pair,
+        stride: Pair = 1,
+        pad: Pair = 0,
+        nobias: bool = False,
+        dtype: Any = np.float32,
+        in_channels: int | None = None,
+    ) -> None:
+        check_sizes(self, out_channels=out_channels)
+        check_nobias(self, nobias)
+        Windows.of(type(self).__name__, kernel_size, stride, pad)
+        self.in_channels, self.out_channels, self.dtype = in_channels, out_channels, dtype
+        self.kernel_size, self.stride, self.pad = kernel_size, stride, pad
+        self.W = Parameter(None, name="W")
+        self.b = None if nobias else Parameter(to_device(np.zeros(out_channels, dtype)), name="b")
+        if in_channels is not None:
+            self._draw(in_channels)
+
+    def _shape(self, in_channels: int | None) -> tuple[Any, ...]:
+        channels: list[int | None] = [self.out_channels]
+        channels.insert(self._in_axis, in_channels)
+        return (*channels, *pair(self.kernel_size))
+
+    def _draw(self, in_channels: int) -> None:
+        check_sizes(self, in_channels=in_channels)
+        fan_in = in_channels * math.prod(pair(self.kernel_size))
+        self.W.data = random_weights(self._shape(in_channels), fan_in, self.dtype)
+
+    def _images(self, x: Operand) -> Variable:
+        """x, after W has been drawn to fit it if it had no values yet."""
+        x = lift(x)
+        if x.ndim != 4:
+            raise ValueError(
+                f"{type(self).__name__} takes images of shape (N, C, H, W), not {x.shape}. "
+                "Reshape them, keeping a batch axis and a channel axis even for one."
+            )
+        if self.W._data is None:
+            self._draw(x.shape[1])
+        if self.in_channels is None:
+            self.in_channels = self.W.shape[self._in_axis]
+        return x
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"W": self._shape(self.in_channels)}
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"stride": str(pair(self.stride)), "pad": str(pair(self.pad))}
+
+
+class Conv2d(_Kernels):
+    """`F.conv2d` with its own W and b. Without `in_channels`, W is drawn at the first call."""
+
+    _in_axis = 1
+
+    def forward(self, x: Operand) -> Variable:
+        return conv2d(self._images(x), self.W, self.b, self.stride, self.pad)
+
+
+class Deconv2d(_Kernels):
+    """`F.deconv2d` with its own W and b. Without `in_channels`, W is drawn at the first call."""
+
+    _in_axis = 0
+
+    def forward(self, x: Operand) -> Variable:
+        return deconv2d(self._images(x), self.W, self.b, self.stride, self.pad)

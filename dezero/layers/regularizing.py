@@ -1,0 +1,83 @@
+"""Layers that steady training: the two norms, and dropout."""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import float_dtype, to_device
+from dezero.core import Operand, Parameter, Variable, lift
+from dezero.functions import batch_norm, dropout, layer_norm
+from dezero.functions.noise import check_ratio
+from dezero.layers.base import Layer
+from dezero.layers.initial import check_sizes
+
+
+def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -> None:
+    """Give each parameter that has no values yet its first one."""
+    for param, value in params.items():
+        if param._data is None:
+            check_sizes(layer, size=size)
+            param.data = to_device(np.full(size, value, dtype))
+
+
+class BatchNorm(Layer):
+    """`F.batch_norm` with its own `gamma`, `beta`, `avg_mean` and `avg_var`.
+
+    They are made at the first call. The two averages are Parameters, so that they are saved with
+    the weights, but they get no gradient.
+    """
+
+    def __init__(self, *, decay: float = 0.9, eps: float = 2e-5) -> None:
+        self.decay, self.eps = decay, eps
+        self.gamma = Parameter(None, name="gamma")
+        self.beta = Parameter(None, name="beta")
+        self.avg_mean = Parameter(None, name="avg_mean")
+        self.avg_var = Parameter(None, name="avg_var")
+
+    def forward(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim < 2:
+            raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
+        first = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
+        _fill(self, first, x.shape[1], float_dtype(x._data))
+        averages = self.avg_mean, self.avg_var
+        return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return dict.fromkeys(("gamma", "beta", "avg_mean", "avg_var"), (None,))
+
+
+class LayerNorm(Layer):
+    """`F.layer_norm` with its own `gain` and `bias`. Without `size`, the first call makes them."""
+
+    def __init__(
+        self, size: int | None = None, eps: float = 1e-5, *, dtype: Any = np.float32
+    ) -> None:
+        self.eps, self.dtype = eps, dtype
+        self.gain = Parameter(None, name="gain")
+        self.bias = Parameter(None, name="bias")
+        if size is not None:
+            self._make(size)
+
+    def _make(self, size: int) -> None:
+        _fill(self, {self.gain: 1, self.bias: 0}, size, self.dtype)
+
+    def forward(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim:  # layer_norm refuses a scalar
+            self._make(x.shape[-1])
+        return layer_norm(x, self.gain, self.bias, self.eps)
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"gain": (None,), "bias": (None,)}
+
+
+class Dropout(Layer):
+    """`F.dropout` as a layer. It passes everything in test mode, and when the ratio is 0."""
+
+    def __init__(self, dropout_ratio: float = 0.5) -> None:
+        check_ratio(dropout_ratio)
+        self.dropout_ratio = dropout_ratio
+
+    def forward(self, x: Operand) -> Variable:
+        return dropout(x, self.dropout_ratio) if self.dropout_ratio else lift(x)

@@ -1,0 +1,108 @@
+"""The parts of a transformer. Sequences have shape (..., length, width)."""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.core import Operand, Variable, lift
+from dezero.functions import attention, concat, expand_dims, gelu, swapaxes
+from dezero.layers.base import Layer
+from dezero.layers.initial import check_sizes
+from dezero.layers.linear import Linear
+from dezero.layers.regularizing import Dropout, LayerNorm
+
+
+class MultiHeadAttention(Layer):
+    """Attention in `heads` parts of the width, between Linears `query`, `key`, `value` and `out`.
+
+    With `causal`, no position sees a later one.
+    """
+
+    def __init__(
+        self, width: int, heads: int, *, causal: bool = False, dtype: Any = np.float32
+    ) -> None:
+        check_sizes(self, width=width, heads=heads)
+        if width % heads:
+            raise ValueError(
+                f"MultiHeadAttention: {heads} heads do not divide a width of {width}. "
+                "Give a width that is a multiple of the number of heads."
+            )
+        self.width, self.heads, self.causal = width, heads, causal
+        self.query, self.key, self.value, self.out = (
+            Linear(width, dtype=dtype, in_size=width) for _ in range(4)
+        )
+
+    def forward(
+        self,
+        x: Operand,
+        memory: Operand | None = None,
+        *,
+        mask: Operand | None = None,
+        cache: list[Variable] | None = None,
+    ) -> Variable:
+        """Let x attend to `memory`, or to itself.
+
+        `mask` is as in `F.attention`: (..., queries, keys), or with an axis for the heads before
+        those two. `cache` is a list, at first empty, that keeps the keys and values of earlier
+        calls, so that each call passes only the new positions.
+        """
+        x = self._sequence(x)
+        memory = x if memory is None else self._sequence(memory)
+        q, k, v = map(self._split, (self.query(x), self.key(memory), self.value(memory)))
+        if cache:
+            k, v = concat([cache[0], k], -2), concat([cache[1], v], -2)
+        if mask is not None and 2 < (mask := lift(mask)).ndim < q.ndim:
+            mask = expand_dims(mask, -3)  # or its batch axis would line up with the heads
+        y = swapaxes(attention(q, k, v, mask, self.causal), -3, -2)
+        if cache is not None:
+            cache[:] = k, v
+        joined: Variable = self.out(y.reshape(*y.shape[:-2], self.width))
+        return joined
+
+    def _sequence(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim < 2 or x.shape[-1] != self.width:
+            raise ValueError(
+                f"MultiHeadAttention got a sequence of shape {x.shape}. Give (batch, length, "
+                f"{self.width}), and pass a mask by keyword: mask=..."
+            )
+        return x
+
+    def _split(self, x: Variable) -> Variable:
+        """(..., length, width) as (..., heads, length, width / heads)."""
+        return swapaxes(x.reshape(*x.shape[:-1], self.heads, self.width // self.heads), -3, -2)
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"heads": int(self.heads), "causal": str(bool(self.causal))}
+
+
+class TransformerBlock(Layer):
+    """Self-attention, then a GELU network on each position. Each reads a norm of x and adds to x.
+
+    The network is `hidden` wide, by default 4 * width. `dropout` acts on what the two add.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden: int | None = None,
+        *,
+        causal: bool = False,
+        dropout: float = 0.0,
+        dtype: Any = np.float32,
+    ) -> None:
+        self.norm1 = LayerNorm(width, dtype=dtype)
+        self.attention = MultiHeadAttention(width, heads, causal=causal, dtype=dtype)
+        self.norm2 = LayerNorm(width, dtype=dtype)
+        self.up = Linear(4 * width if hidden is None else hidden, dtype=dtype, in_size=width)
+        self.down = Linear(width, dtype=dtype, in_size=self.up.out_size)
+        self.dropout = Dropout(dropout)
+
+    def forward(
+        self, x: Operand, mask: Operand | None = None, *, cache: list[Variable] | None = None
+    ) -> Variable:
+        """`mask` and `cache` are as in `MultiHeadAttention`."""
+        h: Variable = x + self.dropout(self.attention(self.norm1(x), mask=mask, cache=cache))
+        y: Variable = h + self.dropout(self.down(gelu(self.up(self.norm2(h)))))
+        return y
