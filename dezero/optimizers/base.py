@@ -82,6 +82,18 @@ class Optimizer:
         """Change `param` in place, by `param.grad`."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_one method.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        params = () if self.target is None else self._params()
+        return {**vars(self), "_params_by_id": {id(param): param for param in params}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Rules in the book's style key their state by id(param), and copied parameters get new ids.
+        params = state.pop("_params_by_id", {})
+        vars(self).update(state)
+        for value in state.values():
+            if isinstance(value, dict):
+                value.update({id(params[k]): value.pop(k) for k in list(value) if k in params})
+
     def _params(self) -> Iterable[Variable]:
         if self.target is None:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
