@@ -1,17 +1,40 @@
 """The record of a training run."""
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from dezero.files import StrPath, atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+class Means:
+    """Means over samples, from means over batches of any sizes."""
+
+    def __init__(self) -> None:
+        self.totals: dict[str, float] = {}
+        self.samples = 0
+
+    def add(self, scores: Mapping[str, float], samples: int) -> None:
+        for name, score in scores.items():
+            self.totals[name] = self.totals.get(name, 0.0) + score * samples
+        self.samples += samples
+
+    def result(self) -> dict[str, float]:
+        if not self.samples:
+            raise ValueError(
+                "The data gave no batches. Give a DataLoader or a list of (x, t): "
+                "a generator can be read only once."
+            )
+        return {name: total / self.samples for name, total in self.totals.items()}
+
+
 class History(dict[str, list[float]]):
     """One value an epoch under each name: `loss`, each metric, and `test_` versions of these."""
 
-    def plot(self, to_file: str | os.PathLike[str] | None = None) -> "Figure":
+    def plot(self, to_file: StrPath | None = None) -> "Figure":
         """Draw the learning curves, one panel to a quantity. No window opens.
 
         The figure is saved if `to_file` is given, in the format of its suffix, and is returned.
@@ -33,5 +56,6 @@ class History(dict[str, list[float]]):
             axes.legend()
         if to_file is not None:
             Path(to_file).parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(to_file, dpi=120)
+            with atomic_write(to_file) as file:
+                figure.savefig(file, format=Path(to_file).suffix[1:] or "png", dpi=120)
         return figure

@@ -1,35 +1,21 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Mapping, Sized
 from typing import Any
 
+import numpy as np
+
+from dezero.checkpoint.fitting import FitState, Resumable, deferred_interrupt
 from dezero.config import no_grad, test_mode
 from dezero.core import Variable
-from dezero.history import History
+from dezero.files import StrPath
+from dezero.history import History, Means
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
 
 Score = Callable[[Any, Any], Any]  # of a prediction and its target
 Batches = Iterable[tuple[Any, Any]]
-
-
-class _Means:
-    """Means over samples, from means over batches of any sizes."""
-
-    def __init__(self) -> None:
-        self.totals: dict[str, float] = {}
-        self.samples = 0
-
-    def add(self, scores: Mapping[str, float], samples: int) -> None:
-        for name, score in scores.items():
-            self.totals[name] = self.totals.get(name, 0.0) + score * samples
-        self.samples += samples
-
-    def result(self) -> dict[str, float]:
-        if not self.samples:
-            raise ValueError("The data gave no batches. Give a DataLoader or a list of (x, t).")
-        return {name: total / self.samples for name, total in self.totals.items()}
 
 
 class Trainer:
@@ -94,6 +80,8 @@ class Trainer:
         epochs: int = 1,
         test: Batches | None = None,
         *,
+        checkpoint: StrPath | None = None,
+        save_every: int | None = None,
         progress: bool | None = None,
     ) -> History:
         """Take a step for each batch (x, t) of `train`, `epochs` times, evaluating after each.
@@ -101,53 +89,91 @@ class Trainer:
         Recurrent state starts anew with each epoch. It is carried from batch to batch, but
         gradients do not follow it. The progress bar shows only on a terminal or in a notebook,
         unless `progress` says otherwise.
+
+        With `checkpoint`, the run is saved to that file after each epoch, at Ctrl-C, and every
+        `save_every` batches if that is given. If the file exists, the run carries on from it.
         """
         from tqdm.auto import tqdm
 
-        if not (isinstance(epochs, int) and epochs >= 0):
-            raise ValueError(f"fit: epochs is {epochs!r}. Write fit(train, epochs, test).")
-        size = len(train) * epochs if isinstance(train, Sized) else None
-        history = History()
-        disable = None if progress is None else not progress
-        with tqdm(total=size, unit="batch", disable=disable) as bar:
-            for epoch in range(epochs):
-                bar.set_description(f"epoch {epoch + 1}/{epochs}", refresh=False)
-                means = _Means()
-                for loss, scores, samples in self._pass(train):
-                    means.add({"loss": self.step(loss), **scores}, samples)
-                    loss.unchain_backward()
+        model, _ = self._model_and_loss()
+        _check_fit_arguments(epochs, checkpoint, save_every)
+        names = ["loss", *self.metrics]
+        state = FitState(names if test is None else names + [f"test_{name}" for name in names])
+        file = None
+        if checkpoint is not None:
+            file = Resumable(checkpoint, state, model, self.optimizer, train, test)
+            file.begin(epochs)
+
+        size = len(train) if isinstance(train, Sized) else None
+        bar = tqdm(
+            total=size and size * epochs,
+            initial=(size or 0) * state.epoch + state.batch,
+            unit="batch",
+            disable=None if progress is None else not progress,
+        )
+        with bar, deferred_interrupt(file) as safe_point:
+            while state.epoch < epochs:
+                bar.set_description(f"epoch {state.epoch + 1}/{epochs}", refresh=False)
+                if state.batch == 0:
+                    model.reset_state()
+                for x, t in file.remaining() if file else train:
+                    state.end_batch(self._train_on(x, t), len(x))
                     bar.update()
-                results = means.result()
+                    safe_point(save_every is not None and state.batch % save_every == 0)
+                model.reset_state()
+                results = state.means.result()
                 if test is not None:
                     results |= {f"test_{k}": value for k, value in self.evaluate(test).items()}
-                for name, value in results.items():
-                    history.setdefault(name, []).append(value)
+                state.end_epoch(results)
                 bar.set_postfix(results)
-        return history
+                safe_point(True)
+        return state.history
 
     def evaluate(self, batches: Batches) -> dict[str, float]:
         """The loss and metrics, as means over the samples, in test mode and without a graph."""
-        means = _Means()
+        model, _ = self._model_and_loss()
+        means = Means()
+        model.reset_state()
         with test_mode(), no_grad():
-            for loss, scores, samples in self._pass(batches):
-                means.add({"loss": float(loss), **scores}, samples)
+            for x, t in batches:
+                loss, scores = self._score(x, t)
+                means.add({"loss": float(loss), **scores}, len(x))
+        model.reset_state()
         return means.result()
 
-    def _pass(self, batches: Batches) -> Iterator[tuple[Variable, dict[str, float], int]]:
-        """Each batch's loss, metrics and size."""
+    def _train_on(self, x: Any, t: Any) -> dict[str, float]:
+        """All of `fit`'s work on one batch. Returns the loss and metrics before the update."""
+        loss, scores = self._score(x, t)
+        value = self.step(loss)
+        loss.unchain_backward()
+        return {"loss": value, **scores}
+
+    def _score(self, x: Any, t: Any) -> tuple[Variable, dict[str, float]]:
+        model, loss_function = self._model_and_loss()
+        y = model(x)
+        loss = loss_function(y, t)
+        with no_grad():
+            return loss, {name: float(metric(y, t)) for name, metric in self.metrics.items()}
+
+    def _model_and_loss(self) -> tuple[Layer, Score]:
         if self.loss is None or not isinstance(self.model, Layer):
             raise TypeError(
                 "fit and evaluate need a Layer and a loss function, as in "
                 "Trainer(model, optimizer, F.softmax_cross_entropy)."
             )
-        self.model.reset_state()
-        for x, t in batches:
-            y = self.model(x)
-            loss = self.loss(y, t)
-            with no_grad():
-                scores = {name: float(metric(y, t)) for name, metric in self.metrics.items()}
-            yield loss, scores, len(x)
-        self.model.reset_state()
+        return self.model, self.loss
+
+
+def _check_fit_arguments(epochs: Any, checkpoint: StrPath | None, save_every: Any) -> None:
+    if not (isinstance(epochs, int | np.integer) and epochs >= 0):
+        raise ValueError(f"fit: epochs is {epochs!r}. Write fit(train, epochs, test).")
+    if save_every is None:
+        return
+    if checkpoint is None or not (isinstance(save_every, int | np.integer) and save_every >= 1):
+        raise ValueError(
+            f"fit: save_every is {save_every!r} and checkpoint is {checkpoint!r}. "
+            "Give a positive number of batches, and a file to save to."
+        )
 
 
 def _named(metrics: Iterable[Score] | Mapping[str, Score]) -> dict[str, Score]:

@@ -39,6 +39,14 @@ _DAMAGE = (
 )
 
 
+class LoadError(ValueError):
+    """An error that names the file and the cause."""
+
+
+class MissingKeyError(LoadError, KeyError):
+    """A file lacks an array. The book's programs expect a KeyError."""
+
+
 class Entry(NamedTuple):
     """What a file says of one array."""
 
@@ -54,9 +62,9 @@ class ArrayFile:
         self.path, self.entries, self._fetch = path, entries, fetch
         self._allowance = max(64 << 20, 100 * path.stat().st_size)
 
-    def error(self, cause: str) -> ValueError:
+    def error(self, cause: str) -> LoadError:
         """An error that names this file."""
-        return ValueError(f"Cannot load {self.path}: {cause}")
+        return LoadError(f"Cannot load {self.path}: {cause}")
 
     def entry(self, name: str) -> Entry:
         """The description of an array, which must exist and hold numbers."""
@@ -75,9 +83,9 @@ class ArrayFile:
             )
         return entry
 
-    def missing(self, names: Iterable[str]) -> KeyError:
+    def missing(self, names: Iterable[str]) -> MissingKeyError:
         """The error for arrays that the file lacks."""
-        return KeyError(
+        return MissingKeyError(
             f"Cannot load {self.path}: it lacks {some(names)}. It holds {some(self.entries)}. "
             "Build the model as it was when saved, or name another file."
         )
@@ -97,8 +105,9 @@ class ArrayFile:
                     "size. If that shape is right, give the layer its input size, then load."
                 )
         with _blaming(self.path):
-            array = self._fetch(name)
-        return np.require(array, array.dtype.newbyteorder("="), ["C", "W", "A"])
+            stored = self._fetch(name)
+        array: Array = np.require(stored, stored.dtype.newbyteorder("="), ["C", "W", "A"])
+        return array
 
 
 def some(names: Iterable[str]) -> str:
@@ -129,7 +138,7 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise ValueError(
+        raise LoadError(
             f"Cannot load {path}: it is truncated, damaged or of another format ({error}). "
             "Replace it with a sound copy."
         ) from error

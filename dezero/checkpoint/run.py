@@ -1,0 +1,167 @@
+"""The checkpoint file: a JSON manifest beside arrays, with one section for each part of a run."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array
+from dezero.checkpoint.model import ModelPart
+from dezero.checkpoint.optimizer import OptimizerPart
+from dezero.core import Variable
+from dezero.dataloaders import DataLoader
+from dezero.files import StrPath
+from dezero.layers import Layer
+from dezero.optimizers import Optimizer
+from dezero.storage.arrays import ArrayFile, LoadError, open_arrays, write_arrays
+from dezero.storage.values import Decoder, Encoder
+
+FORMAT, VERSION = "dezero checkpoint", 1
+
+
+def save_checkpoint(
+    path: StrPath,
+    model: Layer | Iterable[Variable] | None = None,
+    optimizer: Optimizer | None = None,
+    loader: DataLoader | None = None,
+    *,
+    extra: Any = None,
+) -> None:
+    """Write the state of the given objects and of `np.random`. A failed write leaves the old file.
+
+    `extra` is for your own data, such as an epoch number or a vocabulary: numbers, strings and
+    arrays, in lists, tuples and dicts.
+    """
+    Run(model, optimizer, {"loader": loader}).save(path, extra=extra)
+
+
+def load_checkpoint(
+    path: StrPath,
+    model: Layer | Iterable[Variable] | None = None,
+    optimizer: Optimizer | None = None,
+    loader: DataLoader | None = None,
+) -> Any:
+    """Restore the given objects and `np.random`, and return the `extra` that was saved.
+
+    Build the objects as they were built for the saved run; the model need not have been called.
+    After an error, nothing has changed.
+    """
+    return Run(model, optimizer, {"loader": loader}).load(path)
+
+
+def read_extra(path: StrPath) -> Any:
+    """The `extra` of a checkpoint, such as the sizes to build its model with. Nothing changes."""
+    with opened(path) as (file, manifest):
+        return Decoder(file)(manifest["extra"])
+
+
+class Run:
+    """The objects that a checkpoint is saved from or loaded into."""
+
+    def __init__(
+        self,
+        model: Layer | Iterable[Variable] | None,
+        optimizer: Optimizer | None,
+        loaders: Mapping[str, DataLoader | None],
+    ) -> None:
+        self.model = None if model is None else ModelPart(model)
+        self.optimizer = None if optimizer is None else OptimizerPart(optimizer, self.model)
+        self.loaders = {name: loader for name, loader in loaders.items() if loader is not None}
+        for name, loader in self.loaders.items():
+            if not isinstance(loader, DataLoader):
+                raise TypeError(
+                    f"The {name} is a {type(loader).__name__}, whose position a checkpoint cannot "
+                    "keep. Give a DataLoader, or keep the position yourself, in `extra`."
+                )
+
+    def save(self, path: StrPath, extra: Any = None, **sections: Any) -> None:
+        """Write a checkpoint, with any further `sections` of JSON in its manifest."""
+        arrays: dict[str, Array] = {}
+        manifest = {"format": FORMAT, "version": VERSION, **sections}
+        if self.model:
+            manifest["model"] = self.model.write(arrays)
+        if self.optimizer:
+            manifest["optimizer"] = self.optimizer.write(arrays)
+        encode = Encoder(arrays)
+        for name, loader in self.loaders.items():
+            manifest[name] = encode(loader._get_position(), name)
+        manifest["random"] = encode(_global_random_state(), "np.random")
+        manifest["extra"] = encode(extra, "extra")
+        arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+        write_arrays(path, arrays, compress=False)  # weights hardly shrink, and it takes long
+
+    def load(self, path: StrPath) -> Any:
+        """Read and check everything, and only then change the objects. Return the `extra`."""
+        with opened(path) as (file, manifest):
+            for name, part in {"model": self.model, "optimizer": self.optimizer}.items():
+                if part and name not in manifest:
+                    raise _absent(file, name)
+            if self.model:
+                self.model.read(file, manifest["model"])
+            if self.optimizer:
+                self.optimizer.read(file, manifest["optimizer"])
+            positions = {name: self._position(file, manifest, name) for name in self.loaders}
+            random_state = Decoder(file)(manifest["random"])
+            if str(random_state) != str(_global_random_state()):
+                raise file.error(
+                    f"it was saved with np.random as a {random_state}. "
+                    "Call np.random.set_bit_generator as the saved run did."
+                )
+            extra = Decoder(file)(manifest["extra"])
+
+        if self.model:
+            self.model.apply(keep=self.optimizer.params if self.optimizer else [])
+        if self.optimizer:
+            self.optimizer.apply()
+        for name, loader in self.loaders.items():
+            loader._set_position(positions[name])
+        np.random.set_state(random_state.get_state(legacy=False))
+        return extra
+
+    def _position(self, file: ArrayFile, manifest: dict[str, Any], name: str) -> Any:
+        if name not in manifest:
+            raise _absent(file, name)
+        position = Decoder(file)(manifest[name])
+        try:
+            self.loaders[name]._check_position(position)
+        except ValueError as error:
+            raise file.error(str(error)) from error
+        return position
+
+
+def _global_random_state() -> np.random.RandomState:
+    """A copy of the generator behind `np.random.rand` and its kin."""
+    state = np.random.get_state(legacy=False)
+    copy = np.random.RandomState(getattr(np.random, state["bit_generator"])(0))
+    copy.set_state(state)
+    return copy
+
+
+def _absent(file: ArrayFile, name: str) -> LoadError:
+    return file.error(f"it was saved without a {name}. Load it without one too.")
+
+
+@contextmanager
+def opened(path: StrPath) -> Iterator[tuple[ArrayFile, dict[str, Any]]]:
+    """A checkpoint and its manifest. Whatever the block trips over in them is called damage."""
+    with open_arrays(path) as file:
+        if "manifest" not in file.entries:
+            raise file.error("it is not a checkpoint. Open a file of weights with load_weights.")
+        try:
+            manifest = json.loads(file.read("manifest").tobytes())
+            if manifest["format"] != FORMAT or manifest["version"] < 1:
+                raise ValueError("it names another format")
+            if manifest["version"] > VERSION:
+                raise file.error(
+                    f"it has format version {manifest['version']}, which is newer than this "
+                    f"dezero's {VERSION}. Upgrade dezero."
+                )
+            yield file, manifest
+        except LoadError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise file.error(
+                f"its manifest is damaged ({error!r}). Replace it with a sound copy."
+            ) from error
