@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from dezero.core import Operand, Variable
+from dezero.core import Operand, Variable, lift
 from dezero.files import StrPath, get_file
 from dezero.functions import pooling, relu
 from dezero.layers import BatchNorm, Conv2d, Layer, Linear
@@ -57,7 +57,13 @@ class BottleneckB(_Bottleneck):
         super().__init__(mid_channels, in_channels, (1, 1))
 
     def forward(self, x: Operand) -> Variable:
-        return relu(self._branch(x) + x)
+        x, h = lift(x), self._branch(x)
+        if h.shape != x.shape:  # one channel would broadcast
+            raise ValueError(
+                f"BottleneckB was built for {h.shape[1]} channels, but got shape {x.shape}. "
+                "Use a BottleneckA to change the number of channels."
+            )
+        return relu(h + x)
 
 
 class BuildingBlock(Layer):
