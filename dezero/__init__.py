@@ -1,16 +1,40 @@
 """A define-by-run deep learning framework with derivatives of any order."""
 
-from dezero import core, dataloaders, datasets, functions, layers, models, optimizers, transforms
+from dezero import (
+    core,
+    cuda,
+    dataloaders,
+    datasets,
+    functions,
+    functions_conv,
+    layers,
+    models,
+    optimizers,
+    transforms,
+    utils,
+)
+from dezero.checkpoint import load_checkpoint, save_checkpoint
 from dezero.config import Config, no_grad, test_mode, using_config
-from dezero.core import Function, Parameter, Variable, as_array, as_variable, constant, grad
+from dezero.core import (
+    Function,
+    Parameter,
+    Variable,
+    as_array,
+    as_variable,
+    constant,
+    grad,
+    setup_variable,
+)
 from dezero.dataloaders import DataLoader, SeqDataLoader
 from dezero.datasets import Dataset
 from dezero.history import History
 from dezero.layers import Layer
 from dezero.models import Model
+from dezero.storage import load_params, save_params
 from dezero.trainer import Trainer
 
 __version__ = "0.1.0"
+is_simple_core = False  # the book's steps 28 and 29 ask, and then import `core_simple`
 
 __all__ = [
     "Config",
@@ -28,15 +52,24 @@ __all__ = [
     "as_variable",
     "constant",
     "core",
+    "cuda",
     "dataloaders",
     "datasets",
     "functions",
+    "functions_conv",
     "grad",
+    "is_simple_core",
     "layers",
+    "load_checkpoint",
+    "load_params",
     "models",
     "no_grad",
     "optimizers",
+    "save_checkpoint",
+    "save_params",
+    "setup_variable",
     "test_mode",
     "transforms",
     "using_config",
+    "utils",
 ]

@@ -3,13 +3,21 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from dezero.config import using_config
 from dezero.core import Operand, Variable
+from dezero.debug.book_graph import plot_dot_graph
+from dezero.files import StrPath
 from dezero.functions import sigmoid
 from dezero.layers import Layer, Linear
 
 
 class Model(Layer):
     """A Layer that is a whole network."""
+
+    def plot(self, *inputs: Any, to_file: StrPath = "model.png") -> Any:
+        """Run the model, and draw its graph as `utils.plot_dot_graph` does."""
+        with using_config("enable_backprop", True):
+            return plot_dot_graph(self(*inputs), verbose=True, to_file=to_file)
 
 
 class Sequential(Model):

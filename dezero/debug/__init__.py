@@ -1,0 +1,1 @@
+"""Pictures of graphs, and checks that find mistakes in them."""

@@ -1,0 +1,92 @@
+"""The book's gradient check, and its comparisons of arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, to_device, to_host
+from dezero.config import using_config
+from dezero.core import Variable, grad
+
+STEP = 1e-4
+
+
+def _array(x: Any) -> Array:
+    return to_host(x.data if isinstance(x, Variable) else x)
+
+
+def array_equal(a: Any, b: Any) -> bool:
+    """Whether two Variables, arrays or numbers have the same shape and the same elements."""
+    return bool(np.array_equal(_array(a), _array(b)))
+
+
+def array_allclose(a: Any, b: Any, rtol: float = 1e-4, atol: float = 1e-5) -> bool:
+    """Whether |a - b| <= atol + rtol * |b| everywhere, after broadcasting."""
+    return bool(np.allclose(_array(a), _array(b), rtol=rtol, atol=atol))
+
+
+def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> Array:
+    """The gradient of the sum of `f(x, *args, **kwargs)`, by central differences.
+
+    `f` is handed a float64 array. While it runs, an x of floats is moved as well, so an `f` may
+    ignore its argument and reach x another way, as a model reaches its weights.
+    """
+    original = _array(x)
+    moved = original.astype(np.float64)
+    mirrored = original.dtype.kind == "f" and original.flags.writeable
+
+    def move(index: tuple[int, ...], value: Any) -> None:
+        moved[index] = value
+        if mirrored:
+            original[index] = value
+
+    def output() -> Array:
+        return _array(f(to_device(moved), *args, **kwargs)).astype(np.float64)  # never a view of x
+
+    gx = np.zeros_like(moved)
+    for index in np.ndindex(moved.shape):
+        centre = moved[index]
+        try:
+            move(index, centre + STEP)
+            above = output()
+            move(index, centre - STEP)
+            gx[index] = (above - output()).sum() / (2 * STEP)
+        finally:
+            move(index, centre)
+    return gx
+
+
+def gradient_check(
+    f: Callable[..., Any], x: Any, *args: Any, rtol: float = 1e-4, atol: float = 1e-5, **kwargs: Any
+) -> bool:
+    """Whether backpropagation through `f(x, *args, **kwargs)` agrees with `numerical_grad`.
+
+    The check is in float64, prints a note if it fails, and leaves x and every `.grad` as they were.
+    It sums the output, so a backward that ignores gy passes: `dezero.gradcheck` is stricter.
+    """
+    if not (isinstance(x, Variable) and x._wants_grad):
+        x = Variable(_array(x))
+    original = x.data
+    x.data = original.astype(np.float64)
+
+    def through_x(moved: Array) -> Any:
+        x.data = moved
+        return f(x, *args, **kwargs)
+
+    try:
+        with using_config("enable_backprop", True):
+            found = _array(grad(f(x, *args, **kwargs), x)[0])
+            expected = numerical_grad(through_x, _array(x).copy())
+    finally:
+        x.data = original
+
+    excess = np.abs(found - expected) - (atol + rtol * np.abs(expected))
+    if (excess <= 0).all():
+        return True
+    worst = tuple(map(int, np.unravel_index(np.argmax(excess), excess.shape)))
+    print(
+        f"Gradient check FAILED: at index {worst} of shape {found.shape}, backward gives "
+        f"{found[worst]:.6g} and finite differences give {expected[worst]:.6g}."
+    )
+    return False

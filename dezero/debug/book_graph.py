@@ -1,0 +1,61 @@
+"""The book's picture of a graph: orange Variables and blue Functions.
+
+These take the Variables of `core_simple` too.
+"""
+
+import importlib
+from typing import Any
+
+from dezero import graph
+from dezero.debug.rendering import format_of, quoted, render, write
+from dezero.files import StrPath
+
+
+def _dot_var(v: Any, verbose: bool = False) -> str:
+    """The line of DOT for a Variable."""
+    parts = [] if v.name is None else [str(v.name)]
+    if verbose and v.data is not None:
+        parts.append(f"{v.shape} {v.dtype}")
+    return f"{id(v)} [label={quoted(': '.join(parts))}, color=orange, style=filled]\n"
+
+
+def _dot_func(f: Any) -> str:
+    """The lines of DOT for a Function and its edges."""
+    label = quoted(type(f).__name__)
+    lines = [f"{id(f)} [label={label}, color=lightblue, style=filled, shape=box]\n"]
+    lines += [f"{id(x)} -> {id(f)}\n" for x in f.inputs]
+    lines += [f"{id(f)} -> {id(y)}\n" for y in _living_outputs(f)]
+    return "".join(lines)
+
+
+def _living_outputs(f: Any) -> list[Any]:
+    return [y for output in f.outputs if (y := output()) is not None]
+
+
+def get_dot_graph(output: Any, verbose: bool = True) -> str:
+    """The graph of a Variable, or of several, as DOT text. `verbose` adds shapes and dtypes."""
+    results = list(output) if isinstance(output, tuple | list) else [output]
+    for y in results:
+        if not hasattr(y, "creator"):
+            raise TypeError(f"A {type(y).__name__} has no graph to draw. Give a Variable.")
+    functions = dict.fromkeys(f for y in results for f in graph.ancestors(y))
+    met = (x for f in functions for x in (*f.inputs, *_living_outputs(f)))
+    lines = [_dot_var(v, verbose) for v in dict.fromkeys([*results, *met])]
+    return "".join(["digraph g {\n", *lines, *map(_dot_func, functions), "}"])
+
+
+def plot_dot_graph(output: Any, verbose: bool = True, to_file: StrPath = "graph.png") -> Any:
+    """Draw `get_dot_graph` into a file, in the format of its suffix.
+
+    Where IPython is installed, a PNG or JPEG comes back as an Image, which a notebook shows.
+    """
+    format = format_of(to_file)
+    picture = render(get_dot_graph(output, verbose), format)
+    write(to_file, picture)
+    if format not in ("png", "jpg", "jpeg"):
+        return None
+    try:
+        display = importlib.import_module("IPython.display")
+    except ImportError:
+        return None
+    return display.Image(data=picture)

@@ -1,0 +1,53 @@
+"""The book's helpers for writing a Function of your own. Nothing in the package uses these."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from dezero import core, shapes
+from dezero.backend import Array
+from dezero.core import Variable
+from dezero.functions import probabilities, windows
+from dezero.shapes import Axis, Pair
+
+Gradient = TypeVar("Gradient", Variable, Array)
+
+
+def sum_to(x: Array, shape: int | Sequence[int]) -> Array:
+    """An array summed down to `shape`, which undoes broadcasting."""
+    return core.sum_to(x, shape)._data
+
+
+def logsumexp(x: Array, axis: Axis = 1) -> Array:
+    """log(sum(exp(x))) of an array, without overflow. The axis stays, with length 1."""
+    return probabilities.logsumexp(x, axis, keepdims=True)._data
+
+
+def reshape_sum_backward(
+    gy: Gradient, x_shape: Sequence[int], axis: Axis, keepdims: bool
+) -> Gradient:
+    """The gradient of a sum with the summed axes put back, so that it broadcasts to `x_shape`."""
+    return gy if keepdims else gy.reshape(shapes.kept_shape(tuple(x_shape), axis))
+
+
+def max_backward_shape(x: Array | Variable, axis: Axis) -> list[int]:
+    """x's shape, with 1 on the axes that a reduction over `axis` removes."""
+    return list(shapes.kept_shape(x.shape, axis))
+
+
+def im2col_array(
+    img: Array, kernel_size: Pair, stride: Pair, pad: Pair, to_matrix: bool = True
+) -> Array:
+    """`F.im2col` from an array to an array."""
+    return windows.im2col(img, kernel_size, stride, pad, to_matrix)._data
+
+
+def col2im_array(
+    col: Array,
+    img_shape: Sequence[int],
+    kernel_size: Pair,
+    stride: Pair,
+    pad: Pair,
+    to_matrix: bool = True,
+) -> Array:
+    """`F.col2im` from an array to an array."""
+    return windows.col2im(col, img_shape, kernel_size, stride, pad, to_matrix)._data

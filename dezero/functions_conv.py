@@ -1,0 +1,26 @@
+"""The book's home for the operations on images. They live in `dezero.functions`."""
+
+from dezero.functions.book import conv2d_simple, pooling_simple
+from dezero.functions.book_arrays import col2im_array, im2col_array
+from dezero.functions.convolution import Conv2d, Deconv2d, conv2d, deconv2d
+from dezero.functions.pools import AveragePooling, Pooling, average_pooling, pooling
+from dezero.functions.windows import Col2im, Im2col, col2im, im2col
+
+__all__ = [
+    "AveragePooling",
+    "Col2im",
+    "Conv2d",
+    "Deconv2d",
+    "Im2col",
+    "Pooling",
+    "average_pooling",
+    "col2im",
+    "col2im_array",
+    "conv2d",
+    "conv2d_simple",
+    "deconv2d",
+    "im2col",
+    "im2col_array",
+    "pooling",
+    "pooling_simple",
+]
