@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dezero import errors, graph, shapes
+from dezero import errors, graph, interop, shapes
 from dezero.backend import Array, as_float, product, refuse_gpu, to_host, xp
 from dezero.config import BackwardPass, Config
 from dezero.config import no_grad as no_grad  # the book imports these from here
@@ -28,6 +28,9 @@ from dezero.shapes import Axis, Index, Shape
 _NUMBERS = (int, float, np.integer, np.floating)
 _SEVERAL = (tuple, list)
 _ARRAY, _SCALAR = xp.ndarray, np.number  # the second is what NumPy returns for 0-d inputs
+# The attributes that a Function gains when it is called.
+_OF_A_NODE = {"inputs", "outputs", "needs", "generation"}
+_OF_A_NODE |= {"_serial", "_in_backward", "_layouts", "_saved"}
 
 
 class Variable:
@@ -36,7 +39,8 @@ class Variable:
     `data` is an array (kept as it is, not copied), a number, a list of numbers, or None.
     """
 
-    __array_ufunc__ = None  # so that `array * variable` comes to __rmul__
+    __array_ufunc__ = interop.ufunc  # so that `array * variable` comes to __rmul__
+    __array_function__ = interop.function
     __array_priority__ = 200
 
     grad: Variable | None = None
@@ -44,6 +48,7 @@ class Variable:
     generation = 0  # the length of the longest path from a leaf
     _wants_grad = True  # False on constants
     _untracked = False  # whether it was computed from Variables while no graph was being built
+    _first_order = False  # whether it is, or comes from, a gradient taken without a graph
     _retained: Variable | None = None  # the `grad` that retain_grad left here
 
     def __init__(self, data: Any, name: str | None = None) -> None:
@@ -73,6 +78,8 @@ class Variable:
             raise errors.no_graph()
         if not self._wants_grad:
             return
+        if self._first_order:
+            errors.check_first_order(graph.ancestors(self), ())
         given = self.grad if self.creator and self.grad is not self._retained else None
         taken: set[int] = set()
         with BackwardPass(create_graph):
@@ -219,6 +226,9 @@ class Variable:
     def __float__(self) -> float:
         return float(self.data.item())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.data.item(), spec) if spec else repr(self)
+
     def __bool__(self) -> bool:
         return bool(self.data)
 
@@ -312,6 +322,10 @@ class Function:
                 y._untracked = True
         return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy or a pickle has the settings, and is no node of any graph.
+        return {name: value for name, value in vars(self).items() if name not in _OF_A_NODE}
+
     def _unpack(self, ys: Any) -> list[Variable]:
         if ys is None:
             raise errors.no_result(self)
@@ -327,6 +341,9 @@ class Function:
         for x in inputs:
             if x.generation > generation:
                 generation = x.generation
+            if x._first_order:
+                for y in outputs:
+                    y._first_order = True
         self.generation = generation
         self._serial, self._in_backward = next(self._serials), Config._in_backward
         self.inputs = inputs
@@ -393,6 +410,8 @@ def grad(
             met = [y, *(x for f in graph.ancestors(y) for x in f.inputs)]
             if any(x._untracked for x in met):
                 raise errors.no_graph()
+        if y._first_order:
+            errors.check_first_order(graph.ancestors(y, graph.oldest(targets)), targets)
         return [
             _handed_out(found[x], taken) if x in found else constant(xp.zeros_like(x._data))
             for x in xs
@@ -409,6 +428,8 @@ def _seed(y: Variable, gy: Operand | None, taken: set[int]) -> Variable:
     gy = lift(gy, [y])
     if gy.shape != y.shape:
         raise errors.wrong_seed(gy, y)
+    if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
+        gy = constant(gy._data.astype(y.dtype if y.dtype.kind in "fc" else np.int64))
     taken.add(id(gy._data))
     return gy
 
@@ -420,7 +441,8 @@ def _handed_out(gx: Variable, taken: set[int]) -> Variable:
     if gx.creator or gx._data.base is not None or id(gx._data) in taken:
         gx = Copy()(gx)
     taken.add(id(gx._data))
-    gx._wants_grad = gx._untracked = True  # differentiating it must be an error, never a zero
+    # Differentiating it must be an error or a warning, never a silent zero.
+    gx._wants_grad = gx._untracked = gx._first_order = True
     return gx
 
 
@@ -446,7 +468,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
     dtype: Any = type(number)
     for partner in partners:
         array = partner._data if isinstance(partner, Variable) else partner
-        if isinstance(array, _ARRAY):
+        if hasattr(array, "dtype") and not isinstance(array, _SCALAR):
             if array.dtype.kind == "f":
                 dtype = array.dtype
                 break
@@ -478,6 +500,10 @@ def setup_variable() -> None:
 def _as_data(data: Any) -> Any:
     if data is None:
         return None
+    if hasattr(data, "_stands_for"):  # an argument of a step that is being recorded
+        return data._stands_for
+    if hasattr(data, "mask") and hasattr(data, "filled"):
+        raise errors.masked_array()
     if _holds_variable(data):
         raise errors.nested_variable()
     try:

@@ -49,6 +49,13 @@ def nested_variable() -> TypeError:
     )
 
 
+def masked_array() -> TypeError:
+    return TypeError(
+        "A Variable cannot hold a masked array: the mask would be lost. Give array.filled(0), and "
+        "select with F.where."
+    )
+
+
 def no_result(f: Any) -> TypeError:
     return TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
 
@@ -59,6 +66,18 @@ def no_graph() -> RuntimeError:
         "without a graph. If that value is a gradient, take it with create_graph=True; otherwise "
         "compute it outside no_grad(). If it is meant to be fixed, wrap it in dezero.constant."
     )
+
+
+def check_first_order(functions: Sequence[Any], targets: Any) -> None:
+    """Warn if a gradient that has no graph feeds some Functions, as in a gradient penalty."""
+    inputs = (x for f in functions for x in f.inputs if x not in targets)
+    if any(x._first_order and x._untracked for x in inputs):
+        warnings.warn(
+            "This result depends on a gradient that was taken without create_graph=True, and that "
+            "counts as a constant here. Take it with create_graph=True, or, if it is meant to be "
+            "fixed, wrap it in dezero.constant.",
+            stacklevel=3,  # the caller of backward() or grad()
+        )
 
 
 def not_a_target(position: int) -> TypeError:

@@ -47,6 +47,11 @@ def ancestors(y: Value, after: int = -1) -> list[Operation]:
     return sorted(found, key=attrgetter("_serial"))
 
 
+def oldest(values: Collection[Value]) -> int:
+    """The lowest serial number among the creators of some values, or -1 if one is a leaf."""
+    return min((x.creator._serial if x.creator else -1 for x in values), default=-1)
+
+
 def plan(y: Value, targets: Collection[Value] | None) -> list[tuple[Operation, list[bool]]]:
     """The operations between the targets and y, each with which of its inputs need a gradient."""
     if targets is None:
@@ -54,9 +59,8 @@ def plan(y: Value, targets: Collection[Value] | None) -> list[tuple[Operation, l
 
     # What ran before the oldest target existed cannot depend on it. Not looking there keeps a
     # `grad` inside a long simulation from costing more at every step.
-    oldest = min((x.creator._serial if x.creator else -1 for x in targets), default=-1)
     on_a_path: dict[Operation, list[bool]] = {}
-    for f in ancestors(y, after=oldest):
+    for f in ancestors(y, after=oldest(targets)):
         needs = [x.creator in on_a_path or x in targets for x in f.inputs]
         if any(needs):
             on_a_path[f] = needs

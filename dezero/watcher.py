@@ -25,7 +25,6 @@ class Watcher:
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
         if f.inputs:  # as Function.__call__ would, so that `apply` sees the instance that runs
             f = copy.copy(f)
-            f.inputs = ()
         inputs = [lift(x, operands) for x in operands]
         Config._watcher = self.outer
         try:
@@ -43,6 +42,10 @@ class Watcher:
         """The program is about to read or replace `x.data`."""
         if self.outer:
             self.outer.touch(x)
+
+    def number(self, x: Variable) -> Any:
+        """x as the float that library code hands to the program."""
+        return self.outer.number(x) if self.outer else float(x._data.item())
 
     def state(self, layer: Any, name: str, writes: bool) -> None:
         """The program is about to read or write a layer's `State`."""

@@ -10,9 +10,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 ROWS = [
-    "backend config errors graph shapes files history",
+    "backend config errors graph interop shapes files history",
     "core",
-    "effects storage",
+    "effects watcher storage",
     "functions",
     "calculus debug tape",
     "layers dataloaders transforms",

@@ -18,7 +18,8 @@ def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None
     rows = x.shape[:-1]
     if x.ndim == 0 or x.size == 0:
         raise ValueError(f"{operation}: scores of shape {x.shape} are empty. Give (N, classes).")
-    if t.shape == x.shape and x.shape[-1] > 1:
+    # Integers in the shape of a single row are more likely the labels of yes-or-no scores.
+    if t.shape == x.shape and x.shape[-1] > 1 and (rows or t.dtype.kind == "f"):
         return t
     if [n for n in t.shape if n != 1] != [n for n in rows if n != 1]:
         raise ValueError(

@@ -12,12 +12,13 @@ from dezero.core import Operand, Variable, constant, lift
 from dezero.functions import concat, linear, sigmoid, swapaxes, tanh
 from dezero.functions.recurrence import LSTMSequence, LSTMStep
 from dezero.layers.base import Layer
+from dezero.layers.initial import check_sizes
 from dezero.layers.linear import Linear
 
 
-def _checked(layer: Layer, x: Operand, hidden: int, *state: Any, ndim: int = 2) -> Variable:
-    """x, after a check that it belongs to the same batch as the state."""
-    x, name = lift(x), type(layer).__name__
+def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2) -> Variable:
+    """x, after a check that it fits the `first` layer to read it, and the batch of the state."""
+    x, name, hidden = lift(x), type(layer).__name__, first.out_size
     if ndim == 2 and x.ndim != 2:
         raise ValueError(
             f"{name} takes one time step of shape (batch, features), not {x.shape}. "
@@ -25,6 +26,11 @@ def _checked(layer: Layer, x: Operand, hidden: int, *state: Any, ndim: int = 2) 
         )
     if ndim == 3 and (x.ndim != 3 or x.shape[1] == 0):
         raise ValueError(f"{name}.sequence got shape {x.shape}. Give (batch, length, features).")
+    if first.in_size not in (None, x.shape[-1]):
+        raise ValueError(
+            f"{name} got x of shape {x.shape}, but its weights are for {first.in_size} features. "
+            "Give x of that width, or make a new layer."
+        )
     for part in state:
         if part is not None and part.shape != (len(x), hidden):  # broadcasting could hide this
             restart = "Start from None" if name.endswith("Cell") else "Call reset_state()"
@@ -46,12 +52,13 @@ class RNNWeights(Layer):
     def __init__(
         self, hidden_size: int, in_size: int | None = None, *, dtype: Any = np.float32
     ) -> None:
+        check_sizes(self, hidden_size=hidden_size)
         self.x2h = Linear(hidden_size, dtype=dtype, in_size=in_size)
         # Drawn only when x2h is drawn already, to keep the book's order of random numbers.
         self.h2h = Linear(hidden_size, True, dtype, None if in_size is None else hidden_size)
 
     def _step(self, x: Operand, h: Variable | None) -> Variable:
-        z = self.x2h(_checked(self, x, self.x2h.out_size, h))
+        z = self.x2h(_checked(self, x, self.x2h, h))
         return tanh(z if h is None else z + self.h2h(h))
 
 
@@ -68,6 +75,7 @@ class LSTMWeights(Layer):
     def __init__(
         self, hidden_size: int, in_size: int | None = None, *, dtype: Any = np.float32
     ) -> None:
+        check_sizes(self, hidden_size=hidden_size)
         self.x2f, self.x2i, self.x2o, self.x2u = (
             Linear(hidden_size, dtype=dtype, in_size=in_size) for _ in range(4)
         )
@@ -77,7 +85,7 @@ class LSTMWeights(Layer):
 
     def _operands(self, x: Operand, h: Any, c: Any, ndim: int) -> tuple[Any, ...]:
         """x, h and c, and then the lists of Wx, b and Wh in the order f, i, o, u."""
-        x = _checked(self, x, self.x2f.out_size, h, c, ndim=ndim)
+        x = _checked(self, x, self.x2f, h, c, ndim=ndim)
         from_x = self.x2f, self.x2i, self.x2o, self.x2u
         Wx, b = [layer._weights(x.shape[-1]) for layer in from_x], [layer.b for layer in from_x]
         Wh = [self.h2f.W, self.h2i.W, self.h2o.W, self.h2u.W]
@@ -129,6 +137,7 @@ class GRUCell(Layer):
     def __init__(
         self, hidden_size: int, in_size: int | None = None, *, dtype: Any = np.float32
     ) -> None:
+        check_sizes(self, hidden_size=hidden_size)
         self.x2r, self.x2z, self.x2n = (
             Linear(hidden_size, dtype=dtype, in_size=in_size) for _ in range(3)
         )
@@ -137,7 +146,7 @@ class GRUCell(Layer):
         )
 
     def forward(self, x: Operand, h: Variable | None = None) -> Variable:
-        x = _checked(self, x, self.x2r.out_size, h)
+        x = _checked(self, x, self.x2r, h)
         h = _zeros(x, self.h2r.W) if h is None else h
         r = sigmoid(self.x2r(x) + self.h2r(h))
         z = sigmoid(self.x2z(x) + self.h2z(h))

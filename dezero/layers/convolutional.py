@@ -32,12 +32,21 @@ class _Kernels(Layer):
         check_sizes(self, out_channels=out_channels)
         check_nobias(self, nobias)
         Windows.of(type(self).__name__, kernel_size, stride, pad)
-        self.in_channels, self.out_channels, self.dtype = in_channels, out_channels, dtype
+        self._in_channels, self.out_channels, self.dtype = in_channels, out_channels, dtype
         self.kernel_size, self.stride, self.pad = kernel_size, stride, pad
         self.W = Parameter(None, name="W")
         self.b = None if nobias else Parameter(to_device(np.zeros(out_channels, dtype)), name="b")
         if in_channels is not None:
             self._draw(in_channels)
+
+    @property
+    def in_channels(self) -> int | None:
+        """The number of input channels, or None while that is open. Loaded weights settle it."""
+        return self._in_channels if self.W._data is None else self.W.shape[self._in_axis]
+
+    @in_channels.setter
+    def in_channels(self, channels: int | None) -> None:
+        self._in_channels = channels
 
     def _shape(self, in_channels: int | None) -> tuple[Any, ...]:
         channels: list[int | None] = [self.out_channels]
@@ -59,8 +68,6 @@ class _Kernels(Layer):
             )
         if self.W._data is None:
             self._draw(x.shape[1])
-        if self.in_channels is None:
-            self.in_channels = self.W.shape[self._in_axis]
         return x
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:

@@ -1,5 +1,6 @@
 """What all optimizers share: their parameters, their hooks and their per-parameter state."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -67,6 +68,13 @@ class Optimizer:
     def update(self) -> None:
         """Run the hooks, then update each parameter that has a gradient. Nothing is cleared."""
         params = [param for param in self._params() if param.grad is not None]
+        if not params:
+            warnings.warn(
+                f"{type(self).__name__}.update() found no gradients, so nothing has changed. Call "
+                "cleargrads(), then loss.backward(), then update(), with the optimizer set up on "
+                "the model that the loss comes from.",
+                stacklevel=2,
+            )
         for hook in self.hooks:
             hook(params)
             params = [param for param in params if param.grad is not None]  # it may freeze some

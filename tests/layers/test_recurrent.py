@@ -68,7 +68,7 @@ def test_float32_stays_float32(kind):
     assert {y.dtype, *(p.grad.dtype for p in layer.params())} == {np.dtype(np.float32)}
 
 
-@pytest.mark.parametrize("kind", [L.RNN])
+@both
 def test_unchain_backward_keeps_the_state_and_forgets_its_past(kind):
     layer, (early, late) = randomised(kind), map(Variable, np.random.randn(2, 4, 2))
     layer(early)
