@@ -36,7 +36,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
     option("--folder", help="where the four IDX files are (default: find or download them)")
-    option("--epochs", type=int, default=3, help="passes over the training set (default: 3)")
+    option("--epochs", type=int, default=2, help="passes over the training set (default: 2)")
     option("--seed", type=int, default=0, help="of weights and shuffling (default: 0)")
     option("--checkpoint", type=Path, help="a file to save the run to, and to resume it from")
     args = parser.parse_args()

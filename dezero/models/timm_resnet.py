@@ -118,7 +118,8 @@ class TimmResNet(Model):
     @staticmethod
     def preprocess(image: Image, size: int = 224) -> Array:
         """A Pillow image as timm's weights expect it: (3, size, size) float32, standardised."""
-        return Normalize(_MEAN, _STD)(ToArray()(TimmResNet.crop(image, size)) / 255)
+        x: Array = Normalize(_MEAN, _STD)(ToArray()(TimmResNet.crop(image, size)) / 255)
+        return x
 
 
 class ResNet18(TimmResNet):
