@@ -7,7 +7,7 @@ from dezero.datasets.image_folder import ImageFolder
 from dezero.datasets.imagenet import ImageNet
 from dezero.datasets.mnist import MNIST, FashionMNIST
 from dezero.datasets.synthetic import SinCurve, Spiral, get_spiral
-from dezero.datasets.text import Shakespeare
+from dezero.datasets.text import CharDataset, Shakespeare
 
 Shakespear = Shakespeare  # the book's spelling
 
@@ -16,6 +16,7 @@ __all__ = [
     "CIFAR100",
     "MNIST",
     "ArrayDataset",
+    "CharDataset",
     "Dataset",
     "FashionMNIST",
     "ImageFolder",
