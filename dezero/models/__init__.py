@@ -1,6 +1,7 @@
 """Whole networks."""
 
 from dezero.models.base import MLP, Model, Sequential
+from dezero.models.gpt import GPT
 from dezero.models.resnet import (
     BottleneckA,
     BottleneckB,
@@ -14,6 +15,7 @@ from dezero.models.timm_resnet import ResNet18, TimmResNet
 from dezero.models.vgg import VGG16
 
 __all__ = [
+    "GPT",
     "MLP",
     "VGG16",
     "BottleneckA",
