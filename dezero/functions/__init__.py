@@ -54,6 +54,7 @@ from dezero.functions.book import (
     softmax_simple,
 )
 from dezero.functions.classification import SoftmaxCrossEntropy, accuracy, softmax_cross_entropy
+from dezero.functions.contraction import einsum
 from dezero.functions.convolution import conv2d, deconv2d
 from dezero.functions.elementwise import (
     Cos,
@@ -69,6 +70,7 @@ from dezero.functions.elementwise import (
     tanh,
 )
 from dezero.functions.embedding import embed_id
+from dezero.functions.linalg import inv, logdet, norm, solve
 from dezero.functions.noise import dropout
 from dezero.functions.normalization import BatchNorm, batch_norm, layer_norm
 from dezero.functions.pools import average_pooling, pooling
@@ -123,6 +125,7 @@ __all__ = [
     "deconv2d",
     "div",
     "dropout",
+    "einsum",
     "embed_id",
     "exp",
     "expand_dims",
@@ -130,12 +133,14 @@ __all__ = [
     "gelu",
     "get_item",
     "im2col",
+    "inv",
     "layer_norm",
     "leaky_relu",
     "linear",
     "linear_simple",
     "log",
     "log_softmax",
+    "logdet",
     "logsumexp",
     "matmul",
     "max",
@@ -147,6 +152,7 @@ __all__ = [
     "minimum",
     "mul",
     "neg",
+    "norm",
     "pooling",
     "pooling_simple",
     "pow",
@@ -162,6 +168,7 @@ __all__ = [
     "softmax_cross_entropy_simple",
     "softmax_simple",
     "softplus",
+    "solve",
     "split",
     "sqrt",
     "stack",

@@ -1,0 +1,128 @@
+"""Linear systems, inverses, determinants and lengths. Matrices may come in stacks, (..., n, n)."""
+
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+from dezero.backend import Array, xp
+from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
+from dezero.functions.arranging import swapaxes
+from dezero.functions.elementwise import floating
+from dezero.functions.selection import Gate, where
+from dezero.shapes import Axis
+
+
+def _transposed(A: Variable) -> Variable:
+    return swapaxes(A, -2, -1)
+
+
+def _square(operation: str, A: Variable) -> Variable:
+    if A.ndim < 2 or A.shape[-1] != A.shape[-2]:
+        raise ValueError(
+            f"{operation}: A has shape {A.shape}. Give a square matrix, or a stack (..., n, n)."
+        )
+    return A
+
+
+def _singular(operation: str) -> LinAlgError:
+    return LinAlgError(
+        f"{operation}: the matrix, or one in the stack, is singular: some row is a combination of "
+        "the others. If it is a covariance or a Hessian, add a little to its diagonal, as in "
+        "A + 1e-6 * np.eye(n)."
+    )
+
+
+class Solve(Broadcasting):
+    _remedy = "The leading axes of A and b, which number the systems, must broadcast."
+
+    def forward(self, A: Array, b: Array) -> Any:
+        try:
+            return xp.linalg.solve(A, b)
+        except LinAlgError:
+            raise _singular("solve") from None
+
+    def backward(self, gy: Variable) -> Grads:
+        A, y = self.inputs[0], self.outputs[0]()
+        gb = Solve()(_transposed(A), gy)
+        return -gb @ _transposed(y) if self.needs[0] else None, gb
+
+
+def solve(A: Operand, b: Operand) -> Variable:
+    """The y for which A @ y = b. As in NumPy, b is one vector (n,), or matrices (..., n, k).
+
+    A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
+    """
+    A, b = _square("solve", lift(A)), lift(b)
+    A, b = floating(A, like=b), floating(b, like=A)
+    if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != A.shape[-1]:
+        raise ValueError(
+            f"solve: A has shape {A.shape} and b has shape {b.shape}. For A of shape (..., n, n), "
+            "give b of shape (n,) or (..., n, k). A stack of vectors goes in as b[..., None]."
+        )
+    return Solve()(A, b[:, None])[..., 0] if b.ndim == 1 else Solve()(A, b)
+
+
+class Inv(Function):
+    def forward(self, A: Array) -> Any:
+        try:
+            return xp.linalg.inv(A)
+        except LinAlgError:
+            raise _singular("inv") from None
+
+    def backward(self, gy: Variable) -> Variable:
+        yT = _transposed(self.outputs[0]())
+        return -yT @ gy @ yT
+
+
+def inv(A: Operand) -> Variable:
+    """The inverse of A. `solve(A, b)` is faster and more accurate than `inv(A) @ b`.
+
+    A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
+    """
+    return Inv()(_square("inv", floating(A)))
+
+
+class LogDet(Function):
+    def forward(self, A: Array) -> Any:
+        sign, y = xp.linalg.slogdet(A)
+        if (sign == 0).any():
+            raise _singular("logdet")
+        if (sign < 0).any():
+            raise LinAlgError(
+                "logdet: the determinant is negative, so it has no logarithm. Build a covariance "
+                "as L @ L.T, which keeps it positive. For log|det A|, write logdet(A @ A) / 2."
+            )
+        return y
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy[..., None, None] * _transposed(Inv()(self.inputs[0]))
+
+
+def logdet(A: Operand) -> Variable:
+    """The logarithm of A's determinant, even where the determinant itself would overflow.
+
+    A determinant that is zero or negative raises `np.linalg.LinAlgError`.
+    """
+    return LogDet()(_square("logdet", floating(A)))
+
+
+class Norm(Reduction):
+    def forward(self, x: Array) -> Any:
+        if x.size == 0:
+            return x.sum(self.axis, keepdims=self.keepdims)
+        # Squares overflow and underflow long before the norm does, so bring them near 1 first.
+        x = xp.abs(x)
+        scale = x.max(self.axis, keepdims=True)
+        scale = xp.where((scale == 0) | xp.isinf(scale), 1, scale)
+        y = xp.sqrt(((x / scale) ** 2).sum(self.axis, keepdims=self.keepdims))
+        return y * scale.reshape(y.shape)
+
+    def backward(self, gy: Variable) -> Variable:
+        x, y = self.inputs[0], self._with_axes(self.outputs[0]())
+        nonzero = Mask("not_equal")(y, 0)
+        return self._with_axes(gy) * Gate()(x / where(nonzero, y, 1), nonzero)
+
+
+def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:
+    """The Euclidean length over `axis`, or over everything. Its derivatives at 0 are 0."""
+    return Norm(axis, keepdims)(floating(x))
