@@ -1,0 +1,169 @@
+"""A model as a function of its parameters, and its parameters as one vector."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from dezero.core import Copy, Operand, Parameter, Variable, lift
+from dezero.functions import concat, split
+from dezero.functions.elementwise import floating
+from dezero.storage.keys import index
+
+
+class AnyLayer(ABC):
+    """What this module knows of a Layer, which is defined above it."""
+
+    @abstractmethod
+    def params(self) -> Iterator[Parameter]: ...
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        return hasattr(other, "params") and hasattr(other, "_expected_shapes")
+
+
+def functional_call(
+    model: Any, params: Iterable[Operand] | Mapping[str, Operand], /, *inputs: Any, **options: Any
+) -> Any:
+    """`model(*inputs)` with other values for its parameters, differentiable with respect to them.
+
+    `params` is a list in the order of `model.params()`, or a dict of some or all by the keys of
+    `save_weights`, such as "l0/W". Neither the values nor the Parameters that they replace are
+    written to, so running averages move only where the model keeps its own.
+    """
+    if not isinstance(model, AnyLayer):
+        raise TypeError(
+            f"functional_call: the model is a {type(model).__name__}. Give a Layer or a Model."
+        )
+    given = _by_key(model, params) if isinstance(params, Mapping) else _by_order(model, params)
+    stand_ins = {
+        param: _stand_in(param, value, name) for param, value, name in given if value is not param
+    }
+    with ExitStack() as undo:
+        _replace(model, stand_ins, undo, set())
+        return model(*inputs, **options)  # type: ignore[operator]
+
+
+def _by_order(model: AnyLayer, values: Any) -> list[tuple[Variable, Any, str]]:
+    if isinstance(values, Variable | np.ndarray | set) or not isinstance(values, Iterable):
+        raise TypeError(
+            f"functional_call: params is a {type(values).__name__}. Give a list or a dict. To use "
+            "one vector, pass unflatten_params(vector, model)."
+        )
+    own, values = list(model.params()), list(values)
+    if len(values) != len(own):
+        raise ValueError(
+            f"functional_call: the model has {len(own)} parameter(s), and {len(values)} were "
+            "given. List them all in the order of model.params(), or give some in a dict."
+        )
+    return [(param, value, f"params[{i}]") for i, (param, value) in enumerate(zip(own, values))]
+
+
+def _by_key(model: AnyLayer, values: Mapping[str, Any]) -> list[tuple[Variable, Any, str]]:
+    slots, _ = index(model, AnyLayer)
+    own = {key: slot.param for slot in slots for key in slot.keys}
+    chosen: dict[Variable, str] = {}
+    for key, value in values.items():
+        if key not in own:
+            raise ValueError(
+                f"functional_call: the model has no parameter {key!r}. Choose from {list(own)}."
+            )
+        first = chosen.setdefault(own[key], key)
+        if not _same(values[first], value):
+            raise ValueError(
+                f"functional_call: {first!r} and {key!r} are one tied Parameter, but were given "
+                "different values. Give only one of them."
+            )
+    return [(param, values[key], f"params[{key!r}]") for param, key in chosen.items()]
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Whether either will do. Equal Variables will not, since only one could get the gradient."""
+    if isinstance(a, Variable) or isinstance(b, Variable):
+        return a is b
+    return a is b or np.array_equal(a, b)
+
+
+def _stand_in(param: Variable, value: Any, name: str) -> Variable:
+    lazy = param._data is None
+    x = _with_values("functional_call", name, value)
+    if not lazy and x.shape != param.shape:
+        raise ValueError(
+            f"functional_call: {name} has shape {x.shape}, but the parameter has {param.shape}. "
+            "Give that shape, and keep a list in the order of model.params()."
+        )
+    # A copy, because batch norm writes to its averages, and x may be a view of an optimizer's
+    # vector. It is made a Parameter so that `self.params()` finds it during the call.
+    y = Copy()(floating(x, None if lazy else param))
+    y.__class__, y.name = Parameter, param.name
+    return y
+
+
+def _replace(value: Any, new: dict[Variable, Variable], undo: ExitStack, seen: set[int]) -> Any:
+    """`value` with the new Parameters in it. Layers, lists and dicts are changed until `undo`."""
+    if isinstance(value, Parameter):
+        return new.get(value, value)
+    if isinstance(value, tuple):
+        items = [_replace(item, new, undo, seen) for item in value]
+        if all(a is b for a, b in zip(items, value)):
+            return value
+        return tuple.__new__(type(value), items)  # which also builds a named tuple
+    if isinstance(value, AnyLayer | list | dict) and id(value) not in seen:
+        seen.add(id(value))
+        holder: Any = vars(value) if isinstance(value, AnyLayer) else value
+        for key, old in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+            item = _replace(old, new, undo, seen)
+            if item is not old:
+                undo.callback(holder.__setitem__, key, old)
+                holder[key] = item
+    return value
+
+
+def flatten_params(params: Any) -> Variable:
+    """One vector of all the values in a model, a list or a dict, in order. It is differentiable."""
+    return concat([x.reshape(-1) for x in _listed("flatten_params", params)])
+
+
+def unflatten_params(vector: Operand, like: Any) -> Any:
+    """The reverse of `flatten_params`: Variables of the shapes in `like`, cut from `vector`.
+
+    They come in a dict if `like` is one, and otherwise in a list, as `functional_call` takes them.
+    """
+    vector, xs = lift(vector), _listed("unflatten_params", like)
+    *cuts, size = itertools.accumulate(x.size for x in xs)
+    if vector.shape != (size,):
+        raise ValueError(
+            f"unflatten_params: the vector has shape {vector.shape}, but the parameters hold "
+            f"{size} values. Give a vector of shape ({size},), as flatten_params makes."
+        )
+    parts = [part.reshape(x.shape) for part, x in zip(split(vector, cuts), xs)]
+    return dict(zip(like, parts)) if isinstance(like, Mapping) else parts
+
+
+def _listed(operation: str, params: Any) -> list[Variable]:
+    if isinstance(params, AnyLayer):
+        params = params.params()
+    elif isinstance(params, Mapping):
+        params = params.values()
+    elif isinstance(params, Variable | np.ndarray | set) or not isinstance(params, Iterable):
+        raise TypeError(
+            f"{operation} got a {type(params).__name__} for the parameters. "
+            "Give a model, a list or a dict."
+        )
+    xs = [_with_values(operation, f"parameter {i}", x) for i, x in enumerate(params)]
+    if not xs:
+        raise ValueError(f"{operation} got no parameters. A generator can be read only once.")
+    return xs
+
+
+def _with_values(operation: str, name: str, value: Any) -> Variable:
+    x = lift(value)
+    if x._data is None:
+        raise ValueError(
+            f"{operation}: {name} has no values yet. Call the model once, so that its layers "
+            "learn their sizes and draw their weights."
+        )
+    return x
