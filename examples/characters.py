@@ -45,7 +45,7 @@ def within(kind: type, low: float, high: float = math.inf) -> Callable[[str], An
 def make_parser(description: str, sizes: dict[str, str], page: Settings) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description,
-        epilog=f"A text under {PAGE:,} characters is learned by heart, with the defaults "
+        epilog=f"A text under {PAGE:,} characters gets defaults for learning by heart: "
         f"{flags(page)}. If the checkpoint exists, training carries on from it with the settings "
         "that it holds. So a second run only writes, with any --prompt and --temperature.",
     )
