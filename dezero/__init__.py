@@ -27,6 +27,7 @@ from dezero.core import (
 )
 from dezero.dataloaders import DataLoader, SeqDataLoader
 from dezero.datasets import Dataset
+from dezero.debug.drawing import draw
 from dezero.history import History
 from dezero.layers import Layer
 from dezero.models import Model
@@ -55,6 +56,7 @@ __all__ = [
     "cuda",
     "dataloaders",
     "datasets",
+    "draw",
     "functions",
     "functions_conv",
     "grad",

@@ -6,6 +6,7 @@ from typing import Any
 from dezero.config import using_config
 from dezero.core import Operand, Variable
 from dezero.debug.book_graph import plot_dot_graph
+from dezero.debug.summary import summarize
 from dezero.files import StrPath
 from dezero.functions import sigmoid
 from dezero.layers import Layer, Linear
@@ -18,6 +19,13 @@ class Model(Layer):
         """Run the model, and draw its graph as `utils.plot_dot_graph` does."""
         with using_config("enable_backprop", True):
             return plot_dot_graph(self(*inputs), verbose=True, to_file=to_file)
+
+    def summary(self, *inputs: Any, **options: Any) -> None:
+        """Print each layer with the shape of its output for these inputs, and its parameter count.
+
+        The run is in test mode. Weights, statistics, state and `np.random` are left as they were.
+        """
+        print(summarize(self, *inputs, **options))
 
 
 class Sequential(Model):
