@@ -10,6 +10,10 @@ from dezero import graph
 from dezero.debug.rendering import format_of, quoted, render, write
 from dezero.files import StrPath
 
+# A careful layout of tanh's eighth derivative, which readers ask for, would take minutes.
+MANY_EDGES = 600
+HASTY = "graph [nslimit=0.1, nslimit1=1, mclimit=0.01, remincross=false, splines=line]\n"
+
 
 def _dot_var(v: Any, verbose: bool = False) -> str:
     """The line of DOT for a Variable."""
@@ -50,7 +54,10 @@ def plot_dot_graph(output: Any, verbose: bool = True, to_file: StrPath = "graph.
     Where IPython is installed, a PNG or JPEG comes back as an Image, which a notebook shows.
     """
     format = format_of(to_file)
-    picture = render(get_dot_graph(output, verbose), format)
+    source = get_dot_graph(output, verbose)
+    if source.count(" -> ") > MANY_EDGES:
+        source = source.removesuffix("}") + HASTY + "}"
+    picture = render(source, format)
     write(to_file, picture)
     if format not in ("png", "jpg", "jpeg"):
         return None

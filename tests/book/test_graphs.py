@@ -56,6 +56,16 @@ def test_a_leaf_a_dropped_output_and_a_deep_graph(tmp_path):
 
 
 @needs_dot
+def test_a_high_derivative_is_drawn_whole(tmp_path):
+    x = Variable(np.array(1.0))
+    y = F.tanh(x)
+    for _ in range(7):
+        (y,) = dezero.grad(y, x, create_graph=True)
+    plot_dot_graph(y, to_file=tmp_path / "g.svg")
+    assert len(texts((tmp_path / "g.svg").read_bytes())) == get_dot_graph(y).count("label=")
+
+
+@needs_dot
 @pytest.mark.parametrize(
     ("suffix", "start"), [("png", b"\x89PNG"), ("PDF", b"%PDF"), ("dot", b"digraph")]
 )
