@@ -165,6 +165,13 @@ class Recomputed(Function):
     def __init__(self, program: Program) -> None:
         self.program, self.count = program, len(program.results)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Tools compare calls by this. The program is no setting: its work is calls of its own.
+        return {"count": self.count}
+
+    def __copy__(self) -> "Recomputed":
+        return Recomputed(self.program)
+
     def forward(self, *arrays: Array) -> tuple[Array, ...]:
         return arrays[: self.count]
 
