@@ -38,8 +38,8 @@ ADVICE = {
     "error": "{f}.backward raised {detail}",
     "cut": "No Function is wrong by itself, so part of f bypasses the graph. Look for .data, "
     "NumPy, constant, unchain or no_grad in f.",
-    "kink": "f has a kink, a jump or the edge of its domain here, so the derivative does not "
-    "exist, and backward may well be right. Check at another point.",
+    "kink": "f has a kink, a jump or the edge of its domain here, or changes too fast to "
+    "measure. So backward may well be right. Check at another point.",
     "random": "f gives different results for the same inputs, so it is random or keeps a state. "
     "Call np.random.seed(0) at the start of f, or check inside dezero.test_mode().",
     "nonfinite": "{detail} is NaN or infinite here. Check at a point inside f's domain, or find "

@@ -104,8 +104,10 @@ class Element:
         # steps across a kink nearby. A derivative that either admits counts as right.
         self.tightest = min(slopes, key=lambda s: s.error, default=Slope(math.nan, math.inf))
         self.clearest = min(slopes, key=lambda s: s.relative_error, default=self.tightest)
-        self.is_clear = self.clearest.relative_error < TOLERANCE
-        self.value = (self.clearest if self.is_clear else self.tightest).value
+        exact = self.clearest.relative_error < TOLERANCE
+        self.value = (self.clearest if exact else self.tightest).value
+        # Rounding inside a forward makes a staircase, on one stair of which the slope looks exact.
+        self.is_clear = exact and 0.2 < self.rungs[-1].slope / self.value < 5
 
     def admits(self, claim: float, negligible: float = 0) -> bool:
         """Whether `claim` is the derivative. An unclear one may be missed by `negligible`."""
@@ -115,7 +117,7 @@ class Element:
             return True  # short steps show another slope than long ones, which cross a kink
         if self.clearest.relative_error < 0.01 and self.clearest.admits(claim):
             return True
-        if not self.is_clear and abs(claim - self.tightest.value) <= negligible:
+        if not self.is_clear and abs(claim - self.value) <= negligible:
             return True
         return self.tightest.admits(claim)
 
@@ -131,6 +133,9 @@ class Element:
         """Whether the lack of a derivative here is enough to explain why `claim` is off."""
         if self.jumps() or math.isnan(self.value):
             return True
+        _, slope, bend, rounding = self.rungs[0]
+        if bend > 0.01 * abs(slope) + 1e4 * rounding and abs(claim) > 10 * (abs(slope) + bend):
+            return True  # even the shortest step is too long to follow f
         miss = abs(claim - self.value)
         trusted = [rung for rung in self.rungs if rung.rounding < 1e-3 * miss]
         return bool(trusted) and all(rung.bend > miss for rung in trusted[:3])

@@ -222,7 +222,8 @@ class Probe:
         """Where the gradients of the weighted outputs are wrong."""
         with Peak() as peak:
             gradients = self.gradients(create_graph)
-        negligible = 100 * self.epsilon * peak.largest  # what is left where terms should cancel
+        largest = max(peak.largest, *(np.abs(w).max(initial=0) for w in self.weights))
+        negligible = min(1e4 * self.epsilon, 1e-5) * largest  # what is left where terms cancel
         for position, gradient in enumerate(gradients):
             around = self.around(position)
             broken = np.flatnonzero(~np.isfinite(gradient) & np.isfinite(around.x)).tolist()

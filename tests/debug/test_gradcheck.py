@@ -56,8 +56,9 @@ AWKWARD = {
     "fast sine": (lambda x: F.sin(1e5 * x), [0.3, 2.0]),
     "sine far out": (F.sin, [1e6, -1e8]),
     "narrow bump": (lambda x: F.exp(-(((x - 1) * 1e5) ** 2)), [1.00001]),
-    "saturated": (F.tanh, [8.0, 12, 15, 18, -25]),
+    "saturated": (F.tanh, [8.0, 12, 15, 16.1, 18, -25]),
     "saturated sigmoid": (F.sigmoid, [-40.0, 20, 30, 36]),
+    "saturated gelu": (F.gelu, [-7.14, -6.9, -6.0, 7.5]),
     "saturated softmax": (lambda x: F.softmax(x, 0), [-144.0, -85, -160]),
     "kink under an offset": (lambda x: F.log_softmax(F.relu(x), 0), [1e-9, 7e-9, -5e-9]),
     "linear": (lambda x: 3 * x + 1, [1.0, 0, 1e9]),
@@ -203,6 +204,10 @@ def test_orders_above_and_below_the_default():
 def test_a_kink_is_not_taken_for_a_mistake(f, order):
     error = failure(f, [1.0, 0.0, 2.0])
     assert (error.cause, error.order, error.element, error.function) == ("kink", order, (1,), None)
+
+
+def test_a_function_too_fast_to_measure_is_not_blamed():
+    assert failure(lambda x: F.sin(1e16 * x), 1.3).cause == "kink"
 
 
 def test_a_kink_does_not_excuse_a_mistake():
