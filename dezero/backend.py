@@ -5,13 +5,16 @@ Code that computes on a Variable's data says `xp`, and keeps to what NumPy and C
 reading files, shuffling, drawing initial weights.
 """
 
+from collections.abc import Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 xp = np
 Array: TypeAlias = NDArray[Any]
+_BLOCK = 1 << 16  # elements
 
 # A training step frees its graph, and the next builds the same one. glibc would hand that memory
 # back to the system and fault it in again, page by page, unless it has seen a large block freed:
@@ -52,6 +55,19 @@ def as_float(x: Array) -> Array:
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
 
 
+def total(x: Array, axis: Any, keepdims: bool) -> Any:
+    """x.sum(axis), but axis by axis if some remain.
+
+    NumPy would add all the terms in one running sum, in which a float32 loses three digits over a
+    batch of images. This is faster too.
+    """
+    if not (isinstance(axis, tuple) and 1 < len(axis) < x.ndim):
+        return x.sum(axis, keepdims=keepdims)
+    for one in sorted(normalize_axis_tuple(axis, x.ndim)):
+        x = x.sum(one, keepdims=True)
+    return x if keepdims else x.squeeze(axis)
+
+
 def product(x: Array, W: Array) -> Any:
     """x @ W. For an outer product NumPy's `matmul` skips BLAS, and `dot` is five times faster."""
     if x.ndim == W.ndim == 2 and x.shape[1] == 1:
@@ -61,7 +77,17 @@ def product(x: Array, W: Array) -> Any:
 
 def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
     """A view of x's memory with any strides, in bytes. Nothing checks that it stays inside."""
-    return np.lib.stride_tricks.as_strided(x, shape, strides)
+    own = getattr(x, "_strided", None)  # the tape's stand-ins have their own
+    return own(shape, strides) if own else np.lib.stride_tricks.as_strided(x, shape, strides)
+
+
+def in_blocks(arrays: Sequence[Array]) -> list[Sequence[Array]]:
+    """Arrays of one shape, cut into pieces that stay in the cache through several passes."""
+    x = arrays[0]
+    if x.size <= _BLOCK or not getattr(x, "_in_blocks", isinstance(x, np.ndarray)):
+        return [arrays]
+    rows = max(1, _BLOCK * len(x) // x.size)
+    return [[array[i : i + rows] for array in arrays] for i in range(0, len(x), rows)]
 
 
 def gate(x: Array, mask: Array) -> Any:
@@ -69,6 +95,6 @@ def gate(x: Array, mask: Array) -> Any:
 
     `x * mask` would turn a masked infinity into NaN. Multiplying the bits as integers does not.
     """
-    if x.dtype.kind != "f" or x.itemsize > 8:
+    if x.dtype.kind != "f" or x.itemsize > 8 or not isinstance(x, np.ndarray):
         return xp.where(mask, x, xp.zeros_like(x, shape=()))
     return xp.asarray(x.view(f"i{x.itemsize}") * mask).view(x.dtype)

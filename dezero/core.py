@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dezero import errors, graph, interop, shapes
-from dezero.backend import Array, as_float, product, refuse_gpu, to_host, xp
+from dezero.backend import Array, as_float, product, refuse_gpu, to_host, total, xp
 from dezero.config import BackwardPass, Config
 from dezero.config import no_grad as no_grad  # the book imports these from here
 from dezero.config import test_mode as test_mode
@@ -30,7 +30,7 @@ _SEVERAL = (tuple, list)
 _ARRAY, _SCALAR = xp.ndarray, np.number  # the second is what NumPy returns for 0-d inputs
 # The attributes that a Function gains when it is called.
 _OF_A_NODE = {"inputs", "outputs", "needs", "generation"}
-_OF_A_NODE |= {"_serial", "_in_backward", "_layouts", "_saved"}
+_OF_A_NODE |= {"_serial", "_in_backward", "_layouts", "_saved", "_input_grads"}
 
 
 class Variable:
@@ -75,7 +75,7 @@ class Variable:
         gradients of intermediate results too. `create_graph` makes gradients differentiable.
         """
         if self._untracked:
-            raise errors.no_graph()
+            raise errors.no_graph(self)
         if not self._wants_grad:
             return
         if self._first_order:
@@ -146,8 +146,9 @@ class Variable:
 
     def mean(self, axis: Axis = None, keepdims: bool = False) -> Variable:
         """The mean over `axis`, or over everything."""
-        total = self.sum(axis, keepdims)
-        return total / math.prod(self.shape[i] for i in shapes.reduced_axes(axis, self.ndim))
+        return self.sum(axis, keepdims) / math.prod(
+            self.shape[i] for i in shapes.reduced_axes(axis, self.ndim)
+        )
 
     def max(self, axis: Axis = None, keepdims: bool = False) -> Variable:
         """The maximum over `axis`, or over everything. Ties share the gradient evenly."""
@@ -161,7 +162,7 @@ class Variable:
         """`self @ W`."""
         return matmul(self, W)
 
-    dot = __matmul__ = matmul
+    dot = __matmul__ = matmaul = matmul  # the last as the book's PyPI release spells it
 
     def __rmatmul__(self, other: Operand) -> Variable:
         return matmul(other, self)
@@ -408,8 +409,9 @@ def grad(
         found = {x: gx for x, gx in graph.sweep(y, _seed(y, gy, taken), targets) if x in targets}
         if xs and not found:  # zero is the answer, unless a missing graph hid the way
             met = [y, *(x for f in graph.ancestors(y) for x in f.inputs)]
-            if any(x._untracked for x in met):
-                raise errors.no_graph()
+            for x in met:
+                if x._untracked:
+                    raise errors.no_graph(x)
         if y._first_order:
             errors.check_first_order(graph.ancestors(y, graph.oldest(targets)), targets)
         return [
@@ -429,7 +431,7 @@ def _seed(y: Variable, gy: Operand | None, taken: set[int]) -> Variable:
     if gy.shape != y.shape:
         raise errors.wrong_seed(gy, y)
     if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
-        gy = constant(gy._data.astype(y.dtype if y.dtype.kind in "fc" else np.int64))
+        gy = gy * xp.ones_like(y._data, y.dtype if y.dtype.kind in "fc" else np.int64, shape=())
     taken.add(id(gy._data))
     return gy
 
@@ -651,8 +653,9 @@ class Pow(Function):
     def backward(self, gy: Variable) -> Variable:
         x, c = self.inputs[0], self.c
         if c == 0:  # 0 * x**-1 would be NaN at 0, where high derivatives of polynomials end up
-            return gy * 0
-        return ScaledMul(c)(gy, x if c == 2 else x ** (c - 1))
+            return ScaledMul(0)(gy, x**0)
+        # x ** 1 is x, but in a graph it keeps every further derivative a function of x.
+        return ScaledMul(c)(gy, x if c == 2 and not Config.enable_backprop else x ** (c - 1))
 
 
 class Power(Broadcasting):
@@ -740,7 +743,7 @@ class SumTo(Function):
         self.shape = shape
 
     def forward(self, x: Array) -> Any:
-        return x.sum(shapes.stretched_axes(self.shape, x.shape), keepdims=True).reshape(self.shape)
+        return total(x, shapes.stretched_axes(self.shape, x.shape), True).reshape(self.shape)
 
     def backward(self, gy: Variable) -> Variable:
         return broadcast_to(gy, self.inputs[0].shape)
@@ -763,7 +766,7 @@ class Reduction(Function):
 
 class Sum(Reduction):
     def forward(self, x: Array) -> Any:
-        return x.sum(self.axis, keepdims=self.keepdims)
+        return total(x, self.axis, self.keepdims)
 
     def backward(self, gy: Variable) -> Variable:
         return broadcast_to(self._with_axes(gy), self.inputs[0].shape)

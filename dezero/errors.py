@@ -60,24 +60,30 @@ def no_result(f: Any) -> TypeError:
     return TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
 
 
-def no_graph() -> RuntimeError:
+def no_graph(x: Any) -> RuntimeError:
+    cause = (
+        "a gradient that was taken without a graph. Take it with create_graph=True"
+        if x._first_order
+        else "a value that was computed without a graph. Compute it outside no_grad()"
+    )
     return RuntimeError(
-        "This result cannot be differentiated, because it comes from a value that was computed "
-        "without a graph. If that value is a gradient, take it with create_graph=True; otherwise "
-        "compute it outside no_grad(). If it is meant to be fixed, wrap it in dezero.constant."
+        getattr(x, "_advice", None)
+        or f"This result cannot be differentiated, because it comes from {cause}. If that is meant "
+        "to be fixed, wrap it in dezero.constant."
     )
 
 
 def check_first_order(functions: Sequence[Any], targets: Any) -> None:
     """Warn if a gradient that has no graph feeds some Functions, as in a gradient penalty."""
     inputs = (x for f in functions for x in f.inputs if x not in targets)
-    if any(x._first_order and x._untracked for x in inputs):
-        warnings.warn(
+    cut = next((x for x in inputs if x._first_order and x._untracked), None)
+    if cut is not None:
+        advice = (
             "This result depends on a gradient that was taken without create_graph=True, and that "
             "counts as a constant here. Take it with create_graph=True, or, if it is meant to be "
-            "fixed, wrap it in dezero.constant.",
-            stacklevel=3,  # the caller of backward() or grad()
+            "fixed, wrap it in dezero.constant."
         )
+        warnings.warn(getattr(cut, "_advice", advice), stacklevel=3)  # at backward() or grad()
 
 
 def not_a_target(position: int) -> TypeError:

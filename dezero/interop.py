@@ -40,7 +40,7 @@ def ufunc(v: Any, function: np.ufunc, method: str, *inputs: Any, **options: Any)
             return (inputs[0] is inputs[1]) == (name == "equal")
     result, cut = _on_arrays(getattr(function, method), inputs, options)
     if cut:
-        raise TypeError(_advice(name))
+        raise TypeError(_advice(name if method == "__call__" else f"{name}.{method}"))
     return result
 
 
@@ -55,7 +55,7 @@ def function(v: Any, func: Any, types: Any, args: Sequence[Any], options: dict[s
 def _advice(name: str) -> str:
     return (
         f"np.{name} gives an array, through which no gradient flows back to the Variable. Use "
-        f"the operations of dezero.functions, {_WAY_OUT}."
+        f"its counterpart in dezero.functions (F.sin for np.sin, and so on), {_WAY_OUT}."
     )
 
 

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 import dezero
 import dezero.functions as F
-from dezero import Model, Variable
-from dezero.calculus import functional_call
+from dezero import Model, Variable, functional_call
 from dezero.models import MLP
 from dezero.optimizers import Adam
 

@@ -67,7 +67,7 @@ def stepper_page(scene: Scene) -> str:
     if others:
         raise ValueError("A backward pass starts from one result. Draw one, or the sum of these.")
     if y._untracked:
-        raise errors.no_graph()
+        raise errors.no_graph(y)
     if not y._wants_grad:
         raise ValueError("A constant has no backward pass. Wrap the inputs in Variable(...).")
     with BackwardPass(create_graph=False):

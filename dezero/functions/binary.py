@@ -13,7 +13,7 @@ def _targets(operation: str, x: Variable, t: Operand) -> Variable:
     t = floating(t, like=x)
     same = [n for n in t.shape if n != 1] == [n for n in x.shape if n != 1]
     stretches = t.ndim == x.ndim and all(m in (1, n) for m, n in zip(t.shape, x.shape))
-    if t.ndim != x.ndim and (same or (t.ndim == 1 and t.size == x.size)):
+    if x.size and t.ndim != x.ndim and (same or (t.ndim == 1 and t.size == x.size)):
         t = t.reshape(x.shape)
     elif x.size == 0 or not (stretches or t.size == 1):
         raise ValueError(

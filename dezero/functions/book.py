@@ -14,7 +14,7 @@ from dezero.functions.normalization import batch_norm
 from dezero.functions.pools import max_windows
 from dezero.functions.probabilities import log_softmax
 from dezero.functions.reductions import mean
-from dezero.functions.regression import batch_size
+from dezero.functions.regression import batch_size, compared
 from dezero.functions.selection import where
 from dezero.functions.windows import Im2col, im2col
 from dezero.shapes import Axis, Pair
@@ -43,8 +43,8 @@ def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
 
 def mean_squared_error_simple(x0: Operand, x1: Operand) -> Variable:
     """sum((x0 - x1) ** 2) / N."""
-    x0, x1 = lift(x0, [x1]), lift(x1, [x0])
-    error = floating(x0, like=x1) - floating(x1, like=x0)
+    x0, x1 = compared(x0, x1)
+    error = x0 - x1
     return (error**2).sum() / batch_size(error)
 
 

@@ -7,8 +7,9 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the derivatives of each are the o
 from typing import Any
 
 from dezero import shapes
-from dezero.backend import Array, xp
+from dezero.backend import Array
 from dezero.core import Grads, Operand, Variable, lift
+from dezero.functions.elementwise import widened
 from dezero.functions.products import add_bias
 from dezero.functions.windows import Windowed, Windows
 from dezero.shapes import Pair
@@ -49,7 +50,7 @@ class Conv2d(Windowed):
 class Deconv2d(Windowed):
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
         rows, (N, _, H, width) = _rows(x), x.shape
-        kernels = xp.ascontiguousarray(W.transpose(2, 3, 0, 1)).reshape(-1, *W.shape[:2])
+        kernels = W.transpose(2, 3, 0, 1).copy().reshape(-1, *W.shape[:2])
         y = self.windows.overlay((_images(rows @ w, N, H, width) for w in kernels), self.shape)
         return y if b is None else y + b[:, None, None]
 
@@ -83,7 +84,7 @@ def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) 
             f"{operation}: the shapes do not fit: {given}. Give x of shape (N, C, H, W), with the "
             f"channels before the pixels, W of shape ({layout}, KH, KW) and b of shape (OC,)."
         )
-    return operands
+    return operands if "f" in (x.dtype.kind, W.dtype.kind) else list(map(widened, operands))
 
 
 def conv2d(

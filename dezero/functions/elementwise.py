@@ -109,6 +109,12 @@ class AsType(Function):
         return gy
 
 
+def widened(x: Operand) -> Variable:
+    """x, as int64 if it holds smaller integers, whose sums would wrap around."""
+    x = lift(x)
+    return AsType(xp.int64)(x) if x.dtype.kind in "biu" and x.dtype.itemsize < 8 else x
+
+
 def floating(x: Operand, like: Variable | None = None) -> Variable:
     """x in floating point. Integers take the width of `like`, which NumPy would widen instead."""
     x = lift(x, [like])

@@ -1,14 +1,15 @@
 """Batch norm and layer norm: one formula, over different axes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from dezero import shapes
-from dezero.backend import Array, xp
+from dezero.backend import Array, total, xp
 from dezero.config import Config
 from dezero.core import Operand, Variable, constant, lift
 from dezero.effects import Update
-from dezero.functions.elementwise import floating, sqrt
+from dezero.functions.elementwise import AsType, floating, sqrt
 from dezero.functions.fused import Fused
 from dezero.functions.reductions import var as variance
 from dezero.shapes import Shape
@@ -27,9 +28,9 @@ class Normalization(Fused):
         return gain * deviation / sqrt(variance(x, self.axes, keepdims=True) + self.eps) + bias
 
     def forward(self, x: Array, gain: Array, bias: Array) -> tuple[Array, ...]:
-        mean = x.mean(self.axes, keepdims=True)
+        mean = self._mean(x)
         z = x - mean  # first, since mean(x**2) - mean**2 would cancel
-        var = (z * z).mean(self.axes, keepdims=True)
+        var = self._mean(z * z)
         scale = 1 / xp.sqrt(var + self.eps)
         z *= scale
         return z * gain + bias, z, scale, mean, var
@@ -39,15 +40,18 @@ class Normalization(Fused):
         gx = None
         if needs[0]:
             gz = gy * gain
-            gx = gz - z * (gz * z).mean(self.axes, keepdims=True)
-            gx -= gz.mean(self.axes, keepdims=True)
+            gx = gz - z * self._mean(gz * z)
+            gx -= self._mean(gz)
             gx *= scale
         ggain = _summed_to(gy * z, gain) if needs[1] else None
         return gx, ggain, _summed_to(gy, bias) if needs[2] else None
 
+    def _mean(self, x: Array) -> Any:
+        return total(x, self.axes, True) / math.prod(x.shape[axis] for axis in self.axes)
+
 
 def _summed_to(g: Array, x: Array) -> Any:
-    return g.sum(shapes.stretched_axes(x.shape, g.shape), keepdims=True).reshape(x.shape)
+    return total(g, shapes.stretched_axes(x.shape, g.shape), True).reshape(x.shape)
 
 
 class LayerNorm(Normalization):
@@ -59,6 +63,8 @@ def layer_norm(
 ) -> Variable:
     """x brought to mean 0 and variance 1 along its last axis, then times `gain`, plus `bias`."""
     x = floating(x)
+    if x.dtype == xp.float16:  # whose squares overflow from 256
+        return AsType(x.dtype)(layer_norm(AsType(xp.float32)(x), gain, bias, eps))
     gain, bias = lift(1 if gain is None else gain, [x]), lift(0 if bias is None else bias, [x])
     if x.ndim == 0 or not x.shape[-1] or not {gain.shape, bias.shape} <= {(), x.shape[-1:]}:
         raise ValueError(
@@ -79,8 +85,10 @@ class Track(Update):
         self.decay, self.factor = float(decay), factor
 
     def forward(self, average: Array, value: Array) -> Array:
-        average *= self.decay
-        average += (1 - self.decay) * self.factor * value.reshape(average.shape)
+        moved = self.decay * average + (1 - self.decay) * self.factor * value.reshape(average.shape)
+        average[...] = xp.where(
+            xp.abs(moved) < math.inf, moved, average
+        )  # one NaN would stay for good
         return average
 
 
@@ -99,6 +107,9 @@ def batch_norm(
     them in place, keeping the share `decay`. Test mode uses those averages, as constants.
     """
     x, eps = floating(x), _checked_eps("batch_norm", eps)
+    if x.dtype == xp.float16:  # whose sums overflow
+        wide = AsType(xp.float32)(x)
+        return AsType(x.dtype)(batch_norm(wide, gamma, beta, mean, var, decay, eps))
     if not all(isinstance(a, Variable | xp.ndarray) and a.dtype.kind == "f" for a in (mean, var)):
         raise TypeError(
             "batch_norm updates mean and var in place, so they must be arrays of floats. "
@@ -113,7 +124,7 @@ def batch_norm(
     shape = (-1,) + (1,) * (x.ndim - 2)  # to broadcast against x
     gamma, beta = gamma.reshape(shape), beta.reshape(shape)
     if not Config.train:
-        mean, var = constant(mean).reshape(shape), constant(var).reshape(shape)
+        mean, var = (AsType(x.dtype)(constant(a)).reshape(shape) for a in (mean, var))
         return (x - mean) * (gamma / sqrt(var + eps)) + beta
 
     if x.size == 0 or not 0 <= decay <= 1:

@@ -58,7 +58,7 @@ def _by_gate(weights: Sequence[Any]) -> Any:
 
 def _through(gz: Array, Ws: Sequence[Array]) -> Any:
     """The sum of gz[i] @ Ws[i].T, taken transposed: BLAS is slow on a small transposed W."""
-    gz = xp.ascontiguousarray(gz.transpose(0, 2, 1))
+    gz = gz.transpose(0, 2, 1).copy()
     return sum((W @ g for W, g in zip(Ws[1:], gz[1:])), Ws[0] @ gz[0]).T
 
 
@@ -122,7 +122,7 @@ class LSTMSequence(Fused):
     def gradients(self, ghs: Array, gc: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
         z, h, _, Wh, gates, cs, squashed = arrays
         gz = xp.empty_like(z, xp.result_type(ghs, gc, gates, cs), order="C")
-        gh, back = xp.zeros_like(gc), xp.ascontiguousarray(Wh.T)
+        gh, back = xp.zeros_like(gc), Wh.T.copy()
         for t in reversed(range(len(z))):
             now, gc = lstm_cell_gradients(ghs[t] + gh, gc, cs[t], gates[t], squashed[t])
             _stacked(gz[t])[...] = now

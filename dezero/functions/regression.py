@@ -1,6 +1,7 @@
 """The loss for predicting numbers."""
 
 import warnings
+from itertools import zip_longest
 from typing import Any
 
 from dezero.backend import Array
@@ -16,12 +17,6 @@ def batch_size(x: Array | Variable) -> int:
 class MeanSquaredError(Broadcasting):
     def forward(self, x0: Array, x1: Array) -> Any:
         error = x0 - x1
-        if error.size > max(x0.size, x1.size):
-            warnings.warn(
-                f"mean_squared_error broadcast shapes {x0.shape} and {x1.shape} to {error.shape}, "
-                "comparing every prediction with every target. Reshape one to match the other.",
-                stacklevel=4,  # the caller of mean_squared_error
-            )
         return (error * error).sum() / batch_size(error)
 
     def backward(self, gy: Variable) -> Grads:
@@ -33,5 +28,20 @@ class MeanSquaredError(Broadcasting):
 
 def mean_squared_error(x0: Operand, x1: Operand) -> Variable:
     """The sum of squared differences, divided by the batch size (not by the number of elements)."""
+    return MeanSquaredError()(*compared(x0, x1))
+
+
+def compared(x0: Operand, x1: Operand) -> tuple[Variable, Variable]:
+    """Predictions and targets in floating point, after a look at their shapes."""
     x0, x1 = lift(x0, [x1]), lift(x1, [x0])
-    return MeanSquaredError()(floating(x0, like=x1), floating(x1, like=x0))
+    if x0.shape != x1.shape:
+        pairs = list(zip_longest(x0.shape[::-1], x1.shape[::-1], fillvalue=1))
+        if any(m == 1 < n for m, n in pairs) and any(n == 1 < m for m, n in pairs):
+            shape = tuple(map(max, pairs[::-1]))
+            warnings.warn(
+                f"mean_squared_error broadcast shapes {x0.shape} and {x1.shape} to {shape}, "
+                "comparing every prediction with every target. Reshape one to match the other, "
+                "as in t.reshape(-1, 1).",
+                stacklevel=3,  # the caller of mean_squared_error
+            )
+    return floating(x0, like=x1), floating(x1, like=x0)

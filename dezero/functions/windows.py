@@ -10,7 +10,8 @@ from typing import Any
 
 from dezero import shapes
 from dezero.backend import Array, strided, xp
-from dezero.core import Function, Operand, Variable, lift
+from dezero.core import Function, Operand, Variable
+from dezero.functions.elementwise import widened
 from dezero.shapes import Pair, Shape
 
 
@@ -129,7 +130,7 @@ def col2im(
     to_matrix: bool = True,
 ) -> Variable:
     """Images of `input_shape` from their windows, added where they overlap: `im2col`'s adjoint."""
-    x, shape = lift(x), shapes.as_shape(input_shape)
+    x, shape = widened(x), shapes.as_shape(input_shape)
     windows = Windows.of("col2im", kernel_size, stride, pad)
     try:
         (OH, OW), (N, C), (KH, KW) = windows.count(shape), shape[:2], windows.kernel

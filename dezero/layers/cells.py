@@ -32,6 +32,8 @@ def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2
             "Give x of that width, or make a new layer."
         )
     for part in state:
+        if isinstance(part, tuple | list):
+            raise TypeError(f"{name}'s state is one Variable. Write h = cell(x, h).")
         if part is not None and part.shape != (len(x), hidden):  # broadcasting could hide this
             restart = "Start from None" if name.endswith("Cell") else "Call reset_state()"
             raise ValueError(

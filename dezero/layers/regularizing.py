@@ -46,6 +46,9 @@ class BatchNorm(Layer):
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
         return dict.fromkeys(("gamma", "beta", "avg_mean", "avg_var"), (None,))
 
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"eps": float(self.eps)}
+
 
 class LayerNorm(Layer):
     """`F.layer_norm` with its own `gain` and `bias`. Without `size`, the first call makes them."""
@@ -70,6 +73,9 @@ class LayerNorm(Layer):
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
         return {"gain": (None,), "bias": (None,)}
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"eps": float(self.eps)}
 
 
 class Dropout(Layer):

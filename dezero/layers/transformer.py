@@ -46,6 +46,11 @@ class MultiHeadAttention(Layer):
         those two. `cache` is a list, at first empty, that keeps the keys and values of earlier
         calls, so that each call passes only the new positions.
         """
+        if memory is not None and cache is not None:
+            raise ValueError(
+                "MultiHeadAttention: a cache is for self-attention, and would take in `memory` "
+                "again at every call. Leave it out."
+            )
         x = self._sequence(x)
         memory = x if memory is None else self._sequence(memory)
         q, k, v = map(self._split, (self.query(x), self.key(memory), self.value(memory)))
@@ -61,9 +66,9 @@ class MultiHeadAttention(Layer):
 
     def _sequence(self, x: Operand) -> Variable:
         x = lift(x)
-        if x.ndim < 2 or x.shape[-1] != self.width:
+        if x.ndim < 2 or x.shape[-1] != self.width or x.dtype == bool:
             raise ValueError(
-                f"MultiHeadAttention got a sequence of shape {x.shape}. Give (batch, length, "
+                f"MultiHeadAttention got {x.dtype} of shape {x.shape}. Give (batch, length, "
                 f"{self.width}), and pass a mask by keyword: mask=..."
             )
         return x

@@ -150,7 +150,6 @@ def test_arguments_have_the_books_names_order_and_defaults(line):
         assert (", ".join(arguments) + ",").startswith(expected + ","), name
 
 
-@pytest.mark.xfail(strict=True, reason="Variable lacks this misspelling so far")
 def test_the_misspelt_matmul():
     assert Variable([1, 2]).matmaul(np.array([3, 4])).data == 11
 
