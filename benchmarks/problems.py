@@ -40,3 +40,28 @@ def mlp() -> Problem:
     """50 batches, taken in turn. One alone is soon learned, and its gradients turn denormal."""
     labels = np.random.randint(10, size=(50, 100))
     return Problem(normal(50, 100, 784), labels, dense([784, 1000, 1000, 10]))
+
+
+def cnn() -> Problem:
+    """Kernels are (out, in, 3, 3)."""
+    weights = [
+        *(normal(32, 1, 3, 3, fan_in=9), normal(32, fan_in=100)),
+        *(normal(64, 32, 3, 3, fan_in=288), normal(64, fan_in=100)),
+        *dense([64 * 7 * 7, 128, 10]),
+    ]
+    return Problem(normal(50, 100, 1, 28, 28), np.random.randint(10, size=(50, 100)), weights)
+
+
+def gpt(width: int) -> Problem:
+    """The embedding; norm, query, key, value, out, norm, up and down of the block; the head."""
+    norm = [np.ones(width, np.float32), np.zeros(width, np.float32)]
+    attention = [a for _ in range(4) for a in dense([width, width])]
+    block = [*norm, *attention, *norm, *dense([width, 4 * width, width])]
+    ids, labels = np.random.randint(512, size=(2, 50, 8, 128))
+    return Problem(ids, labels, [normal(512, width), *block, *dense([width, 512])])
+
+
+def gelu(width: int) -> Problem:
+    """Batch 256, and two square layers without biases."""
+    weights = [normal(width, width, fan_in=width) for _ in range(2)]
+    return Problem(normal(8, 256, width), normal(8, 256, width), weights)

@@ -92,6 +92,12 @@ def lstm() -> Step:
     return training(params, loss)
 
 
+def whole_lstm() -> Step:
+    layer = nn.LSTM(1, 100)
+    xs, ts, head, params = loaded_lstm(layer)
+    return training(params, lambda: len(xs) * functional.mse_loss(head(layer(xs)[0]), ts))
+
+
 def pinn() -> Step:
     points, target, weights = problems.pinn()
     points, target = torch.from_numpy(points), torch.from_numpy(target)
@@ -122,3 +128,50 @@ def mlp() -> Step:
     model = perceptron([784, 1000, 1000, 10], nn.ReLU)
     load(model.parameters(), weights)
     return classifier(model, torch.from_numpy(xs), ts)
+
+
+def cnn() -> Step:
+    xs, ts, weights = problems.cnn()
+    model = nn.Sequential(
+        *(nn.Conv2d(1, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Flatten(), *perceptron([64 * 7 * 7, 128, 10], nn.ReLU)),
+    )
+    load(model.parameters(), weights)
+    return classifier(model, torch.from_numpy(xs), ts)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm1, self.qkv = nn.LayerNorm(width), nn.Linear(width, 3 * width)
+        self.out, self.norm2 = nn.Linear(width, width), nn.LayerNorm(width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        q, k, v = self.qkv(self.norm1(x)).unflatten(-1, (3, 4, -1)).permute(2, 0, 3, 1, 4)
+        heads = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + self.out(heads.transpose(1, 2).flatten(2))
+        return x + self.down(functional.gelu(self.up(self.norm2(x)), approximate="tanh"))
+
+
+def gpt(width: int = 256) -> Step:
+    xs, ts, (table, *weights) = problems.gpt(width)
+    weights[2:8] = np.concatenate(weights[2:8:2], 1), np.concatenate(weights[3:8:2])
+    model = nn.Sequential(nn.Embedding(512, width), Block(width), nn.Linear(width, 512))
+    load(model.parameters(), [table.T, *weights])
+    return classifier(model, torch.from_numpy(xs), ts)
+
+
+def gelu(width: int = 512) -> Step:
+    xs, ts, weights = problems.gelu(width)
+    first, second = (nn.Linear(width, width, bias=False) for _ in range(2))
+    model = nn.Sequential(first, nn.GELU("tanh"), second)
+    load(model.parameters(), weights)
+    batches = itertools.cycle(zip(torch.from_numpy(xs), torch.from_numpy(ts)))
+
+    def loss() -> torch.Tensor:
+        x, t = next(batches)
+        return functional.mse_loss(model(x), t, reduction="sum") / len(x)
+
+    return training(model.parameters(), loss)

@@ -13,6 +13,18 @@ from dezero import (
     transforms,
     utils,
 )
+from dezero.calculus import (
+    flatten_params,
+    functional_call,
+    hessian,
+    hvp,
+    jacobian,
+    jvp,
+    recompute,
+    unflatten_params,
+    value_and_grad,
+    vjp,
+)
 from dezero.checkpoint import load_checkpoint, save_checkpoint
 from dezero.config import Config, no_grad, test_mode, using_config
 from dezero.core import (
@@ -27,26 +39,33 @@ from dezero.core import (
 )
 from dezero.dataloaders import DataLoader, SeqDataLoader
 from dezero.datasets import Dataset
+from dezero.debug.anomaly import AnomalyError, detect_anomaly
 from dezero.debug.drawing import draw
+from dezero.debug.gradients import GradcheckError, gradcheck
 from dezero.history import History
 from dezero.layers import Layer
 from dezero.models import Model
 from dezero.storage import load_params, save_params
+from dezero.tape import Tape, TapeError
 from dezero.trainer import Trainer
 
 __version__ = "0.1.0"
 is_simple_core = False  # the book's steps 28 and 29 ask, and then import `core_simple`
 
 __all__ = [
+    "AnomalyError",
     "Config",
     "DataLoader",
     "Dataset",
     "Function",
+    "GradcheckError",
     "History",
     "Layer",
     "Model",
     "Parameter",
     "SeqDataLoader",
+    "Tape",
+    "TapeError",
     "Trainer",
     "Variable",
     "as_array",
@@ -56,22 +75,34 @@ __all__ = [
     "cuda",
     "dataloaders",
     "datasets",
+    "detect_anomaly",
     "draw",
+    "flatten_params",
+    "functional_call",
     "functions",
     "functions_conv",
     "grad",
+    "gradcheck",
+    "hessian",
+    "hvp",
     "is_simple_core",
+    "jacobian",
+    "jvp",
     "layers",
     "load_checkpoint",
     "load_params",
     "models",
     "no_grad",
     "optimizers",
+    "recompute",
     "save_checkpoint",
     "save_params",
     "setup_variable",
     "test_mode",
     "transforms",
+    "unflatten_params",
     "using_config",
     "utils",
+    "value_and_grad",
+    "vjp",
 ]

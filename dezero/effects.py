@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, xp
+from dezero.backend import Array
 from dezero.config import Config
 from dezero.core import Flat, Variable
 
@@ -16,26 +16,37 @@ from dezero.core import Flat, Variable
 class Source(Flat):
     """A Function that can give another value each time it runs, such as a random draw."""
 
+    _only_reads = False  # if so, running it twice is the same as running it once
 
-class Read(Source):
-    """The present value of a numeric attribute, such as a rate, as a 0-d array of x's dtype."""
-
-    def __init__(self, owner: object, name: str) -> None:
-        self.owner, self.name = owner, name
-
-    def forward(self, x: Array) -> Array:
-        return xp.full_like(x, getattr(self.owner, self.name), shape=())
+    def _attributes(self) -> list[tuple[object, str]]:
+        """The numbers that it reads or changes, each as an object and the name of an attribute."""
+        return []
 
 
-class Count(Source):
-    """Add one to an integer attribute, such as a number of steps."""
+class _OfAttributes(Source):
+    def __init__(self, owner: object, *names: str) -> None:
+        self.owner, self.names = owner, names
 
-    def __init__(self, owner: object, name: str) -> None:
-        self.owner, self.name = owner, name
+    def _attributes(self) -> list[tuple[object, str]]:
+        return [(self.owner, name) for name in self.names]
+
+
+class Read(_OfAttributes):
+    """The present values of some numeric attributes, such as rates, as float64 on the host."""
+
+    _only_reads = True
 
     def forward(self) -> Array:
-        setattr(self.owner, self.name, getattr(self.owner, self.name) + 1)
-        return np.array(getattr(self.owner, self.name))
+        return np.array([getattr(self.owner, name) for name in self.names], np.float64)
+
+
+class Count(_OfAttributes):
+    """Add one to an integer attribute, such as a number of steps."""
+
+    def forward(self) -> Array:
+        (name,) = self.names
+        setattr(self.owner, name, getattr(self.owner, name) + 1)
+        return np.array(getattr(self.owner, name))
 
 
 class Update(Flat):

@@ -6,16 +6,37 @@ from typing import Any
 
 import numpy as np
 
+from dezero.backend import Array
 from dezero.checkpoint.fitting import FitState, Resumable, deferred_interrupt
-from dezero.config import no_grad, test_mode
+from dezero.config import Config, no_grad, test_mode
 from dezero.core import Variable
+from dezero.effects import Source
 from dezero.files import StrPath
 from dezero.history import History, Means
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
+from dezero.tape import Tape
 
 Score = Callable[[Any, Any], Any]  # of a prediction and its target
 Batches = Iterable[tuple[Any, Any]]
+
+
+class Finite(Source):
+    """A loss itself, after a check. As a Source, it comes before the update on a tape too."""
+
+    def forward(self, loss: Array) -> Array:
+        if not math.isfinite(loss.item()):
+            raise FloatingPointError(
+                f"The loss is {loss.item()}, so no update was made. Check the data for NaN and "
+                "infinity, or lower the learning rate."
+            )
+        return loss
+
+
+def _number(x: Any) -> float:
+    """float(x), in a way that a tape can replay."""
+    watched = Config._watcher and isinstance(x, Variable)
+    return Config._watcher.number(x) if watched else float(x)
 
 
 class Trainer:
@@ -52,12 +73,7 @@ class Trainer:
                 f"Trainer.step got a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
                 "Give a Variable that holds one number: reduce it with F.sum or F.mean."
             )
-        value = float(loss)
-        if not math.isfinite(value):
-            raise FloatingPointError(
-                f"The loss is {value}, so no update was made. Check the data for NaN and infinity, "
-                "or lower the learning rate."
-            )
+        value = _number(Finite()(loss))
         params = list(self.optimizer._params())
         for param in params:
             param.cleargrad()
@@ -82,6 +98,7 @@ class Trainer:
         *,
         checkpoint: StrPath | None = None,
         save_every: int | None = None,
+        tape: bool = False,
         progress: bool | None = None,
     ) -> History:
         """Take a step for each batch (x, t) of `train`, `epochs` times, evaluating after each.
@@ -92,6 +109,8 @@ class Trainer:
 
         With `checkpoint`, the run is saved to that file after each epoch, at Ctrl-C, and every
         `save_every` batches if that is given. If the file exists, the run carries on from it.
+
+        With `tape`, the work on each batch is recorded and replayed: see `Tape`.
         """
         from tqdm.auto import tqdm
 
@@ -104,6 +123,7 @@ class Trainer:
             file = Resumable(checkpoint, state, model, self.optimizer, train, test)
             file.begin(epochs)
 
+        train_on = Tape(self._train_on) if tape else self._train_on
         size = len(train) if isinstance(train, Sized) else None
         bar = tqdm(
             total=size and size * epochs,
@@ -117,7 +137,7 @@ class Trainer:
                 if state.batch == 0:
                     model.reset_state()
                 for x, t in file.remaining() if file else train:
-                    state.end_batch(self._train_on(x, t), len(x))
+                    state.end_batch(train_on(x, t), len(x))
                     bar.update()
                     safe_point(save_every is not None and state.batch % save_every == 0)
                 model.reset_state()
@@ -153,7 +173,7 @@ class Trainer:
         y = model(x)
         loss = loss_function(y, t)
         with no_grad():
-            return loss, {name: float(metric(y, t)) for name, metric in self.metrics.items()}
+            return loss, {name: _number(metric(y, t)) for name, metric in self.metrics.items()}
 
     def _model_and_loss(self) -> tuple[Layer, Score]:
         if self.loss is None or not isinstance(self.model, Layer):

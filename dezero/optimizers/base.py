@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from dezero.backend import Array, xp
+from dezero.backend import Array, in_blocks, xp
 from dezero.core import Variable, constant
-from dezero.effects import Update
+from dezero.effects import Read, Update
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
 from dezero.optimizers.schedules import Advance, Progress, Schedule
@@ -16,24 +16,24 @@ Rule = Callable[..., None]
 
 
 class Apply(Update):
-    """Run an elementwise rule on arrays of one shape, with an optimizer's present settings."""
+    """Run an elementwise rule on arrays of one shape. The last input holds its settings."""
 
-    _BLOCK = 1 << 16  # elements: few enough to stay in the cache through all of a rule's passes
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
 
-    def __init__(self, rule: Rule, optimizer: "Optimizer", settings: Sequence[str]) -> None:
-        self.rule, self.optimizer, self.settings = rule, optimizer, settings
+    def forward(self, *inputs: Array) -> Array:
+        *arrays, settings = inputs
+        numbers = settings.tolist()  # as Python floats, which do not widen float32
+        for block in in_blocks(arrays):
+            self.rule(*block, *numbers)
+        return arrays[0]
 
-    def forward(self, *arrays: Array) -> Array:
-        p = arrays[0]
-        # As Python numbers, which do not widen float32.
-        settings = [float(getattr(self.optimizer, name)) for name in self.settings]
-        if p.size <= self._BLOCK:
-            self.rule(*arrays, *settings)
-            return p
-        rows = max(1, self._BLOCK * len(p) // p.size)
-        for start in range(0, len(p), rows):
-            self.rule(*[array[start : start + rows] for array in arrays], *settings)
-        return p
+
+class Settings(Read):
+    """An optimizer's settings. One that is a property, as Adam's `lr`, follows from its rate."""
+
+    def _attributes(self) -> list[tuple[object, str]]:
+        return [*super()._attributes(), (self.owner, getattr(self.owner, "_rate", "lr"))]
 
 
 class Optimizer:
@@ -120,7 +120,7 @@ class Optimizer:
             if name not in state:
                 state[name] = constant(xp.zeros_like(param._data))
             inputs.append(state[name])
-        Apply(rule, self, settings)(*inputs)
+        Apply(rule)(*inputs, Settings(self, *settings)())
 
 
 def _check_updatable(param: Any) -> None:

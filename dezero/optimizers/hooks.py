@@ -24,8 +24,9 @@ class WeightDecay:
 
     @no_grad()
     def __call__(self, params: list[Any]) -> None:
+        rate = Read(self, "rate")()[0]
         for param in params:
-            param.grad = param.grad + Read(self, "rate")(param) * param
+            param.grad = param.grad + AsType(param.dtype)(rate) * param
 
 
 class JointNorm(Flat):
@@ -49,7 +50,7 @@ class ClipGrad:
         if not params:
             return
         norm = JointNorm()(*[param.grad for param in params])
-        factor = minimum(Read(self, "max_norm")(norm) / (norm + 1e-6), 1)
+        factor = minimum(Read(self, "max_norm")()[0] / (norm + 1e-6), 1)
         for param in params:
             param.grad = param.grad * AsType(param.dtype)(factor)
 

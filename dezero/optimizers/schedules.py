@@ -106,6 +106,10 @@ class Advance(Source):
     def __init__(self, progress: Progress, optimizer: object) -> None:
         self.progress, self.optimizer = progress, optimizer
 
+    def _attributes(self) -> list[tuple[object, str]]:
+        own = [(self.progress, name) for name in ("updates", "rate", "full_rate")]
+        return [*own, (self.optimizer, self.progress.attribute)]
+
     def forward(self) -> Array:
         self.progress.advance(self.optimizer)
         return np.array(self.progress.rate)

@@ -1,0 +1,21 @@
+"""Record a step once, and replay it without its Python.
+
+A call goes through these files in order:
+
+    tape        chooses between recording and replaying
+    recording   lists the Function calls of a real step (with `arguments`, `trees`, `settings`)
+    guards      notes what else the step could have read, and checks it before each replay
+    lowering    turns the calls into a `program` of array operations (with `symbols`)
+    folding, merging, products, pruning     simplify the program
+    fusing      groups elementwise operations into loops, which `kernels` compiles
+    memory      lets buffers with separate lives share their bytes
+    replay      runs the result
+
+Nothing outside this package depends on it, but for the Trainer's `tape=True`.
+"""
+
+from dezero.tape.plan import Plan
+from dezero.tape.refusals import TapeError
+from dezero.tape.tape import Tape
+
+__all__ = ["Plan", "Tape", "TapeError"]

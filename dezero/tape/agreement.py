@@ -1,0 +1,45 @@
+"""Compare two recordings. One alone cannot show what changes from step to step."""
+
+from dezero.backend import Array
+from dezero.tape import refusals
+from dezero.tape.capture import Capture
+
+
+def different_work(old: Capture, new: Capture) -> str | None:
+    """Where and how the two differ in what they did, if they do."""
+    a, b = old.recording, new.recording
+    for first, second in zip(a.calls, b.calls):
+        values = [value for value in (*second.inputs, *second.outputs) if value is not None]
+        if first[:3] != second[:3] or any(a.layouts[v] != b.layouts[v] for v in values):
+            return f"{second.place}: {refusals.DIFFERENT_CALLS}"
+    if (len(a.calls), a.inputs, a.outside.keys()) != (len(b.calls), b.inputs, b.outside.keys()):
+        return f"{new.place}: {refusals.DIFFERENT_CALLS}"
+    if _exit(old) != _exit(new):
+        return f"{new.place}: {refusals.DIFFERENT_RESULTS}"
+    return None
+
+
+def _exit(capture: Capture) -> tuple[object, ...]:
+    written = [place.identity for place in capture.written]
+    return capture.recording.outputs, capture.result, capture.kept, capture.forms, written
+
+
+def held(old: Capture, new: Capture) -> set[int]:
+    """The values from outside that lay in the same memory both times, such as weights."""
+    before = old.recording.outside
+    return {
+        v for v, x in new.recording.outside.items() if _where(x.array) == _where(before[v].array)
+    }
+
+
+def _where(array: Array) -> tuple[object, ...]:
+    return array.ctypes.data, array.strides
+
+
+def different_constants(old: Capture, new: Capture) -> str | None:
+    """The other values from outside will be constants, so they must have been equal."""
+    for value, outside in new.recording.outside.items():
+        a, b = old.recording.outside[value].array, outside.array
+        if _where(a) != _where(b) and a.tobytes() != b.tobytes():
+            return f"{outside.place}: {refusals.UNKNOWN_ARRAY}"
+    return None

@@ -1,0 +1,119 @@
+"""From a recording's Function calls to a program of array operations.
+
+Each of dezero's own Functions runs its `forward` once more, on Symbols. So an operation is
+described only once, and the tape needs no table of them. The others stay whole, as calls.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from dezero import errors
+from dezero.backend import Array
+from dezero.core import Function
+from dezero.effects import Source, Update
+from dezero.tape.program import Buffer, Op, Program, View, constant, fresh
+from dezero.tape.recording import Call, Recording
+from dezero.tape.symbols import Symbol, Writer
+
+
+def lower(recording: Recording, held: Iterable[int], in_blocks: bool) -> Program:
+    """The `held` values are read where they are. Other values from outside become constants."""
+    writer = Writer(in_blocks)
+    inputs = [fresh(*recording.layouts[value]) for value in recording.inputs]
+    symbols = dict(zip(recording.inputs, map(writer.symbol, inputs)))
+    views = _in_place({value: recording.outside[value].array for value in held})
+    for value, outside in recording.outside.items():
+        if value in views:
+            symbols[value] = writer.symbol(views[value])
+        else:  # copied, in case an Update writes to it; `folding` removes the copy if none does
+            symbols[value] = writer.symbol(constant(outside.array)).copy()
+
+    for number, call in enumerate(recording.calls, 1):
+        writer.origin, start = call.name, len(writer.ops)
+        xs = [None if value is None else symbols[value] for value in call.inputs]
+        layouts = [recording.layouts[value] for value in call.outputs]
+        ys = _traced(writer, call.function, xs, layouts) or _whole(writer, call, xs, layouts)
+        symbols.update(zip(call.outputs, ys))
+        for op in writer.ops[start:] if isinstance(call.function, Update) else ():
+            op.update = number
+    return Program(writer.ops, inputs, [symbols[value].view for value in recording.outputs])
+
+
+def _is_ours(f: Function) -> bool:
+    return type(f).__module__.startswith("dezero.")
+
+
+def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+    """f's outputs, after its operations have been written out; or nothing, if they cannot be."""
+    if not _is_ours(f) or isinstance(f, Source):
+        return []
+    start, writer.renamed = len(writer.ops), []
+    try:
+        if all(x is None or x.size for x in xs):
+            result = f.forward(*xs)
+            ys = list(result) if isinstance(result, tuple | list) else [result]
+            if all(type(y) is Symbol for y in ys) and [(y.shape, y.dtype) for y in ys] == layouts:
+                return ys
+    except Exception:  # it looks at values, or uses more of NumPy than Symbols know
+        pass
+    del writer.ops[start:]
+    for home, buffer in reversed(writer.renamed):
+        home[0] = buffer
+    return []
+
+
+def _whole(writer: Writer, call: Call, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+    f, given = call.function, [x is not None for x in xs]
+
+    def forward(*arrays: Array) -> Any:
+        remaining = iter(arrays)
+        xs = [next(remaining) if there else None for there in given]
+        try:
+            return f.forward(*xs)
+        except Exception as error:
+            raise errors.in_forward(error, f, xs).with_traceback(error.__traceback__) from None
+
+    op = Op(
+        "call",
+        call.name,
+        outs=tuple(fresh(*layout) for layout in layouts),
+        ins=tuple(x.view for x in xs if x is not None),
+        origin=call.name,
+        function=forward if xs else f.forward,
+        key=(call.settings, tuple(given)),
+        effect=isinstance(f, Source) and not f._only_reads,
+        updates=isinstance(f, Update),
+        foreign=isinstance(f, Source) or not _is_ours(f),
+    )
+    writer.ops.append(op)
+    return [writer.symbol(view) for view in op.outs]
+
+
+class _Span:
+    """The bytes between two addresses, which NumPy can take as an array."""
+
+    def __init__(self, low: int, high: int, owners: Sequence[Array]) -> None:
+        self.owners = owners  # keeps the memory alive
+        self.__array_interface__ = {"data": (low, False), "shape": (high - low,), "typestr": "|u1"}
+
+
+def _in_place(arrays: dict[int, Array]) -> dict[int, View]:
+    """Views on existing arrays. Those that overlap share a buffer, so that passes see they do."""
+    spans: list[list[Any]] = []
+    for (low, high), value in sorted((byte_bounds(a), v) for v, a in arrays.items() if a.size):
+        if spans and low < spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], high)
+            spans[-1][2].append(value)
+        else:
+            spans.append([low, high, [value]])
+
+    views = {}
+    for low, high, values in spans:
+        buffer = Buffer(high - low, np.asarray(_Span(low, high, [arrays[v] for v in values])))
+        for value in values:
+            a = arrays[value]
+            views[value] = View(buffer, a.ctypes.data - low, a.shape, a.strides, a.dtype)
+    return views

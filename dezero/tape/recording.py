@@ -1,0 +1,207 @@
+"""Watch a real step, and list its Function calls.
+
+Values are numbered, and known by the identity of their arrays: `Variable(x)` and `constant(x)` are
+the same value as x. Nothing here interrupts the step. A refusal is noted, and raised afterwards.
+"""
+
+import copy
+import operator
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dezero.backend import Array
+from dezero.config import Config
+from dezero.core import Function, GetItem, Variable, lift
+from dezero.effects import Source, Update
+from dezero.functions.recurrence import LSTMStep
+from dezero.tape import refusals
+from dezero.tape.arguments import NumPy, Tracked
+from dezero.tape.settings import HoldsArray, frozen
+from dezero.watcher import Watcher
+
+# Their short cuts work in pieces, to suit NumPy. Their formulas fuse into one loop.
+_FASTER_AS_FORMULAS = (LSTMStep,)
+
+
+class Call(NamedTuple):
+    settings: Any  # the Function's class and settings
+    inputs: tuple[int | None, ...]
+    outputs: tuple[int, ...]
+    function: Function
+    place: str
+
+    @property
+    def name(self) -> str:
+        f = self.function
+        return str(getattr(f, "_operation", type(f).__name__))
+
+
+class Outside(NamedTuple):
+    """A value that the step used, and did not compute."""
+
+    array: Array
+    variable: Variable | None
+    place: str
+
+
+@dataclass
+class Recording:
+    layouts: list[tuple[Any, Any]] = field(default_factory=list)  # each value's shape and dtype
+    calls: list[Call] = field(default_factory=list)
+    outside: dict[int, Outside] = field(default_factory=dict)
+    inputs: list[int] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+    updated: set[int | None] = field(default_factory=set)  # the values that Updates were given
+    masks: list[Array] = field(default_factory=list)  # arrays from outside that decide a shape
+
+
+class Recorder(Watcher):
+    """`randomness` gives the state of every random generator in sight."""
+
+    def __init__(
+        self, fusing: bool, randomness: Callable[[], Any], users_file: str, step_place: str
+    ) -> None:
+        self.step_place = step_place
+        self.recording = Recording()
+        self.refusal: str | None = None
+        self.drew = False  # whether random numbers were drawn outside a Source
+        self.went_backward = False
+        self.live: dict[tuple[int, str], tuple[Any, Any, Any]] = {}  # owner, first and last value
+        self._fusing, self._randomness, self._users_file = fusing, randomness, users_file
+        self._random_state = randomness()
+        self._known: dict[int, tuple[int, weakref.ref[Array]]] = {}
+
+    def __exit__(self, *exception: Any) -> None:
+        super().__exit__(*exception)
+        self._check_nothing_was_changed(self.step_place)
+
+    def refuse(self, reason: str, place: str | None = None) -> None:
+        self.refusal = self.refusal or f"{place or refusals.place(self._users_file)}: {reason}"
+
+    def touch(self, x: Variable) -> None:
+        if x._data is not None:  # or else a layer is drawing its weights
+            self.refuse(refusals.READS_DATA)
+
+    def number(self, x: Variable) -> Any:
+        return Tracked(self, x.reshape(())._data, "float")
+
+    def known(self, array: Array) -> int | None:
+        value, reference = self._known.get(id(array), (None, None))
+        return value if reference is not None and reference() is array else None
+
+    def new_value(self, array: Array) -> int:
+        value = len(self.recording.layouts)
+        self.recording.layouts.append((array.shape, array.dtype))
+        self._known[id(array)] = value, weakref.ref(array)
+        return value
+
+    def alias(self, array: Array, same: Array) -> None:
+        """Make `array` another name of the value that `same` is, unless it has its own."""
+        value = self.known(same)
+        if value is not None and self.known(array) is None:
+            self._known[id(array)] = value, weakref.ref(array)
+
+    def value(self, x: Variable | Array) -> int:
+        array = x._data if isinstance(x, Variable) else x
+        value = self.known(array)
+        if value is None:
+            value, variable = self.new_value(array), x if isinstance(x, Variable) else None
+            self.recording.outside[value] = Outside(
+                array, variable, refusals.place(self._users_file)
+            )
+        return value
+
+    def call(self, f: Function, operands: Sequence[Any]) -> Any:
+        if self._fusing and type(f) in _FASTER_AS_FORMULAS:
+            return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
+        return super().call(f, [self._weakened(x, operands) for x in operands])
+
+    def _weakened(self, x: Any, partners: Sequence[Any]) -> Any:
+        """A tracked number in the dtype that `lift` would have given the number itself."""
+        if type(x) is not Tracked or x.form == "array":
+            return x
+        return x.astype(lift(x.eager(), [p for p in partners if p is not x]).dtype)
+
+    def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
+        self.went_backward |= Config._in_backward
+        before = f.__getstate__()
+        trusted = type(f).__module__.startswith("dezero.")
+        copies = (
+            [] if trusted else [(x._data, x._data.tobytes()) for x in inputs if x._data is not None]
+        )
+        if isinstance(f, Source):
+            self._begin_source(f)
+        outputs = super().apply(f, inputs)
+        if isinstance(f, Source):
+            self._end_source()
+        elif not isinstance(f, Update) and any(array.tobytes() != was for array, was in copies):
+            self.refuse(refusals.IMPURE.format(name=type(f).__name__))
+        if not trusted:
+            self._check_gains(f, before, [*inputs, *outputs])
+
+        results = [*outputs, *(f._saved if f._saves else ())]
+        xs = [None if x._data is None else x for x in inputs]
+        for x in xs:
+            if x is not None:
+                self.value(x)
+        for y in results:
+            if self.known(y._data) is not None:  # it returned an input, which must keep its number
+                y._data = y._data.view()
+        self.log(f, xs, [y._data for y in results])
+        return outputs
+
+    def log(self, f: Function, xs: list[Any], ys: list[Array]) -> None:
+        recording, settings = self.recording, []
+        inputs = tuple([None if x is None else self.value(x) for x in xs])
+        for name, setting in f.__getstate__().items():
+            try:
+                settings.append((name, frozen(setting)))
+            except HoldsArray:
+                self.refuse(refusals.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
+        if isinstance(f, Update):
+            recording.updated.update(inputs)
+        if isinstance(f, GetItem) or (isinstance(f, NumPy) and f.function is operator.getitem):
+            self._check_masks(inputs[1:])
+        outputs, place = tuple(map(self.new_value, ys)), refusals.place(self._users_file)
+        recording.calls.append(Call((type(f), *settings), inputs, outputs, copy.copy(f), place))
+
+    def _check_masks(self, index: Sequence[Any]) -> None:
+        for value in index:
+            if self.recording.layouts[value][1] == np.bool_:
+                if value in self.recording.outside:
+                    self.recording.masks.append(self.recording.outside[value].array)
+                else:
+                    self.refuse(refusals.CHANGING_SHAPE.format(what="a boolean index"))
+
+    def _check_gains(self, f: Function, before: dict[str, Any], xs: list[Variable]) -> None:
+        """Forward may note a shape or a dtype for backward. All else could depend on values."""
+        layouts = [part for x in xs if x._data is not None for part in (x.shape, x.dtype)]
+        for name, value in f.__getstate__().items():
+            is_layout = any(type(value) is type(part) and value == part for part in layouts)
+            if not (is_layout or (name in before and before[name] is value)):
+                self.refuse(refusals.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
+
+    # A Source runs on every replay. Whatever it reads or changes, only Sources may change.
+
+    def _begin_source(self, f: Source) -> None:
+        self._check_nothing_was_changed()
+        for owner, name in f._attributes():
+            value = vars(owner).get(name)
+            self.live.setdefault((id(owner), name), (owner, value, value))
+
+    def _end_source(self) -> None:
+        self._random_state = self._randomness()
+        for (identity, name), (owner, first, _) in self.live.items():
+            self.live[identity, name] = owner, first, vars(owner).get(name)
+
+    def _check_nothing_was_changed(self, place: str | None = None) -> None:
+        self.drew |= self._randomness() != self._random_state
+        for (_, name), (owner, _, last) in self.live.items():
+            if vars(owner).get(name) != last:
+                self.refuse(
+                    refusals.SETS_SETTING.format(name=name, owner=type(owner).__name__), place
+                )

@@ -1,0 +1,89 @@
+"""What the tape says about a step that it cannot replay."""
+
+import functools
+import os
+import sys
+from pathlib import Path
+from types import CodeType, FrameType
+
+_OURS = str(Path(__file__).parents[1]) + os.sep
+_PYTHONS = str(Path(os.__file__).parent) + os.sep
+
+
+class TapeError(RuntimeError):
+    """A step cannot be replayed. The call that raises this has taken its step, eagerly."""
+
+
+@functools.lru_cache(maxsize=4096)
+def is_users(file_name: str) -> bool:
+    """Whether a file is neither ours, nor Python's, nor an installed package's."""
+    installed = {"site-packages", "dist-packages"}.intersection(Path(file_name).parts)
+    return not (installed or file_name.startswith((_OURS, _PYTHONS, "<frozen")))
+
+
+def is_ours(code: CodeType) -> bool:
+    return code.co_filename.startswith(_OURS)
+
+
+def place(also: str = "") -> str:
+    """The line of the user's code that is running. The file `also` counts as theirs."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        name = frame.f_code.co_filename
+        if name == also or is_users(name):
+            return f"{name}, line {frame.f_lineno}"
+        frame = frame.f_back
+    return "the step"
+
+
+READS_DATA = (
+    "this reads or replaces a Variable's values (.data, float, bool or NumPy), and a replay would "
+    "not. Return the Variable and read it outside the step, branch with F.where, stop a gradient "
+    "with dezero.constant, and update with an optimizer of dezero's."
+)
+READS_ARGUMENT = (
+    "this needs the values of an argument in Python ({what}), and a replay runs no Python. Branch "
+    "with F.where, or do this outside the step and pass the result: X[indices], not indices."
+)
+CHANGES_ARGUMENT = (
+    "this changes an argument, or an array computed from one, in place. Make a new array instead: "
+    "write x = x / 255 rather than x /= 255, and use np.where."
+)
+HOLDS_ARRAY = (
+    "the Function {name} keeps `{attribute}` on itself, which a replay would leave stale. Pass "
+    "whatever varies as an input, and let backward compute it from self.inputs or self.outputs."
+)
+IMPURE = "the Function {name} writes to its input. Let its forward work on a copy, and return that."
+CHANGING_SHAPE = (
+    "the shape of this result depends on values ({what}), and a replay needs fixed shapes. Keep "
+    "the shape, and zero what is not wanted: F.where(mask, x, 0)."
+)
+RANDOM = (
+    "the step draws random numbers outside F.dropout, and a replay would use the same ones again. "
+    "Draw them outside the step, and pass them as an argument."
+)
+SETS_SETTING = (
+    "the step sets `{name}` of a {owner}, and a replay would not. Set it outside the step, where "
+    "it can change freely, or use optimizer.set_schedule."
+)
+KEEPS_RESULTS = (
+    "the step adds what it computes to `{name}`, and a replay would not. Return it instead, and "
+    "collect it outside the step."
+)
+UNKNOWN_ARRAY = (
+    "this uses an array that differs from one call to the next, and is not an argument. Pass it as "
+    "one. If it is a part of the previous step's graph, end the step with loss.unchain_backward()."
+)
+DIFFERENT_CALLS = (
+    "two calls with the same kind of arguments did different things here, so neither can stand for "
+    "the rest. Pass what varies as an array argument, and cut carried state from its past with "
+    "loss.unchain_backward()."
+)
+DIFFERENT_RESULTS = (
+    "two calls with the same kind of arguments returned, or kept, different kinds of things. "
+    "Return Variables, alone or in tuples, lists and dicts."
+)
+ARGUMENT_WITH_GRAPH = (
+    "an argument is the result of operations outside the step, and a replay could send no gradient "
+    "back through them. Move those into the step, or pass dezero.constant(argument)."
+)

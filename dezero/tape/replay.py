@@ -1,0 +1,157 @@
+"""Turn a recording into a list of calls on fixed arrays, and run them."""
+
+import math
+import time
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array
+from dezero.core import Variable
+from dezero.tape import (
+    folding,
+    fusing,
+    lowering,
+    memory,
+    merging,
+    products,
+    pruning,
+    results,
+    trees,
+)
+from dezero.tape.capture import Capture
+from dezero.tape.plan import Plan
+from dezero.tape.program import Op, Program, View
+from dezero.tape.running import runner
+
+_TIMED = 3  # the first replays are timed, for the plan
+
+
+def optimize(program: Program) -> None:
+    """The passes that need no compiler, in their order."""
+    for rewrite in (
+        *(folding.fold, merging.merge, pruning.prune),
+        *(products.join_sums, folding.fold, products.densify),
+        *(merging.merge, pruning.prune),
+    ):
+        rewrite(program)
+
+
+class Arena:
+    """The memory in which all the replays of one tape take turns."""
+
+    def __init__(self) -> None:
+        self.bytes = np.empty(0, np.uint8)
+        self.leftovers: list[weakref.ref[results.Leftover]] = []
+
+    def reserve(self, nbytes: int) -> None:
+        if nbytes > len(self.bytes):
+            block = np.empty(nbytes + 64, np.uint8)
+            self.bytes = block[-block.ctypes.data % 64 :]
+
+    def rescue_leftovers(self) -> None:
+        for reference in self.leftovers:
+            getattr(reference(), "_data", None)
+        self.leftovers = []
+
+
+class Replay:
+    def __init__(self, capture: Capture, held: Iterable[int], fuse: bool, arena: Arena) -> None:
+        self._program = program = lowering.lower(capture.recording, held, in_blocks=not fuse)
+        lowered = len(program.ops)
+        optimize(program)
+        self._counts = len(capture.recording.calls), lowered, len(program.ops)
+        if fuse:
+            fusing.fuse(program)
+        self._offsets, self._nbytes = memory.place(program)
+        self._result, self._kept, self._forms = capture.result, capture.kept, capture.forms
+        self._written = capture.written
+        self._graded = [
+            place.owner for place in capture.written if place.key == "grad" and place.carries
+        ]
+        self._seconds, self._replays = [float("inf")] * len(program.ops), 0
+        self._arena = arena
+        arena.reserve(self._nbytes)
+        self._bind()
+
+    def _bind(self) -> None:
+        self._bytes = self._arena.bytes
+        program = self._program
+        self._runners = [runner(op, self._array) for op in program.ops]
+        used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
+        self._inputs = [(i, self._array(view)) for i, view in used]
+        self._outputs = list(zip(self._forms, map(self._array, program.outputs), program.outputs))
+
+    def _array(self, view: View) -> Array:
+        if view.buffer.memory is not None:
+            return view.array()
+        return view.array(self._bytes, self._offsets[view.buffer])
+
+    def __call__(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
+        arena = self._arena
+        if arena.leftovers:
+            for param in self._graded:  # about to be replaced, so only a user's reference counts
+                param.grad = None
+            arena.rescue_leftovers()
+        if self._bytes is not arena.bytes:  # another replay has needed more
+            self._bind()
+        for i, array in self._inputs:
+            leaf = leaves[i]
+            array[...] = leaf._data if isinstance(leaf, Variable) else leaf
+
+        self._replays += 1
+        if self._replays > _TIMED:
+            for run in self._runners:
+                run()
+        else:
+            self._run_timed()
+
+        outputs = iter(self._outputs)
+        result = trees.rebuild(self._result, (results.make(f, a.copy()) for f, a, _ in outputs))
+        if self._kept:
+            kept = [trees.rebuild(tree, map(self._keep, outputs)) for tree in self._kept]
+            for x, grad in zip(variables, kept):
+                x.grad = grad
+            for place, value in zip(self._written, kept[len(variables) :]):
+                place.set(value)
+        return result
+
+    def _keep(self, output: tuple[Any, Array, View]) -> Any:
+        form, array, view = output
+        if view.buffer.held or array.size <= 256:
+            return results.make(form, array.copy())
+        x = results.Leftover.of(form, array)
+        self._arena.leftovers.append(weakref.ref(x))
+        return x
+
+    def _run_timed(self) -> None:
+        for i, run in enumerate(self._runners):
+            start = time.perf_counter()
+            run()
+            self._seconds[i] = min(self._seconds[i], time.perf_counter() - start)
+
+    def plan(self) -> Plan:
+        ops = self._program.ops
+        constants = {view.buffer for op in ops for view in op.ins if view.buffer.constant}
+        seconds: dict[str, float] = {}
+        names = list(map(_described, ops))
+        for name, time_taken in zip(names, self._seconds if self._replays else ()):
+            seconds[name] = seconds.get(name, 0.0) + time_taken
+        return Plan(
+            *self._counts,
+            calls=len(ops),
+            groups=tuple(op.function.steps for op in ops if op.kind == "kernel"),
+            bytes=self._nbytes + sum(buffer.nbytes for buffer in constants),
+            seconds=dict(sorted(seconds.items(), key=lambda item: -item[1])),
+            counts=dict(Counter(names)),
+            sources=tuple(dict.fromkeys(op.function.source for op in ops if op.kind == "kernel")),
+        )
+
+
+def _described(op: Op) -> str:
+    shape = max((view.shape for view in (*op.writes, *op.ins)), key=math.prod, default=())
+    size = f"{op.ins[0].shape} @ {op.ins[1].shape}" if op.kind == "product" else str(shape)
+    return f"{op.name} {size}" + (f" in {op.origin}" if op.origin not in ("", op.name) else "")

@@ -1,0 +1,64 @@
+"""How each kind of operation runs: as a function of no arguments, bound to its arrays."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array
+from dezero.tape.program import Op, View
+from dezero.tape.refusals import TapeError
+
+Runner = Callable[[], object]
+
+
+def runner(op: Op, array: Callable[[View], Array]) -> Runner:
+    """`array` says where each view is."""
+    ins = [array(view) for view in op.ins]
+    outs: list[Any] = [None if view is None else array(view) for view in op.outs]
+    if op.kind == "kernel":
+        run: Runner = op.function.bind(outs, ins)
+        return run
+    if op.kind == "call":
+        return partial(_call, op, ins, outs)
+    (out,) = outs
+    if op.kind == "product":
+        # `dot` has half the overhead of `matmul`, but first fills its output with zeros.
+        small = out.ndim == 2 and out.size <= 1 << 14 and all(x.flags.forc for x in ins)
+        return partial(np.dot if small and out.flags.c_contiguous else np.matmul, *ins, out)
+    if op.kind == "reduce":
+        axes = tuple(i for i, size in enumerate(out.shape) if size == 1)
+        return partial(getattr(np, op.name).reduce, ins[0], axes, None, out, True)
+    if op.name == "copy":
+        return partial(np.copyto, out, ins[0], "unsafe")
+    if op.name == "where":
+        return _where(op, out, *ins)
+    # NumPy takes a short cut for an operand that is a single number.
+    ins = [x[(0,) * x.ndim + (...,)] if x.size and not any(x.strides) else x for x in ins]
+    return partial(getattr(np, op.name), *ins, out=out)
+
+
+def _where(op: Op, out: Array, condition: Array, x0: Array, x1: Array) -> Runner:
+    if out.dtype.kind == "f" and out.itemsize <= 8 and op.ins[2].uniform and x1.flat[0] == 0:
+        bits = f"i{out.itemsize}"  # as in backend.gate
+        return partial(np.multiply, x0.view(bits), condition, out.view(bits))
+
+    def run() -> None:
+        np.copyto(out, x1)
+        np.copyto(out, x0, where=condition)
+
+    return run
+
+
+def _call(op: Op, ins: list[Array], outs: list[Any]) -> None:
+    ys = op.function(*ins)
+    for out, y in zip(outs, ys if isinstance(ys, (tuple, list)) else (ys,)):
+        if out is not None:
+            if getattr(y, "shape", out.shape) != out.shape:
+                raise TapeError(
+                    f"{op.origin} gave a result of shape {y.shape}, but of shape {out.shape} when "
+                    "the step was recorded, so the step has stopped part way. Under a tape, shapes "
+                    "must follow from the shapes of the arguments: use F.where to select."
+                )
+            out[...] = y
