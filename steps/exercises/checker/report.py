@@ -1,0 +1,21 @@
+"""How a check ended."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Report:
+    """`problem` is None if the answer passed. Otherwise the last of `stages` is the one to fail."""
+
+    stages: list[str] = field(default_factory=list)
+    problem: str | None = None
+    line: int | None = None  # in the reader's file
+    printed: str = ""  # by the reader's code
+
+    @property
+    def passed(self) -> bool:
+        return self.problem is None
+
+
+class Wrong(BaseException):
+    """Ends a check with a message for the reader. `except Exception` cannot swallow it."""

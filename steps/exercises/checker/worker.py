@@ -1,0 +1,124 @@
+"""Runs answers in a second process, which can be lost to an endless loop or a crash.
+
+The two processes exchange lines of JSON. The time limit is `faulthandler`'s, because that needs no
+signal, fires even inside a long call into C, and says which line was running.
+"""
+
+import faulthandler
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from checker.catalog import HOME
+from checker.report import Report
+
+SECONDS = 10.0
+MOST_PRINTED = 2000  # characters
+START = "import sys; sys.path.insert(0, sys.argv[1]); from checker.worker import serve; serve()"
+
+
+class Worker:
+    """Marks one answer after another. The process starts when it is needed."""
+
+    def __init__(self) -> None:
+        self._process: Any = None
+        self._resources = ExitStack()
+
+    def mark(
+        self, file: Path, check: Path, seed: int | None = None, seconds: float = SECONDS
+    ) -> Report:
+        if self._process is None:
+            self._start()
+        print(json.dumps([str(file), str(check), seed, seconds]), file=self._process.stdin)
+        self._process.stdin.flush()
+        report = Report()
+        for line in self._process.stdout:
+            kind, content = json.loads(line)
+            if kind == "stage":
+                report.stages.append(content)
+            elif kind == "printed":
+                report.printed += content
+            else:
+                report.problem, report.line = content
+                return report
+        self._process.wait()
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace")
+        self.close()
+        if not report.stages:
+            raise RuntimeError(f"The checker failed before it came to {file.name}:\n{log}")
+        report.problem = _last_words(log, seconds)
+        place = re.search(rf'{re.escape(file.name)}", line (\d+) in', log)  # innermost call first
+        report.line = int(place[1]) if place else None
+        return report
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._resources.close()
+            self._process = None
+
+    def _start(self) -> None:
+        self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", START, str(HOME)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, "MPLBACKEND": "Agg"},
+            text=True,
+        )
+        self._process = self._resources.enter_context(process)
+
+
+def _last_words(log: str, seconds: float) -> str:
+    if "Timeout (" in log:
+        return (
+            f"Your code was still running after {seconds:g} seconds, so it was stopped. Look for "
+            "a loop that never ends, or for work that is done over and over.\n"
+            f"If the computer is merely slow, add --seconds {10 * seconds:g}."
+        )
+    return "Python itself stopped while it ran your code. Did it exit, or run out of memory?"
+
+
+def serve() -> None:
+    """The second process."""
+    from checker.marking import mark
+
+    # The pipes move out of the way of whatever an answer reads or writes.
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    faulthandler.enable(2)
+
+    def send(kind: str, content: Any) -> None:
+        print(json.dumps([kind, content]), file=replies, flush=True)
+
+    class Printed(io.TextIOBase):
+        room = MOST_PRINTED
+
+        def write(self, text: str) -> int:
+            if self.room >= 0:
+                send("printed", text[: self.room] + "\n... and more\n" * (len(text) > self.room))
+                self.room -= len(text)
+            return len(text)
+
+    def on_stage(name: str) -> None:
+        if name == "loads":  # the clock starts here, after the check's own imports
+            faulthandler.dump_traceback_later(seconds, exit=True, file=2)
+        send("stage", name)
+
+    for request in requests:
+        file, check, seed, seconds = json.loads(request)
+        sys.stdin = io.StringIO()
+        with redirect_stdout(printed := Printed()), redirect_stderr(printed):
+            report = mark(Path(file), Path(check), seed, on_stage)
+        faulthandler.cancel_dump_traceback_later()
+        send("end", [report.problem, report.line])
