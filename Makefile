@@ -1,9 +1,10 @@
 # Each target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12`.
 
 PYTHON ?= python3
+CUDA ?= 13
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint notebooks docs bench gpu
 
 demo: .venv/has-dezero
 	$(BIN)/python examples/rosenbrock.py
@@ -17,12 +18,25 @@ lint: .venv/has-extra-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+notebooks: .venv/has-extra-docs
+	$(BIN)/python -m tools.notebooks
+
+docs: .venv/has-extra-docs
+	$(BIN)/python -m tools.site
+
 # These two variables can tie NumPy's matrix products to an older processor's kernels.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-bench: .venv/has-extra-peers
+bench: .venv/has-extra-peers .venv/has-extra-fast .venv/has-extra-hub
 	$(UNPINNED) $(BIN)/python -m benchmarks.speed
 	$(UNPINNED) $(BIN)/python -m benchmarks.scaling
+	$(UNPINNED) $(BIN)/python -m benchmarks.tape
+	$(UNPINNED) $(BIN)/python -m benchmarks.generation
+
+# For a driver that stops at CUDA 12, say `make gpu CUDA=12`.
+gpu: .venv/has-extra-cuda$(CUDA) .venv/has-extra-test
+	DEZERO_TEST_GPU=1 $(BIN)/python -m pytest tests/gpu
+	$(UNPINNED) $(BIN)/python -m benchmarks.gpu
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

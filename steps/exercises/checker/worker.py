@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from checker.catalog import HOME
-from checker.report import Report
+from checker.report import Report, Wrong
 
 SECONDS = 10.0
 MOST_PRINTED = 2000  # characters
@@ -115,6 +115,10 @@ def serve() -> None:
             faulthandler.dump_traceback_later(seconds, exit=True, file=2)
         send("stage", name)
 
+    def no_debugger(*_: Any, **__: Any) -> None:
+        raise Wrong("To stop at a breakpoint, add --debug to the command.")
+
+    sys.breakpointhook = no_debugger
     for request in requests:
         file, check, seed, seconds = json.loads(request)
         sys.stdin = io.StringIO()
