@@ -10,6 +10,9 @@ from dezero.backend import Array
 from dezero.checkpoint.fitting import FitState, Resumable, deferred_interrupt
 from dezero.config import Config, no_grad, test_mode
 from dezero.core import Variable
+from dezero.distributed.averaging import MeanLoss, hook_of, pooled
+from dezero.distributed.sharding import Shard
+from dezero.distributed.world import World
 from dezero.effects import Source
 from dezero.files import StrPath
 from dezero.history import History, Means
@@ -22,15 +25,16 @@ Batches = Iterable[tuple[Any, Any]]
 
 
 class Finite(Source):
-    """A loss itself, after a check. As a Source, it comes before the update on a tape too."""
+    """A loss on the host, after a check. As a Source, it comes before the update on a tape too."""
 
     def forward(self, loss: Array) -> Array:
-        if not math.isfinite(loss.item()):
+        value = loss.item()  # the one time that a step waits for the device
+        if not math.isfinite(value):
             raise FloatingPointError(
-                f"The loss is {loss.item()}, so no update was made. Check the data for NaN and "
+                f"The loss is {value}, so no update was made. Check the data for NaN and "
                 "infinity, or lower the learning rate."
             )
-        return loss
+        return np.array(value, np.float64)
 
 
 def _number(x: Any) -> float:
@@ -67,13 +71,15 @@ class Trainer:
         """Update the parameters by the gradient of `loss` alone, and return its value.
 
         Gradients are cleared before and after. A loss that is not finite changes nothing.
+        After `distributed.parallelize`, both the value and the check are of the whole batch.
         """
         if not (isinstance(loss, Variable) and loss.size == 1):
             raise ValueError(
                 f"Trainer.step got a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
                 "Give a Variable that holds one number: reduce it with F.sum or F.mean."
             )
-        value = _number(Finite()(loss))
+        hook = hook_of(self.optimizer)
+        value = _number(Finite()(MeanLoss(hook)(loss) if hook else loss))
         params = list(self.optimizer._params())
         for param in params:
             param.cleargrad()
@@ -116,6 +122,9 @@ class Trainer:
 
         model, _ = self._model_and_loss()
         _check_fit_arguments(epochs, checkpoint, save_every)
+        world = self._world(train)
+        if world and world.rank:
+            progress = False
         names = ["loss", *self.metrics]
         state = FitState(names if test is None else names + [f"test_{name}" for name in names])
         file = None
@@ -137,13 +146,16 @@ class Trainer:
                 if state.batch == 0:
                     model.reset_state()
                 for x, t in file.remaining() if file else train:
-                    state.end_batch(train_on(x, t), len(x))
+                    scores = train_on(x, t), _rows(train, x)
+                    state.end_batch(*(pooled(world, *scores) if world else scores))
                     bar.update()
                     safe_point(save_every is not None and state.batch % save_every == 0)
                 model.reset_state()
                 results = state.means.result()
                 if test is not None:
                     results |= {f"test_{k}": value for k, value in self.evaluate(test).items()}
+                if world:  # a test loader that is not sharded is rounded differently by each rank
+                    results = world.broadcast("ending an epoch", results)
                 state.end_epoch(results)
                 bar.set_postfix(results)
                 safe_point(True)
@@ -152,12 +164,13 @@ class Trainer:
     def evaluate(self, batches: Batches) -> dict[str, float]:
         """The loss and metrics, as means over the samples, in test mode and without a graph."""
         model, _ = self._model_and_loss()
-        means = Means()
+        means, world = Means(), batches._world if isinstance(batches, Shard) else None
         model.reset_state()
         with test_mode(), no_grad():
             for x, t in batches:
                 loss, scores = self._score(x, t)
-                means.add({"loss": float(loss), **scores}, len(x))
+                own = {"loss": float(loss), **scores}, _rows(batches, x)
+                means.add(*(pooled(world, *own) if world else own))
         model.reset_state()
         return means.result()
 
@@ -175,6 +188,16 @@ class Trainer:
         with no_grad():
             return loss, {name: _number(metric(y, t)) for name, metric in self.metrics.items()}
 
+    def _world(self, train: Batches) -> World | None:
+        """The processes that train together, if there are several."""
+        hook = hook_of(self.optimizer)
+        if (train if isinstance(train, Shard) else None) is not (hook.loader if hook else None):
+            raise ValueError(
+                "fit's loader is not the one by which the optimizer averages its gradients. Write "
+                "train = distributed.parallelize(model, optimizer, train), and fit on that."
+            )
+        return hook._world if hook else None
+
     def _model_and_loss(self) -> tuple[Layer, Score]:
         if self.loss is None or not isinstance(self.model, Layer):
             raise TypeError(
@@ -182,6 +205,11 @@ class Trainer:
                 "Trainer(model, optimizer, F.softmax_cross_entropy)."
             )
         return self.model, self.loss
+
+
+def _rows(batches: Batches, x: Any) -> int:
+    """How many samples of the latest batch count. A process may have been dealt none."""
+    return batches._rows or 0 if isinstance(batches, Shard) else len(x)
 
 
 def _check_fit_arguments(epochs: Any, checkpoint: StrPath | None, save_every: Any) -> None:

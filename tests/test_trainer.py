@@ -194,6 +194,30 @@ def test_loaders_that_were_looked_into_resume(path):
     assert run(path, 0, 1) == run(None, 1)
 
 
+def test_a_taped_fit_equals_an_eager_one_and_resumes(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)  # compiling would take most of the time
+    calls = []
+
+    def loss(y, t):
+        calls.append("called")
+        return F.softmax_cross_entropy(y, t)
+
+    def fit(epochs, seed=0, **options):
+        model, optimizer, train, _ = runs.build(seed)
+        history = Trainer(model, optimizer, loss, [F.accuracy]).fit(train, epochs, **options)
+        return [*(param.data for param in model.params()), *history.values(), np.random.rand(2)]
+
+    eager = fit(6)
+    calls.clear()
+    taped = fit(6, tape=True)
+    assert len(calls) < 6 * runs.BATCHES / 2
+    fit(3, tape=True, checkpoint=path)
+    resumed = fit(6, seed=1, tape=True, checkpoint=path)
+    for result in (taped, resumed):
+        for value, expected in zip(result, eager, strict=True):
+            assert_allclose(value, expected, rtol=1e-5, atol=1e-6)
+
+
 def test_fit_checkpoints_outside_the_main_thread(path):
     with ThreadPoolExecutor(1) as pool:
         history = pool.submit(scaling().fit, BATCHES, checkpoint=path).result()

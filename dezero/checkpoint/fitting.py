@@ -10,6 +10,7 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
+from dezero.checkpoint.ranks import team_of
 from dezero.checkpoint.run import Run, opened
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
@@ -60,10 +61,11 @@ class Resumable:
         self.train, self.first_rate = train, self._rate()
         # A shuffled test loader draws random numbers too, and its order changes the rounding.
         self.test = test if isinstance(test, DataLoader) and test is not train else None
+        self.team = team_of(*optimizer.hooks)
 
     def begin(self, epochs: int) -> None:
         """Load the file if there is one, or else write it, which shows early that we can."""
-        if not os.path.exists(self.path):
+        if not self._exists():
             iter(self.train)  # a loader that was left in mid-epoch rewinds now, as the loop would
             self.save()
             return
@@ -102,6 +104,16 @@ class Resumable:
         }
         self._run().save(self.path, fit=fit)
 
+    def _exists(self) -> bool:
+        found = os.path.exists(self.path)
+        everyone = self.team.gather("looking for a checkpoint", found) if self.team else [found]
+        if any(everyone) and not all(everyone):
+            raise FileNotFoundError(
+                f"Rank {everyone.index(True)} finds {self.path}, but rank {everyone.index(False)} "
+                "does not. Name one file, in a folder that all the machines share."
+            )
+        return found
+
     def _rate(self) -> float | None:
         """The learning rate, before any schedule."""
         progress = self.optimizer._progress
@@ -118,6 +130,7 @@ class Resumable:
         with opened(self.path) as (file, manifest):
             if "fit" not in manifest:
                 raise file.error("it was not written by fit. Use load_checkpoint.")
+            self._run().check_ranks(file, manifest)
             fit = manifest["fit"]
             if set(fit["names"]) != set(state.names):
                 raise file.error(f"its run measured {fit['names']}, not {state.names}.")
@@ -142,6 +155,7 @@ def deferred_interrupt(file: Resumable | None) -> Iterator[Callable[[bool], None
 
     In the middle of a step, some weights are new and some old, and no checkpoint could mend that.
     A second Ctrl-C gets through at once, and leaves the last checkpoint as it is.
+    Several processes stop at the same point, whichever of them the signal has reached.
     """
     handler: Any = signal.getsignal(signal.SIGINT)
     held: list[Any] = []
@@ -154,10 +168,15 @@ def deferred_interrupt(file: Resumable | None) -> Iterator[Callable[[bool], None
             held.append(number)
 
     def safe_point(save: bool) -> None:
-        if file and (save or held):
+        if file is None:
+            return
+        stop = any(file.team.gather("ending a batch", bool(held))) if file.team else bool(held)
+        if save or stop:
             file.save()
-            if held:
-                handler(held.pop(), None)
+        # A signal during the save counts now, unless other processes have yet to hear of it.
+        if stop or (save and held and not file.team):
+            held.clear()
+            (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, None)
 
     # Python delivers signals to the main thread only, and only there can a handler be set.
     if not (file and callable(handler) and threading.current_thread() is threading.main_thread()):

@@ -29,7 +29,10 @@ class ModelPart:
 
     def write(self, arrays: dict[str, Array]) -> dict[str, Any]:
         arrays.update(as_arrays(self.slots, "model/"))
-        encode = Encoder(arrays, [slot.param for slot in self.slots])
+        return self.section(Encoder(arrays, [slot.param for slot in self.slots]))
+
+    def section(self, encode: Encoder) -> dict[str, Any]:
+        """All but the weights."""
         tied = {id(slot.param) for slot in self.slots if len(slot.keys) > 1}
         layers = {}
         for key, layer in self.layers.items():

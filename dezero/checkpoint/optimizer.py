@@ -7,6 +7,7 @@ import numpy as np
 
 from dezero.backend import Array, to_device
 from dezero.checkpoint.model import ModelPart, contents, matched
+from dezero.checkpoint.ranks import team_of
 from dezero.core import Variable, constant
 from dezero.optimizers import Optimizer
 from dezero.storage.arrays import ArrayFile
@@ -26,6 +27,8 @@ class OptimizerPart:
         if optimizer.target is None:
             raise ValueError("The optimizer has nothing to train. Call its setup(model) first.")
         self.optimizer, self.model = optimizer, model
+        # The hook that joins processes has no state, and a single process does without it.
+        self.hooks = [hook for hook in optimizer.hooks if not team_of(hook)]
         self.slots, _ = contents(optimizer.target)
         self.params = [slot.param for slot in self.slots]
         self.model_keys = {slot.param: slot.keys for slot in model.slots} if model else {}
@@ -125,14 +128,14 @@ class OptimizerPart:
         progress = self.optimizer._progress
         return {
             "optimizer": type(self.optimizer).__name__,
-            "hooks": [type(hook).__name__ for hook in self.optimizer.hooks],
+            "hooks": [type(hook).__name__ for hook in self.hooks],
             "schedule": progress and type(progress.schedule).__name__,
         }
 
     def _owners(self) -> list[object]:
         """The objects whose attributes are stored: the optimizer, its hooks and its schedule."""
         progress = self.optimizer._progress
-        return [self.optimizer, *self.optimizer.hooks, *([progress.schedule] if progress else [])]
+        return [self.optimizer, *self.hooks, *([progress.schedule] if progress else [])]
 
     def _write(self, owner: object, encode: Encoder) -> dict[str, Any]:
         return {

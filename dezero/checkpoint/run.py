@@ -10,6 +10,7 @@ import numpy as np
 from dezero.backend import Array
 from dezero.checkpoint.model import ModelPart
 from dezero.checkpoint.optimizer import OptimizerPart
+from dezero.checkpoint.ranks import RankEncoder, Team, team_of
 from dezero.core import Variable
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
@@ -33,6 +34,8 @@ def save_checkpoint(
 
     `extra` is for your own data, such as an epoch number or a vocabulary: numbers, strings and
     arrays, in lists, tuples and dicts.
+
+    If the optimizer or the loader is shared among processes, every one of them must call this.
     """
     Run(model, optimizer, {"loader": loader}).save(path, extra=extra)
 
@@ -75,26 +78,58 @@ class Run:
                     f"The {name} is a {type(loader).__name__}, whose position a checkpoint cannot "
                     "keep. Give a DataLoader, or keep the position yourself, in `extra`."
                 )
+        self.team = team_of(*(optimizer.hooks if optimizer else ()), *self.loaders.values())
 
     def save(self, path: StrPath, extra: Any = None, **sections: Any) -> None:
         """Write a checkpoint, with any further `sections` of JSON in its manifest."""
+        team, arrays = self.team, {}
+        if team:
+            own = self._of_rank(team, extra) if team.rank else ({}, {})
+            others = team.collect("saving a checkpoint", own)[1:]
+            sections["ranks"] = {"in_unison": team.in_unison, "others": [s for s, _ in others]}
+            arrays = {key: array for _, theirs in others for key, array in theirs.items()}
+        if not (team and team.rank):
+            self._write(path, arrays, extra, sections)
+        if team:
+            team.gather("waiting for a checkpoint", None)  # from here on, any rank may read it
+
+    def _of_rank(self, team: Team, extra: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The sections in which this process may differ from rank 0, and their arrays."""
         arrays: dict[str, Array] = {}
+        unshared = [name for name, loader in self.loaders.items() if not team_of(loader)]
+        sections = self._small_sections(RankEncoder(team.rank, arrays, ()), unshared, extra)
+        if self.model:
+            params = [slot.param for slot in self.model.slots]
+            sections["model"] = self.model.section(RankEncoder(team.rank, arrays, params))
+        return sections, arrays
+
+    def _small_sections(
+        self, encode: Encoder, loaders: Iterable[str], extra: Any
+    ) -> dict[str, Any]:
+        sections = {name: encode(self.loaders[name]._get_position(), name) for name in loaders}
+        sections["random"] = encode(_global_random_state(), "np.random")
+        return sections | {"extra": encode(extra, "extra")}
+
+    def _write(
+        self, path: StrPath, arrays: dict[str, Array], extra: Any, sections: dict[str, Any]
+    ) -> None:
         manifest = {"format": FORMAT, "version": VERSION, **sections}
         if self.model:
             manifest["model"] = self.model.write(arrays)
         if self.optimizer:
             manifest["optimizer"] = self.optimizer.write(arrays)
-        encode = Encoder(arrays)
-        for name, loader in self.loaders.items():
-            manifest[name] = encode(loader._get_position(), name)
-        manifest["random"] = encode(_global_random_state(), "np.random")
-        manifest["extra"] = encode(extra, "extra")
+        manifest |= self._small_sections(Encoder(arrays), self.loaders, extra)
         arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
         write_arrays(path, arrays, compress=False)  # weights hardly shrink, and it takes long
 
     def load(self, path: StrPath) -> Any:
         """Read and check everything, and only then change the objects. Return the `extra`."""
         with opened(path) as (file, manifest):
+            if self.team or self.loaders:  # weights and moments alone suit any number of processes
+                self.check_ranks(file, manifest)
+            in_unison = bool(self.team and manifest["ranks"]["in_unison"])
+            if self.team and self.team.rank:
+                manifest |= manifest["ranks"]["others"][self.team.rank - 1]
             for name, part in {"model": self.model, "optimizer": self.optimizer}.items():
                 if part and name not in manifest:
                     raise _absent(file, name)
@@ -118,7 +153,20 @@ class Run:
         for name, loader in self.loaders.items():
             loader._set_position(positions[name])
         np.random.set_state(random_state.get_state(legacy=False))
+        if self.team:
+            self.team.in_unison = in_unison
         return extra
+
+    def check_ranks(self, file: ArrayFile, manifest: dict[str, Any]) -> None:
+        saved = 1 + len(manifest["ranks"]["others"]) if "ranks" in manifest else 1
+        present = self.team.size if self.team else 1
+        if saved != present:
+            raise file.error(
+                f"the number of processes that trained together was {saved}, and is now {present}, "
+                "so the run cannot carry on exactly. Launch as many as before, and call "
+                "parallelize before loading. To change their number, take the weights and moments "
+                "alone, with load_checkpoint(path, model, optimizer) before parallelize."
+            )
 
     def _position(self, file: ArrayFile, manifest: dict[str, Any], name: str) -> Any:
         if name not in manifest:
