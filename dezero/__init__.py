@@ -1,10 +1,13 @@
 """A define-by-run deep learning framework with derivatives of any order."""
 
+from types import ModuleType as _ModuleType
+
 from dezero import (
     core,
     cuda,
     dataloaders,
     datasets,
+    distributed,
     functions,
     functions_conv,
     layers,
@@ -42,6 +45,9 @@ from dezero.datasets import Dataset
 from dezero.debug.anomaly import AnomalyError, detect_anomaly
 from dezero.debug.drawing import draw
 from dezero.debug.gradients import GradcheckError, gradcheck
+from dezero.devices import library as _library
+from dezero.devices import use_device
+from dezero.devices import using_gpu as _using_gpu
 from dezero.history import History
 from dezero.layers import Layer
 from dezero.models import Model
@@ -76,6 +82,7 @@ __all__ = [
     "dataloaders",
     "datasets",
     "detect_anomaly",
+    "distributed",
     "draw",
     "flatten_params",
     "functional_call",
@@ -101,8 +108,16 @@ __all__ = [
     "test_mode",
     "transforms",
     "unflatten_params",
+    "use_device",
     "using_config",
     "utils",
     "value_and_grad",
     "vjp",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """`dezero.xp` is NumPy or CuPy, according to the current device."""
+    if name == "xp":
+        return _library(_using_gpu())
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

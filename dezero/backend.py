@@ -1,16 +1,23 @@
 """The array library, `xp`, and the crossings between it and the host.
 
 Code that computes on a Variable's data says `xp`, and keeps to what NumPy and CuPy share
-(docs/architecture.md lists the rules). Code that says `np` is meant to stay on the host:
-reading files, shuffling, drawing initial weights.
+(docs/architecture.md lists the rules). `xp` is NumPy itself, which hands a call on CuPy's arrays
+over to CuPy. So operations follow their inputs, and the CPU pays nothing for that. The few calls
+that this does not serve are here. Code that says `np` is meant to stay on the host: reading files,
+shuffling, drawing initial weights.
 """
 
-from collections.abc import Sequence
-from typing import Any, NoReturn, TypeAlias
+import importlib
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
+
+from dezero import devices, ranges
+from dezero.devices import on_gpu
 
 xp = np
 Array: TypeAlias = NDArray[Any]
@@ -23,8 +30,8 @@ np.empty(31 << 20, np.uint8)
 
 
 def to_device(array: Any) -> Array:
-    """Put a host array where `xp` computes. Nothing is copied if it is there already."""
-    return xp.asarray(array)
+    """Put a host array on the current device. Nothing is copied if it is there already."""
+    return devices.placed(array, devices.using_gpu())
 
 
 def positions(x: Array, count: int) -> Array:
@@ -34,15 +41,50 @@ def positions(x: Array, count: int) -> Array:
 
 def to_host(array: Any) -> Array:
     """Return an array as a NumPy array. Nothing is copied if it is one already."""
-    return np.asarray(array)
+    return devices.placed(array, gpu=False)
 
 
-def refuse_gpu() -> NoReturn:
-    """Answer a request for a GPU. Falling back to the CPU in silence would mislead."""
-    raise RuntimeError(
-        "This version of dezero computes with NumPy on the CPU and cannot use CuPy. "
-        "Leave out to_gpu() and gpu=True, or guard them with `if dezero.cuda.gpu_enable:`."
-    )
+def near(data: Any, partners: Iterable[Any]) -> Any:
+    """Numbers or lists, which have no device of their own, on the GPU if a partner is there."""
+    if any(on_gpu(getattr(partner, "_data", partner)) for partner in partners):
+        return devices.placed(data, gpu=True)
+    return data
+
+
+def zeros(like: Array, shape: tuple[int, ...], dtype: Any = None) -> Array:
+    """Zeros on the device of `like`, in C order. CuPy's `zeros_like` overlooks a shape of ()."""
+    if on_gpu(like):
+        return devices.cupy().zeros(shape, like.dtype if dtype is None else dtype)  # type: ignore[no-any-return]
+    return xp.zeros_like(like, dtype, shape=shape, order="C")
+
+
+def select(x: Array, key: tuple[Any, ...]) -> Any:
+    """x[key], where an array that points outside x is an error on the GPU as well."""
+    if on_gpu(x):
+        ranges.check_index(x.shape, key)
+    return x[key]
+
+
+def add_at(y: Array, key: tuple[Any, ...], x: Array) -> None:
+    """y[key] += x, where repeated places add up. CuPy takes no tuple that NumPy hands over."""
+    devices.library(on_gpu(y)).add.at(y, key, x)
+
+
+def uniform(x: Array) -> Any:
+    """A draw from [0, 1) for each element of x, on x's device. `np.random.seed` fixes it."""
+    if not on_gpu(x):
+        return np.asarray(np.random.rand(*x.shape))
+    # A new generator each time leaves no state to save, and Philox is the cheapest to start.
+    random = devices.cupy().random
+    bits = random.Philox4x3210(int(np.random.randint(1 << 32, dtype=np.int64)))
+    return random.Generator(bits).random(x.shape)
+
+
+def refusing_singular(A: Array) -> AbstractContextManager[Any]:
+    """Inside this, a singular matrix raises LinAlgError. Left alone, CuPy would give NaN."""
+    if not on_gpu(A):
+        return nullcontext()
+    return importlib.import_module("cupyx").errstate(linalg="raise")  # type: ignore[no-any-return]
 
 
 def float_dtype(x: Array) -> np.dtype[Any]:
@@ -78,7 +120,8 @@ def product(x: Array, W: Array) -> Any:
 def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
     """A view of x's memory with any strides, in bytes. Nothing checks that it stays inside."""
     own = getattr(x, "_strided", None)  # the tape's stand-ins have their own
-    return own(shape, strides) if own else np.lib.stride_tricks.as_strided(x, shape, strides)
+    as_strided = devices.library(on_gpu(x)).lib.stride_tricks.as_strided
+    return own(shape, strides) if own else as_strided(x, shape, strides)  # type: ignore[no-any-return]
 
 
 def in_blocks(arrays: Sequence[Array]) -> list[Sequence[Array]]:
@@ -96,5 +139,5 @@ def gate(x: Array, mask: Array) -> Any:
     `x * mask` would turn a masked infinity into NaN. Multiplying the bits as integers does not.
     """
     if x.dtype.kind != "f" or x.itemsize > 8 or not isinstance(x, np.ndarray):
-        return xp.where(mask, x, xp.zeros_like(x, shape=()))
+        return xp.where(mask, x, x.dtype.type(0) if on_gpu(x) else xp.zeros_like(x, shape=()))
     return xp.asarray(x.view(f"i{x.itemsize}") * mask).view(x.dtype)

@@ -17,8 +17,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dezero import errors, graph, interop, shapes
-from dezero.backend import Array, as_float, product, refuse_gpu, to_host, total, xp
+from dezero import backend, devices, errors, graph, interop, shapes
+from dezero.backend import Array, as_float, product, to_host, total, xp
 from dezero.config import BackwardPass, Config
 from dezero.config import no_grad as no_grad  # the book imports these from here
 from dezero.config import test_mode as test_mode
@@ -27,6 +27,7 @@ from dezero.shapes import Axis, Index, Shape
 
 _NUMBERS = (int, float, np.integer, np.floating)
 _SEVERAL = (tuple, list)
+_WITHOUT_DEVICE = (tuple, list, range, complex, np.generic)
 _ARRAY, _SCALAR = xp.ndarray, np.number  # the second is what NumPy returns for 0-d inputs
 # The attributes that a Function gains when it is called.
 _OF_A_NODE = {"inputs", "outputs", "needs", "generation"}
@@ -50,6 +51,7 @@ class Variable:
     _untracked = False  # whether it was computed from Variables while no graph was being built
     _first_order = False  # whether it is, or comes from, a gradient taken without a graph
     _retained: Variable | None = None  # the `grad` that retain_grad left here
+    _for_gpu = False  # while there is no data, whether it is to go to the GPU
 
     def __init__(self, data: Any, name: str | None = None) -> None:
         self._data: Array = data if type(data) is _ARRAY else _as_data(data)
@@ -244,17 +246,21 @@ class Variable:
         return {**vars(self), "creator": None, "generation": 0}
 
     def to_cpu(self) -> None:
-        """Move the data to the host."""
-        if self._data is not None:
-            self._data = to_host(self._data)
+        """Move the data to the host, with the gradient and any optimizer's state for it."""
+        devices.move(self, gpu=False)
 
     def to_gpu(self) -> None:
-        """Raise an error: this version computes on the CPU only."""
-        refuse_gpu()
+        """Move the data to the GPU, with the gradient and any optimizer's state for it."""
+        devices.move(self, gpu=True)
 
 
 class Parameter(Variable):
-    """A Variable that a Layer hands to its optimizer."""
+    """A Variable that a Layer hands to its optimizer. It goes to the GPU if that is in use."""
+
+    def __init__(self, data: Any, name: str | None = None) -> None:
+        super().__init__(data, name)
+        if devices.using_gpu():
+            self.to_gpu()
 
 
 Operand: TypeAlias = Variable | Array | float | np.number | Sequence[Any]
@@ -279,6 +285,7 @@ class Function:
     _broadcasts = False  # if so, the engine sums each gradient back to its input's shape
     _saves = 0  # how many of forward's last results are not outputs, but kept in `_saved`
     _remedy = ""  # what to tell a user whose inputs do not fit
+    _from_host = slice(0)  # the inputs that may be on the host while the others are on the GPU
     _serials = itertools.count()
 
     def forward(self, *xs: Any, **_: Any) -> Any:
@@ -359,9 +366,7 @@ class Function:
         """Run `backward`, check its results, and pair the needed gradients with their inputs."""
         if len(gys) > 1:
             gys = [
-                constant(xp.zeros_like(self.inputs[0]._data, dtype, shape=shape))
-                if gy is None
-                else gy
+                constant(backend.zeros(self.inputs[0]._data, shape, dtype)) if gy is None else gy
                 for gy, (shape, dtype) in zip(gys, self._layouts)
             ]
         gxs = self.backward(*gys)
@@ -430,6 +435,7 @@ def _seed(y: Variable, gy: Operand | None, taken: set[int]) -> Variable:
     gy = lift(gy, [y])
     if gy.shape != y.shape:
         raise errors.wrong_seed(gy, y)
+    errors.check_seed_device(gy, y)
     if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
         gy = gy * xp.ones_like(y._data, y.dtype if y.dtype.kind in "fc" else np.int64, shape=())
     taken.add(id(gy._data))
@@ -460,23 +466,31 @@ def constant(x: Operand | None) -> Variable:
 def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
     """`x` as an operation sees it: a Variable stays as it is, and the rest become constants.
 
-    A number takes the dtype of its partners, so that `0.5 * x` does not widen a float32 x.
+    A number takes the device and dtype of its partners, so that `0.5 * x` does not widen a float32.
     """
     if isinstance(x, Variable):
         return x
     if not isinstance(x, _NUMBERS):
-        return constant(x)
+        result = constant(x)
+        if isinstance(x, _WITHOUT_DEVICE):
+            result._data = backend.near(result._data, partners)
+        return result
     number = x.item() if isinstance(x, _SCALAR) else x
     dtype: Any = type(number)
+    on_host = True
     for partner in partners:
         array = partner._data if isinstance(partner, Variable) else partner
-        if hasattr(array, "dtype") and not isinstance(array, _SCALAR):
-            if array.dtype.kind == "f":
-                dtype = array.dtype
-                break
-            if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
-                dtype = array.dtype
-    result = Variable(xp.asarray(number, dtype))
+        if type(array) is not _ARRAY:
+            if not hasattr(array, "dtype") or isinstance(array, _SCALAR):
+                continue
+            on_host = on_host and not devices.on_gpu(array)
+        if array.dtype.kind == "f":
+            dtype = array.dtype
+            break
+        if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
+            dtype = array.dtype
+    data = xp.asarray(number, dtype)
+    result = Variable(data if on_host else devices.placed(data, gpu=True))
     result._wants_grad = False
     return result
 
@@ -504,6 +518,8 @@ def _as_data(data: Any) -> Any:
         return None
     if hasattr(data, "_stands_for"):  # an argument of a step that is being recorded
         return data._stands_for
+    if devices.on_gpu(data):
+        return data
     if hasattr(data, "mask") and hasattr(data, "filled"):
         raise errors.masked_array()
     if _holds_variable(data):
@@ -791,12 +807,14 @@ class GetItem(Function):
     """x[index]. The arrays of the index follow x as inputs."""
 
     _remedy = errors.INDEXING
+    _from_host = slice(1, None)
 
     def __init__(self, index: Index) -> None:
         self.index = index
 
     def forward(self, x: Array, *arrays: Array) -> Any:
-        return x[self.index.join(arrays)]
+        key = self.index.join(arrays)
+        return backend.select(x, key) if arrays else x[key]
 
     def backward(self, gy: Variable) -> Grads:
         x, *arrays = self.inputs
@@ -806,13 +824,15 @@ class GetItem(Function):
 class Scatter(Function):
     """Zeros with x added at an index: the adjoint of GetItem, as GetItem is of this."""
 
+    _from_host = slice(1, None)
+
     def __init__(self, index: Index, shape: Shape) -> None:
         self.index, self.shape = index, shape
 
     def forward(self, x: Array, *arrays: Array) -> Array:
-        y = xp.zeros_like(x, shape=self.shape, order="C")
+        y = backend.zeros(x, self.shape)
         if arrays:  # an array can name one place twice, and assigning would keep only the last
-            xp.add.at(y, self.index.join(arrays), x)
+            backend.add_at(y, self.index.join(arrays), x)
         else:
             y[self.index.join(arrays)] = x
         return y

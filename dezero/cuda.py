@@ -1,27 +1,44 @@
-"""The book's names for choosing between NumPy and CuPy. This version computes with NumPy only."""
+"""The book's names for choosing between NumPy and CuPy.
+
+`gpu_enable` says whether `to_gpu()` can succeed, and `cupy` exists if so. Both are worked out when
+they are read, since importing CuPy takes a second.
+"""
 
 from types import ModuleType
 from typing import Any
 
-from dezero import backend
+from dezero import devices
 from dezero.backend import Array
 from dezero.core import Variable
 
 __all__ = ["as_cupy", "as_numpy", "get_array_module", "gpu_enable"]
 
-gpu_enable = False  # whether `to_gpu()` can succeed
+gpu_enable: bool
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("gpu_enable", "cupy"):
+        try:
+            cupy = devices.cupy()
+        except RuntimeError as error:
+            if name == "cupy":
+                raise AttributeError(str(error)) from error
+            return False
+        return cupy if name == "cupy" else True
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def get_array_module(x: Any) -> ModuleType:
     """The library that computes on a Variable or an array."""
-    return backend.xp
+    is_variable = isinstance(x, Variable)
+    return devices.library(devices.lives_on_gpu(x) if is_variable else devices.on_gpu(x))
 
 
 def as_numpy(x: Any) -> Array:
     """A Variable, an array or a number as a NumPy array, copied only if it is not one."""
-    return backend.to_host(x.data if isinstance(x, Variable) else x)
+    return devices.placed(x.data if isinstance(x, Variable) else x, gpu=False)
 
 
 def as_cupy(x: Any) -> Array:
-    """Raise an error: this version computes on the CPU only."""
-    backend.refuse_gpu()
+    """A Variable, an array or a number as a CuPy array, copied only if it is not one."""
+    return devices.placed(x.data if isinstance(x, Variable) else x, gpu=True)

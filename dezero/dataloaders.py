@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from dezero.backend import Array, refuse_gpu, to_device
+from dezero import devices, ranges
+from dezero.backend import Array
 
 
 class DataLoader:
@@ -13,13 +14,15 @@ class DataLoader:
 
     `t` is None if the samples have no labels, and the last batch may be short. A `for` loop
     starts from the beginning; `next(loader)` carries on, and rewinds once the data runs out.
+    Batches go to the current device, unless `gpu=True`, `to_gpu()` or `to_cpu()` has fixed one.
     """
 
     def __init__(
         self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
     ) -> None:
+        self._gpu: bool | None = None
         if gpu:
-            refuse_gpu()
+            self.to_gpu()
         if isinstance(batch_size, bool) or not isinstance(batch_size, int | np.integer):
             raise TypeError(f"batch_size must be an int, not {batch_size!r}.")
         if batch_size < 1:
@@ -27,7 +30,6 @@ class DataLoader:
         self.dataset = dataset
         self.batch_size = int(batch_size)
         self.shuffle = shuffle
-        self.gpu = False
         self.data_size = len(dataset)
         if self.data_size == 0:
             raise ValueError("The data set is empty. A loader needs at least one sample.")
@@ -55,20 +57,38 @@ class DataLoader:
             self.reset()
             raise StopIteration
         x, t = _gather(self.dataset, self._batch_indices())
+        batch = self._delivered(x, t)
         self.iteration += 1
-        return to_device(x), None if t is None else to_device(t)
+        return batch
 
     def next(self) -> tuple[Array, Any]:
         """Return the next batch, as `next(loader)` does."""
         return next(self)
 
+    @property
+    def gpu(self) -> bool:
+        """Whether the next batch will be on the GPU."""
+        return devices.using_gpu() if self._gpu is None else self._gpu
+
+    @gpu.setter
+    def gpu(self, gpu: bool) -> None:
+        devices.library(gpu)  # an error now, rather than at the first batch
+        self._gpu = bool(gpu)
+
     def to_cpu(self) -> None:
-        """Yield batches on the CPU, where they are already."""
+        """Yield batches on the CPU, whatever the current device."""
         self.gpu = False
 
     def to_gpu(self) -> None:
-        """Raise RuntimeError, because this version has no GPU backend."""
-        refuse_gpu()
+        """Yield batches on the GPU, whatever the current device."""
+        self.gpu = True
+
+    def _delivered(self, x: Array, t: Array | None) -> tuple[Array, Any]:
+        """A batch on its device. The ranges of ids and labels are noted while that is cheap."""
+        if not self.gpu:
+            return np.asarray(x), None if t is None else np.asarray(t)
+        x = ranges.upload(x) if x.dtype.kind in "iu" else devices.placed(x, gpu=True)
+        return x, None if t is None else ranges.upload(t)
 
     def _batch_indices(self) -> Array:
         first = self.iteration * self.batch_size

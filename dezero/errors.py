@@ -1,10 +1,13 @@
 """What the engine says when it is misused, kept here so that `core` reads without interruption."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from numpy.exceptions import AxisError
+
+from dezero.devices import on_gpu
 
 BROADCASTING = (
     "Shapes are lined up from the right, and each pair of sizes must be equal or hold a 1: "
@@ -17,6 +20,10 @@ PRODUCT = (
 RESHAPING = "Give a shape with as many elements as the input; one size may be -1."
 AXES = "Name axes that the input has, each once: from 0 to ndim - 1, or from -1 for the last."
 INDEXING = "Index with integers, slices, or integer or boolean arrays that fit the axes."
+MOVING = (
+    "Put both on one device: a Variable, a model or a loader with to_gpu() or to_cpu(), an array "
+    "with dezero.cuda.as_cupy or as_numpy."
+)
 
 
 def listed(arrays: Sequence[Any]) -> str:
@@ -27,11 +34,33 @@ def listed(arrays: Sequence[Any]) -> str:
 def in_forward(error: Exception, f: Any, arrays: Sequence[Any]) -> Exception:
     """`error`, now naming the Function that it came from and the shapes that it was given."""
     name = getattr(f, "_operation", type(f).__name__)  # a check goes by the name of its caller
+    if mixed := _mixed_devices(name, f, arrays):
+        return mixed
     where = f"{name} failed on input of shape {listed(arrays)}"
     if type(error) in (ValueError, IndexError, AxisError):
         return type(error)(f"{where}: {str(error).rstrip(' .')}. {f._remedy}".rstrip())
     error.add_note(where)  # we cannot know how to build another exception of this type
     return error
+
+
+def _mixed_devices(name: str, f: Any, arrays: Sequence[Any]) -> TypeError | None:
+    """CuPy refuses host arrays in many different words. This says which input was where."""
+    positions = range(len(arrays))
+    gpu = [i for i in positions if on_gpu(arrays[i])]
+    allowed = [*gpu, *positions[f._from_host]]
+    host = [i for i in positions if arrays[i] is not None and i not in allowed]
+    if not (gpu and host):
+        return None
+    parameters = inspect.signature(f.forward).parameters.values()
+    names = [f"{p.name}, " for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    names += [""] * len(arrays)
+    first, second = (f"input {i} ({names[i]}shape {arrays[i].shape})" for i in (host[0], gpu[0]))
+    return TypeError(f"{name} got {first} on the CPU, but {second} on the GPU. {MOVING}")
+
+
+def check_seed_device(gy: Any, y: Any) -> None:
+    if on_gpu(gy._data) != on_gpu(y._data):
+        raise TypeError(f"The starting gradient is not on the result's device. {MOVING}")
 
 
 def not_numbers(data: Any) -> TypeError:

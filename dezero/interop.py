@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.config import Config
+from dezero.devices import is_array
 
 # The ufuncs behind `array + variable` and its kin, with the Variable's method on either side.
 _OPERATORS = {
@@ -73,5 +74,5 @@ def _on_arrays(func: Any, args: Sequence[Any], options: dict[str, Any]) -> tuple
 
     result = func(*map(bare, args), **{key: bare(x) for key, x in options.items()})
     parts = result if isinstance(result, tuple | list) else [result]
-    floats = any(isinstance(y, np.ndarray | np.generic) and y.dtype.kind in "fc" for y in parts)
+    floats = any((is_array(y) or isinstance(y, np.generic)) and y.dtype.kind in "fc" for y in parts)
     return result, floats and any(wanted) and Config.enable_backprop

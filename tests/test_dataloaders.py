@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -104,12 +106,8 @@ def test_writing_to_a_batch_leaves_the_data_alone(transform):
     assert dataset.data.all() and dataset.label.all()
 
 
-def test_batches_go_to_the_device(monkeypatch):
-    monkeypatch.setattr(dataloaders, "to_device", lambda array: "moved")
-    assert next(DataLoader(numbers(), 2)) == ("moved", "moved")
-
-
-def test_a_gpu_is_refused():
+def test_a_gpu_is_refused_without_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
     for request in (
         lambda: DataLoader(numbers(), 2, gpu=True),
         lambda: SeqDataLoader(numbers(), 2, True),

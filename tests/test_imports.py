@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 ROWS = [
-    "backend config errors graph interop shapes files history",
+    "backend config devices ranges errors graph interop shapes files history",
     "core",
     "effects watcher storage",
     "functions",
@@ -23,7 +23,7 @@ ROWS = [
     "__init__",
 ]
 ROW = {part: i for i, row in enumerate(ROWS) for part in row.split()}
-SHARED_IN_THE_LOWEST_ROW = {"errors", "shapes", "files", "backend", "config"}
+SHARED_IN_THE_LOWEST_ROW = {"errors", "shapes", "files", "backend", "config", "devices", "ranges"}
 
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from dezero.backend import to_host
 from dezero.core import Copy, Operand, Parameter, Variable, lift
+from dezero.devices import is_array
 from dezero.functions import concat, split
 from dezero.functions.elementwise import floating
 from dezero.storage.keys import index
@@ -48,7 +50,7 @@ def functional_call(
 
 
 def _by_order(model: AnyLayer, values: Any) -> list[tuple[Variable, Any, str]]:
-    if isinstance(values, Variable | np.ndarray | set) or not isinstance(values, Iterable):
+    if isinstance(values, Variable | set) or is_array(values) or not isinstance(values, Iterable):
         raise TypeError(
             f"functional_call: params is a {type(values).__name__}. Give a list or a dict. To use "
             "one vector, pass unflatten_params(vector, model)."
@@ -84,7 +86,7 @@ def _same(a: Any, b: Any) -> bool:
     """Whether either will do. Equal Variables will not, since only one could get the gradient."""
     if isinstance(a, Variable) or isinstance(b, Variable):
         return a is b
-    return a is b or np.array_equal(a, b)
+    return a is b or np.array_equal(to_host(a), to_host(b))
 
 
 def _stand_in(param: Variable, value: Any, name: str) -> Variable:
@@ -148,7 +150,7 @@ def _listed(operation: str, params: Any) -> list[Variable]:
         params = params.params()
     elif isinstance(params, Mapping):
         params = params.values()
-    elif isinstance(params, Variable | np.ndarray | set) or not isinstance(params, Iterable):
+    elif isinstance(params, Variable | set) or is_array(params) or not isinstance(params, Iterable):
         raise TypeError(
             f"{operation} got a {type(params).__name__} for the parameters. "
             "Give a model, a list or a dict."

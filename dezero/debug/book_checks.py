@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, to_device, to_host
+from dezero.backend import Array, to_host
 from dezero.config import using_config
 from dezero.core import Variable, grad
+from dezero.devices import on_gpu, placed
 
 STEP = 1e-4
 
@@ -32,9 +33,11 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
     `f` is handed a float64 array. While it runs, an x of floats is moved as well, so an `f` may
     ignore its argument and reach x another way, as a model reaches its weights.
     """
-    original = _array(x)
-    moved = original.astype(np.float64)
-    mirrored = original.dtype.kind == "f" and original.flags.writeable
+    original = x.data if isinstance(x, Variable) else x
+    gpu = on_gpu(original)
+    original = placed(original, gpu)
+    moved = to_host(original).astype(np.float64)
+    mirrored = original.dtype.kind == "f" and (gpu or original.flags.writeable)
 
     def move(index: tuple[int, ...], value: Any) -> None:
         moved[index] = value
@@ -42,7 +45,8 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
             original[index] = value
 
     def output() -> Array:
-        return _array(f(to_device(moved), *args, **kwargs)).astype(np.float64)  # never a view of x
+        y = f(placed(moved, gpu), *args, **kwargs)
+        return _array(y).astype(np.float64)  # never a view of x
 
     gx = np.zeros_like(moved)
     for index in np.ndindex(moved.shape):
@@ -66,7 +70,7 @@ def gradient_check(
     It sums the output, so a backward that ignores gy passes: `dezero.gradcheck` is stricter.
     """
     if not (isinstance(x, Variable) and x._wants_grad):
-        x = Variable(_array(x))
+        x = Variable(x.data if isinstance(x, Variable) else x)
     original = x.data
     x.data = original.astype(np.float64)
 
@@ -77,7 +81,7 @@ def gradient_check(
     try:
         with using_config("enable_backprop", True):
             found = _array(grad(f(x, *args, **kwargs), x)[0])
-            expected = numerical_grad(through_x, _array(x).copy())
+            expected = numerical_grad(through_x, x.data.copy())
     finally:
         x.data = original
 

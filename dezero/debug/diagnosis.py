@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dezero.backend import Array
+from dezero.backend import Array, to_device
 from dezero.config import BackwardPass
 from dezero.core import Variable, lift, sum_to
 from dezero.debug.differences import Element
@@ -94,12 +94,12 @@ class Suspect:
     def backward(self, gys: list[Array] | None = None, transposed: int | None = None) -> list[Any]:
         """What backward returns for each input, perhaps after one input has been transposed."""
         gys = self.probe.weights if gys is None else gys
-        xs = [Variable(x.copy()) for x in self.probe.point]
+        xs = [Variable(to_device(x.copy())) for x in self.probe.point]
         f, ys = self.call.run(xs)
         f.needs = [i in self.call.wanted for i in range(len(f.inputs))]
         if transposed is not None:
             f.inputs[transposed].data = f.inputs[transposed].data.mT
-        given = [Variable(gy.copy()) for gy in gys]
+        given = [Variable(to_device(gy.copy())) for gy in gys]
         with BackwardPass(self.create_graph):
             gxs = f.backward(*given)
         now, before = [*xs, *given, *ys], [*self.probe.point, *gys, *self.probe.values]

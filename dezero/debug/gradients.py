@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, xp
+from dezero.backend import Array, to_device
 from dezero.config import using_config
 from dezero.core import Variable
 from dezero.debug.diagnosis import Diagnosis, array_backward, diagnose
 from dezero.debug.probing import Mismatch, Probe, Trace, backpropagated, host, outputs
+from dezero.devices import is_array, lives_on_gpu, use_device
 from dezero.functions.fused import Alias
 
 
@@ -71,7 +72,8 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
             raise ValueError("gradcheck: f returned no real number. Return one or more Variables.")
         return ys
 
-    with _leaving_no_trace(variables):
+    device = "gpu" if any(map(lives_on_gpu, variables)) else "cpu"
+    with _leaving_no_trace(variables), use_device(device):
         probe = Probe(function, [host(x) for x in variables], leaves)
         Check(probe, [(positions[x], x.name) for x in variables]).run(order)
     return True
@@ -92,7 +94,7 @@ def _argument(x: Any, position: int) -> Any:
 def _holds_floats(x: Any) -> bool:
     if isinstance(x, list):
         return any(map(_holds_floats, x))
-    if isinstance(x, xp.ndarray):
+    if is_array(x):
         return x.dtype.kind in "fc"
     return isinstance(x, float | complex | np.inexact)
 
@@ -185,7 +187,9 @@ class Check:
         try:
             if order == 1:
                 xs, ys = probe.run(probe.point)
-                backpropagated(ys, [xs[which]], [Variable(w.copy()) for w in probe.weights], False)
+                backpropagated(
+                    ys, [xs[which]], [Variable(to_device(w.copy())) for w in probe.weights], False
+                )
                 return False
             probe = probe.derivative(slice(which, which + 1))
             for _ in range(2, order):

@@ -204,7 +204,7 @@ class Probe:
 
     def gradients(self, create_graph: bool) -> list[Array]:
         xs, ys = self.run(self.point)
-        gys = [constant(w.copy()) for w in self.weights]
+        gys = [constant(to_device(w.copy())) for w in self.weights]
         return [host(gx) for gx in backpropagated(ys, xs, gys, create_graph)]
 
     def is_rounding(self, mismatch: Mismatch) -> bool:

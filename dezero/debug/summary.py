@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import xp
 from dezero.config import no_grad, test_mode
 from dezero.core import Variable
 from dezero.debug.homes import Layer, named_members
+from dezero.devices import is_array
 from dezero.effects import State
 
 
@@ -26,7 +26,7 @@ def _undone(layers: Sequence[Layer], params: Sequence[Variable]) -> Iterator[Non
         copies: dict[int, Any] = {}
         for attributes, originals in before:
             for name, value in originals.items():
-                if isinstance(value, list | dict | set | deque | xp.ndarray):
+                if isinstance(value, list | dict | set | deque) or is_array(value):
                     attributes[name] = copies.setdefault(id(value), copy.copy(value))
         yield
     finally:
@@ -39,7 +39,8 @@ def _undone(layers: Sequence[Layer], params: Sequence[Variable]) -> Iterator[Non
 def _shapes(output: Any) -> str:
     if isinstance(output, tuple | list):
         return ", ".join(map(_shapes, output))
-    return str(output.shape) if isinstance(output, Variable | xp.ndarray) else type(output).__name__
+    has_shape = isinstance(output, Variable) or is_array(output)
+    return str(output.shape) if has_shape else type(output).__name__
 
 
 def _noting(shapes: list[str], forward: Callable[..., Any], /, *inputs: Any, **options: Any) -> Any:

@@ -1,16 +1,19 @@
 """Losses for yes-or-no predictions. Neither clips, so a confident mistake keeps its gradient."""
 
+import numpy as np
+
 from dezero.core import Mask, Operand, Variable, lift
 from dezero.functions.activations import softplus
 from dezero.functions.classification import Probabilities, weighted_logs
 from dezero.functions.elementwise import floating, log
+from dezero.functions.placing import beside
 from dezero.functions.regression import batch_size
 from dezero.functions.selection import where
 
 
 def _targets(operation: str, x: Variable, t: Operand) -> Variable:
     """t in x's dtype, as one target for each element of x, or one for all."""
-    t = floating(t, like=x)
+    t = lift(t, [x]) if isinstance(t, int | float | np.number) else lift(t)
     same = [n for n in t.shape if n != 1] == [n for n in x.shape if n != 1]
     stretches = t.ndim == x.ndim and all(m in (1, n) for m, n in zip(t.shape, x.shape))
     if x.size and t.ndim != x.ndim and (same or (t.ndim == 1 and t.size == x.size)):
@@ -20,7 +23,8 @@ def _targets(operation: str, x: Variable, t: Operand) -> Variable:
             f"{operation}: targets of shape {t.shape} do not fit predictions of shape {x.shape}. "
             "Give one target for each prediction, and at least one."
         )
-    return Probabilities(f"{operation}'s targets", "Give 1 for yes and 0 for no.")(t)
+    t = Probabilities(f"{operation}'s targets", "Give 1 for yes and 0 for no.")(t)
+    return floating(beside(t, x), like=x)
 
 
 def sigmoid_cross_entropy(x: Operand, t: Operand) -> Variable:

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+from dezero import ranges
 from dezero.backend import Array, positions, xp
 from dezero.config import Config
 from dezero.core import Flat, Function, Grads, Mask, Operand, Variable, constant, lift
 from dezero.functions.elementwise import floating
-from dezero.functions.embedding import InRange
+from dezero.functions.embedding import InRange, guarded
+from dezero.functions.placing import beside
 from dezero.functions.probabilities import log_softmax, shifted, softmax
 from dezero.functions.selection import Gate, negation
 
@@ -33,7 +35,7 @@ def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None
             "or, for one yes-or-no output, use sigmoid_cross_entropy."
         )
     remedy = "Number the classes from 0, and give the model an output for each."
-    t = InRange(x.shape[-1], operation, "label", remedy, ignore_label)(t)
+    t = beside(InRange(x.shape[-1], operation, "label", remedy, ignore_label)(t), x)
     return t if t.shape == rows else t.reshape(rows)
 
 
@@ -71,6 +73,10 @@ class SoftmaxCrossEntropy(Function):
         return (p - OneHot()(t, p)) * (gy * weight), None
 
 
+def _improbable(x: Array) -> Any:
+    return (x < 0) | (x > 1)
+
+
 class Probabilities(Function):
     """x itself, after a check that it lies in [0, 1]."""
 
@@ -78,9 +84,9 @@ class Probabilities(Function):
         self.what, self._remedy = what, remedy
 
     def forward(self, x: Array) -> Array:
-        outside = (x < 0) | (x > 1)
-        if outside.any():
-            raise ValueError(f"{self.what} must lie between 0 and 1, and one is {x[outside][0]}")
+        if ranges.any_outside(_improbable, x):
+            first = x[_improbable(x)][0]
+            raise ValueError(f"{self.what} must lie between 0 and 1, and one is {first}")
         return x
 
     def backward(self, gy: Variable) -> Variable:
@@ -96,7 +102,7 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
     x = lift(x)
     t = as_targets("softmax_cross_entropy", x, t, ignore_label)
     if t.shape != x.shape:
-        return SoftmaxCrossEntropy(ignore_label)(x, t)
+        return guarded(SoftmaxCrossEntropy(ignore_label)(x, t), t, x.shape[-1], ignore_label)
     if ignore_label is not None:
         raise ValueError(
             "softmax_cross_entropy: ignore_label needs integer labels, but the targets have the "
@@ -104,7 +110,7 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
         )
     t = Probabilities("softmax_cross_entropy's soft targets", "Give labels or probabilities.")(t)
     log_p = log_softmax(x, -1)
-    return -weighted_logs(floating(t, like=log_p), log_p).sum() / math.prod(x.shape[:-1])
+    return -weighted_logs(floating(beside(t, x), like=log_p), log_p).sum() / math.prod(x.shape[:-1])
 
 
 def weighted_logs(t: Variable, log_p: Variable) -> Variable:
@@ -131,4 +137,4 @@ def accuracy(y: Operand, t: Operand, ignore_label: int | None = None) -> Variabl
     t and `ignore_label` are as in `softmax_cross_entropy`.
     """
     y = lift(y)
-    return Accuracy(ignore_label)(y, as_targets("accuracy", y, t, ignore_label))
+    return Accuracy(ignore_label)(y, beside(as_targets("accuracy", y, t, ignore_label), y))

@@ -1,9 +1,14 @@
 """Looking up a vector for each id."""
 
 import math
+from functools import partial
+from typing import Any
 
+from dezero import ranges
 from dezero.backend import Array, positions, xp
 from dezero.core import Flat, Function, Grads, Operand, Variable, lift
+from dezero.devices import on_gpu
+from dezero.functions.placing import beside
 from dezero.shapes import Shape
 
 
@@ -17,12 +22,37 @@ class InRange(Flat):
         self._operation, self._remedy = operation, remedy
 
     def forward(self, ids: Array) -> Array:
-        outside = (ids < 0) | (ids >= self.count)
-        if self.ignored is not None:
-            outside &= ids != self.ignored
-        if outside.any():
-            raise ValueError(f"{self.what} {ids[outside][0]} is outside 0 to {self.count - 1}")
+        outside = partial(_outside, count=self.count, ignored=self.ignored)
+        if ranges.any_outside(outside, ids):
+            raise ValueError(f"{self.what} {ids[outside(ids)][0]} is outside 0 to {self.count - 1}")
         return ids
+
+
+def _outside(ids: Array, count: int, ignored: int | None) -> Any:
+    outside = (ids < 0) | (ids >= count)
+    return outside if ignored is None else outside & (ids != ignored)
+
+
+class Validity(Flat):
+    """1 if all the ids are in range, and otherwise NaN."""
+
+    def __init__(self, count: int, ignored: int | None, dtype: Any) -> None:
+        self.count, self.ignored, self.dtype = count, ignored, dtype
+
+    def forward(self, ids: Array) -> Any:
+        faults = _outside(ids, self.count, self.ignored).sum()
+        return xp.where(faults > 0, math.nan, 1.0).astype(self.dtype)
+
+
+def guarded(y: Variable, ids: Variable, count: int, ignored: int | None = None) -> Variable:
+    """y, or NaN if its ids on the GPU are out of range.
+
+    InRange trusts the range that a loader noted, which writing into the batch can make untrue. To
+    raise an error we would have to wait for the GPU, but we can still avoid a plausible number.
+    """
+    if on_gpu(ids._data) and y.dtype.kind == "f":
+        return y * Validity(count, ignored, y.dtype)(ids)
+    return y
 
 
 class EmbedID(Function):
@@ -61,4 +91,5 @@ def embed_id(x: Operand, W: Operand) -> Variable:
             "(convert them with .astype(int)), and then a table with a row for each id."
         )
     remedy = "Number the ids from 0, and give the embedding a row for each."
-    return EmbedID()(InRange(len(W), "embed_id", "id", remedy)(x), W)
+    ids = beside(InRange(len(W), "embed_id", "id", remedy)(x), W)
+    return guarded(EmbedID()(ids, W), x, len(W))

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from dezero.backend import Array, xp
+from dezero.backend import Array, refusing_singular, xp
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
 from dezero.functions.arranging import swapaxes
 from dezero.functions.elementwise import floating
@@ -37,7 +37,8 @@ class Solve(Broadcasting):
 
     def forward(self, A: Array, b: Array) -> Any:
         try:
-            return xp.linalg.solve(A, b)
+            with refusing_singular(A):
+                return xp.linalg.solve(A, b)
         except LinAlgError:
             raise _singular("solve") from None
 
@@ -65,7 +66,8 @@ def solve(A: Operand, b: Operand) -> Variable:
 class Inv(Function):
     def forward(self, A: Array) -> Any:
         try:
-            return xp.linalg.inv(A)
+            with refusing_singular(A):
+                return xp.linalg.inv(A)
         except LinAlgError:
             raise _singular("inv") from None
 

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from dezero.backend import Array, float_dtype, to_device
+from dezero.backend import Array, float_dtype, uniform
 from dezero.config import Config
 from dezero.core import Operand, Variable, lift
 from dezero.effects import Source
@@ -17,7 +15,7 @@ class DropoutMask(Source):
         self.ratio = ratio
 
     def forward(self, x: Array) -> Any:
-        kept = to_device(np.random.rand(*x.shape) > self.ratio)
+        kept = uniform(x) > self.ratio
         return kept * float_dtype(x).type(1 / (1 - self.ratio))
 
 
@@ -31,7 +29,7 @@ def check_ratio(ratio: float) -> None:
 def dropout(x: Operand, dropout_ratio: float = 0.5) -> Variable:
     """x with a random share of its elements zeroed, and the rest scaled up to keep the mean.
 
-    In test mode, x itself. The draws come from NumPy's global generator.
+    In test mode, x itself. `np.random.seed` fixes the draws, though the GPU's are not the CPU's.
     """
     check_ratio(dropout_ratio)
     x = lift(x)

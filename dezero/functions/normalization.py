@@ -8,6 +8,7 @@ from dezero import shapes
 from dezero.backend import Array, total, xp
 from dezero.config import Config
 from dezero.core import Operand, Variable, constant, lift
+from dezero.devices import is_array
 from dezero.effects import Update
 from dezero.functions.elementwise import AsType, floating, sqrt
 from dezero.functions.fused import Fused
@@ -110,7 +111,8 @@ def batch_norm(
     if x.dtype == xp.float16:  # whose sums overflow
         wide = AsType(xp.float32)(x)
         return AsType(x.dtype)(batch_norm(wide, gamma, beta, mean, var, decay, eps))
-    if not all(isinstance(a, Variable | xp.ndarray) and a.dtype.kind == "f" for a in (mean, var)):
+    averages = [a for a in (mean, var) if isinstance(a, Variable) or is_array(a)]
+    if [a.dtype.kind for a in averages] != ["f", "f"]:
         raise TypeError(
             "batch_norm updates mean and var in place, so they must be arrays of floats. "
             "Start from np.zeros(C) and np.ones(C)."

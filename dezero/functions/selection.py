@@ -37,7 +37,8 @@ def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
     The side that is not chosen gets a zero gradient, which its own backward may yet turn into NaN:
     write `sqrt(where(x > 0, x, 1))` before you choose between that and something else.
     """
-    condition = lift(xp.asarray(condition) if isinstance(condition, bool) else condition)
+    given: Any = xp.bool_(condition) if isinstance(condition, bool) else condition
+    condition = lift(given, [x0, x1])
     if condition.dtype != bool:
         raise TypeError(
             f"where: the condition is {condition.dtype}, not boolean. Compare first, as in x > 0."

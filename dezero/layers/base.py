@@ -4,7 +4,8 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from dezero.backend import refuse_gpu, xp
+from dezero import devices
+from dezero.config import using_config
 from dezero.core import Parameter, Variable
 from dezero.files import StrPath
 from dezero.storage.keys import index
@@ -48,13 +49,16 @@ class Layer:
                 member.reset_state()
 
     def to_cpu(self) -> None:
-        """Move every parameter to the host."""
-        for param in self.params():
-            param.to_cpu()
+        """Move to the host all that `to_gpu` moves."""
+        _move(self, gpu=False)
 
     def to_gpu(self) -> None:
-        """Raise an error: this version computes on the CPU only."""
-        refuse_gpu()
+        """Move every parameter to the GPU, with its gradient and its optimizers' state.
+
+        Other Variables among the attributes, such as a recurrent state, move too, and lose their
+        graph. Weights that do not exist yet will be made there.
+        """
+        _move(self, gpu=True)
 
     def save_weights(self, path: StrPath) -> None:
         """Write every Parameter: as .safetensors by that suffix, or else as the book's .npz.
@@ -90,7 +94,7 @@ class Layer:
         return state
 
 
-_SEARCHED = (Parameter, Layer, list, tuple, dict)
+_SEARCHED = (Variable, Layer, list, tuple, dict)
 
 
 def members(layer: Layer) -> Iterator[Layer | Parameter]:
@@ -98,19 +102,36 @@ def members(layer: Layer) -> Iterator[Layer | Parameter]:
     return _search(vars(layer).values(), {id(layer)})
 
 
-def _search(values: Iterable[Any], seen: set[int]) -> Iterator[Layer | Parameter]:
+def _search(values: Iterable[Any], seen: set[int], leaf: type = Parameter) -> Iterator[Any]:
     for value in values:
         if not isinstance(value, _SEARCHED) or id(value) in seen:
             continue
         seen.add(id(value))
-        if isinstance(value, Parameter):
-            yield value
+        if isinstance(value, Variable):
+            if isinstance(value, leaf):
+                yield value
         elif isinstance(value, Layer):
             yield value
-            yield from _search(vars(value).values(), seen)
+            yield from _search(vars(value).values(), seen, leaf)
         else:
-            yield from _search(value.values() if isinstance(value, dict) else value, seen)
+            yield from _search(value.values() if isinstance(value, dict) else value, seen, leaf)
+
+
+def _move(layer: Layer, gpu: bool) -> None:
+    devices.library(gpu)  # an error even if there is nothing to move
+    for x in _search(vars(layer).values(), {id(layer)}, Variable):
+        if isinstance(x, Variable):
+            if devices.lives_on_gpu(x) != gpu:
+                x.unchain()  # its graph stays behind
+            devices.move(x, gpu)
+
+
+def follow_first_input(layer: Layer, weight: Parameter, x: Variable) -> None:
+    """Take a layer whose `weight` is still to be made to the GPU, if x is there."""
+    if weight._data is None and devices.on_gpu(x._data):
+        with using_config("_watcher", None):  # this happens once, and is no part of a step
+            _move(layer, gpu=True)
 
 
 def _references(values: Sequence[Any]) -> list[weakref.ref[Any]]:
-    return [weakref.ref(value) for value in values if isinstance(value, (Variable, xp.ndarray))]
+    return [weakref.ref(x) for x in values if isinstance(x, Variable) or devices.is_array(x)]

@@ -11,7 +11,7 @@ from dezero.backend import xp
 from dezero.core import Operand, Variable, constant, lift
 from dezero.functions import concat, linear, sigmoid, swapaxes, tanh
 from dezero.functions.recurrence import LSTMSequence, LSTMStep
-from dezero.layers.base import Layer
+from dezero.layers.base import Layer, follow_first_input
 from dezero.layers.initial import check_sizes
 from dezero.layers.linear import Linear
 
@@ -40,6 +40,7 @@ def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2
                 f"{name} got a batch of shape {x.shape}, but its state has shape {part.shape}, "
                 f"not {(len(x), hidden)}. {restart} before a new batch of sequences."
             )
+    follow_first_input(layer, first.W, x)
     return x
 
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import to_device
 from dezero.core import Operand, Parameter, Variable, lift
 from dezero.functions import conv2d, deconv2d
 from dezero.functions.windows import Windows
-from dezero.layers.base import Layer
-from dezero.layers.initial import check_nobias, check_sizes, random_weights
+from dezero.layers.base import Layer, follow_first_input
+from dezero.layers.initial import check_nobias, check_sizes, initialize, random_weights
 from dezero.shapes import Pair, pair
 
 
@@ -35,7 +34,7 @@ class _Kernels(Layer):
         self._in_channels, self.out_channels, self.dtype = in_channels, out_channels, dtype
         self.kernel_size, self.stride, self.pad = kernel_size, stride, pad
         self.W = Parameter(None, name="W")
-        self.b = None if nobias else Parameter(to_device(np.zeros(out_channels, dtype)), name="b")
+        self.b = None if nobias else Parameter(np.zeros(out_channels, dtype), name="b")
         if in_channels is not None:
             self._draw(in_channels)
 
@@ -56,7 +55,7 @@ class _Kernels(Layer):
     def _draw(self, in_channels: int) -> None:
         check_sizes(self, in_channels=in_channels)
         fan_in = in_channels * math.prod(pair(self.kernel_size))
-        self.W.data = random_weights(self._shape(in_channels), fan_in, self.dtype)
+        initialize(self.W, random_weights(self._shape(in_channels), fan_in, self.dtype))
 
     def _images(self, x: Operand) -> Variable:
         """x, after W has been drawn to fit it if it had no values yet."""
@@ -67,6 +66,7 @@ class _Kernels(Layer):
                 "Reshape them, keeping a batch axis and a channel axis even for one."
             )
         if self.W._data is None:
+            follow_first_input(self, self.W, x)
             self._draw(x.shape[1])
         return x
 

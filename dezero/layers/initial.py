@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, to_device
+from dezero import devices
+from dezero.backend import Array
+from dezero.core import Parameter
 from dezero.shapes import Shape
 
 
@@ -32,4 +34,10 @@ def random_weights(shape: Shape, fan_in: int, dtype: Any) -> Array:
 
     They are drawn on the host, so that `np.random.seed` fixes them on any device.
     """
-    return to_device(np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in))
+    weights: Array = np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in)
+    return weights
+
+
+def initialize(param: Parameter, values: Array) -> None:
+    """Give a Parameter its first values, on the device that it is meant for."""
+    param.data = devices.placed(values, devices.lives_on_gpu(param))

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import xp
 from dezero.core import Operand, Parameter, Variable, lift
 from dezero.functions import linear
-from dezero.layers.base import Layer
-from dezero.layers.initial import check_nobias, check_sizes, random_weights
+from dezero.layers.base import Layer, follow_first_input
+from dezero.layers.initial import check_nobias, check_sizes, initialize, random_weights
 
 
 class Linear(Layer):
@@ -25,7 +24,7 @@ class Linear(Layer):
         check_nobias(self, nobias)
         self.in_size, self.out_size, self.dtype = in_size, out_size, dtype
         self.W = Parameter(None, name="W")
-        self.b = None if nobias else Parameter(xp.zeros(out_size, dtype), name="b")
+        self.b = None if nobias else Parameter(np.zeros(out_size, dtype), name="b")
         if in_size is not None:
             self._weights(in_size)
 
@@ -45,11 +44,12 @@ class Linear(Layer):
         """W, drawn now if it has no values yet."""
         if self.W._data is None:
             check_sizes(self, in_size=in_size)
-            self.W.data = random_weights((in_size, self.out_size), in_size, self.dtype)
+            initialize(self.W, random_weights((in_size, self.out_size), in_size, self.dtype))
         return self.W
 
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
         if x.ndim == 0:
             raise ValueError("Linear was given a scalar. Reshape it to (1, 1): (batch, features).")
+        follow_first_input(self, self.W, x)
         return linear(x, self._weights(x.shape[-1]), self.b)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import float_dtype, to_device
+from dezero.backend import float_dtype
 from dezero.core import Operand, Parameter, Variable, lift
 from dezero.functions import batch_norm, dropout, layer_norm
 from dezero.functions.noise import check_ratio
-from dezero.layers.base import Layer
-from dezero.layers.initial import check_sizes
+from dezero.layers.base import Layer, follow_first_input
+from dezero.layers.initial import check_sizes, initialize
 
 
 def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -> None:
@@ -17,7 +17,7 @@ def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -
     for param, value in params.items():
         if param._data is None:
             check_sizes(layer, size=size)
-            param.data = to_device(np.full(size, value, dtype))
+            initialize(param, np.full(size, value, dtype))
 
 
 class BatchNorm(Layer):
@@ -38,6 +38,7 @@ class BatchNorm(Layer):
         x = lift(x)
         if x.ndim < 2:
             raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
+        follow_first_input(self, self.gamma, x)
         first = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
         _fill(self, first, x.shape[1], float_dtype(x._data))
         averages = self.avg_mean, self.avg_var
@@ -68,6 +69,7 @@ class LayerNorm(Layer):
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
         if x.ndim:  # layer_norm refuses a scalar
+            follow_first_input(self, self.gain, x)
             self._make(x.shape[-1])
         return layer_norm(x, self.gain, self.bias, self.eps)
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dezero.backend import Array, to_device, to_host
+from dezero.backend import Array, to_host
 from dezero.config import no_grad, test_mode
 from dezero.core import Operand, Variable, lift
 from dezero.files import StrPath
@@ -130,7 +130,7 @@ class GPT(Model):
                 ids, caches = ids[:, -self.context :], None
             unseen = ids[:, -1:] if caches and step else ids
             with test_mode(), no_grad():  # not around the yield, or the caller would run in them
-                logits = self._logits(self._features(lift(to_device(unseen)), caches)[:, -1])
+                logits = self._logits(self._features(lift(unseen), caches)[:, -1])
             new = sampling.draw(to_host(logits.data), temperature, top_k)
             ids = np.concatenate([ids, new[:, None]], 1)
             yield new

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
+from dezero import devices, errors
 from dezero.backend import Array, in_blocks, xp
 from dezero.core import Variable, constant
 from dezero.effects import Read, Update
@@ -17,6 +18,8 @@ Rule = Callable[..., None]
 
 class Apply(Update):
     """Run an elementwise rule on arrays of one shape. The last input holds its settings."""
+
+    _from_host = slice(-1, None)
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
@@ -50,6 +53,7 @@ class Optimizer:
     def setup(self, target: Layer | Iterable[Variable]) -> Self:
         """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
         self.target = target if isinstance(target, Layer) else as_parameters(target)
+        devices.followers[id(self)] = self
         return self
 
     def add_hook(self, f: Hook) -> None:
@@ -98,6 +102,7 @@ class Optimizer:
         # Rules in the book's style key their state by id(param), and copied parameters get new ids.
         params = state.pop("_params_by_id", {})
         vars(self).update(state)
+        devices.followers[id(self)] = self
         for value in state.values():
             if isinstance(value, dict):
                 value.update({id(params[k]): value.pop(k) for k in list(value) if k in params})
@@ -106,6 +111,14 @@ class Optimizer:
         if self.target is None:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
         return self.target.params() if isinstance(self.target, Layer) else self.target
+
+    def _follow(self, param: Variable) -> None:
+        """Bring what is kept for a parameter to its device, also by rules in the book's style."""
+        gpu = devices.on_gpu(param._data)
+        for kept in vars(self).values():
+            for key in (param, id(param)) if isinstance(kept, dict) else ():
+                if key in kept:
+                    kept[key] = devices.moved(kept[key], gpu)
 
     def _begin_update(self) -> None:
         """What a rule does once an update, rather than once a parameter."""
@@ -119,6 +132,8 @@ class Optimizer:
             state = self._state.setdefault(param, {})
             if name not in state:
                 state[name] = constant(xp.zeros_like(param._data))
+            elif type(state[name]._data) is not type(param._data):  # as after loading either
+                self._follow(param)
             inputs.append(state[name])
         Apply(rule)(*inputs, Settings(self, *settings)())
 
@@ -130,7 +145,12 @@ def _check_updatable(param: Any) -> None:
             f"The parameter {name} is {data.dtype}, which cannot take small steps. "
             "Create it from floats: Parameter(2.0), not Parameter(2)."
         )
-    if param.grad._data.shape != data.shape:
+    gradient = param.grad._data
+    if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
+        raise TypeError(
+            f"The parameter {name} and its gradient are on different devices. {errors.MOVING}"
+        )
+    if gradient.shape != data.shape:
         raise ValueError(
             f"The parameter {name} has shape {data.shape}, but its gradient has shape "
             f"{param.grad.shape}. Clear the gradient when you replace a parameter's data."

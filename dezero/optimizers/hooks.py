@@ -11,6 +11,7 @@ from dezero.core import Flat, Variable
 from dezero.effects import Read
 from dezero.functions import minimum
 from dezero.functions.elementwise import AsType
+from dezero.functions.placing import beside
 from dezero.layers import Layer
 from dezero.optimizers.arguments import Selection, require
 
@@ -26,7 +27,7 @@ class WeightDecay:
     def __call__(self, params: list[Any]) -> None:
         rate = Read(self, "rate")()[0]
         for param in params:
-            param.grad = param.grad + AsType(param.dtype)(rate) * param
+            param.grad = param.grad + beside(AsType(param.dtype)(rate), param) * param
 
 
 class JointNorm(Flat):
@@ -50,7 +51,7 @@ class ClipGrad:
         if not params:
             return
         norm = JointNorm()(*[param.grad for param in params])
-        factor = minimum(Read(self, "max_norm")()[0] / (norm + 1e-6), 1)
+        factor = minimum(beside(Read(self, "max_norm")()[0], norm) / (norm + 1e-6), 1)
         for param in params:
             param.grad = param.grad * AsType(param.dtype)(factor)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, to_device, xp
+from dezero import devices
+from dezero.backend import Array
 from dezero.core import Parameter, Variable, constant
 from dezero.storage.arrays import ArrayFile
 
@@ -29,9 +30,10 @@ class Encoder:
 
     def __call__(self, value: Any, where: str) -> Any:
         """The JSON for `value`. `where` names it in an error."""
-        if isinstance(value, np.ndarray | xp.ndarray | np.generic) and value.dtype.kind in "biufc":
+        is_array = devices.is_array(value) or isinstance(value, np.generic)
+        if is_array and value.dtype.kind in "biufc":
             key = f"values/{len(self.arrays)}"
-            self.arrays[key] = value  # type: ignore[assignment]
+            self.arrays[key] = value
             return {"scalar" if isinstance(value, np.generic) else "array": key}
         if type(value) is int and value in self.positions:
             return {"id": self.positions[value]}
@@ -72,10 +74,15 @@ class Encoder:
 
 
 class Decoder:
-    """The inverse of an Encoder, for the same parameters in the same order."""
+    """The inverse of an Encoder, for the same parameters in the same order.
+
+    Variables go to the parameters' device, and so do arrays that a dict keeps by parameter.
+    """
 
     def __init__(self, file: ArrayFile, params: Sequence[Variable] = ()) -> None:
         self.file, self.params = file, params
+        self.gpu = any(map(devices.lives_on_gpu, params))
+        self.on_gpu = {id(param) for param in params if devices.lives_on_gpu(param)}
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -93,7 +100,7 @@ class Decoder:
             case "id":
                 return id(self.params[content])
             case "variable" | "constant":
-                data = None if content is None else to_device(self(content))
+                data = None if content is None else devices.placed(self(content), self.gpu)
                 return Variable(data) if kind == "variable" else constant(data)
             case "tuple":
                 return tuple(self(content))
@@ -102,7 +109,7 @@ class Decoder:
             case "deque":
                 return deque(*self(content))
             case "dict":
-                return dict(self(content))
+                return {key: self._beside(key, item) for key, item in self(content)}
             case "generator":
                 state = self(content)
                 generator = np.random.Generator(_bit_generator(state))
@@ -114,6 +121,10 @@ class Decoder:
                 legacy.set_state(state)
                 return legacy
         raise ValueError(f"a value is of the unknown kind {kind!r}")
+
+    def _beside(self, key: Any, item: Any) -> Any:
+        address = key if type(key) is int else id(key)
+        return devices.moved(item, gpu=True) if address in self.on_gpu else item
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:
@@ -140,6 +151,8 @@ def restore(owner: object, attributes: dict[str, Any]) -> None:
             present.bit_generator.state = value.bit_generator.state
         elif isinstance(value, np.random.RandomState) and _same_algorithm(present, value):
             present.set_state(value.get_state(legacy=False))
+        elif devices.on_gpu(present):
+            vars(owner)[name] = devices.moved(value, gpu=True)
         else:
             vars(owner)[name] = value
 

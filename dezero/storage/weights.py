@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dezero.backend import Array, to_device
+from dezero import devices
+from dezero.backend import Array
 from dezero.core import Variable
 from dezero.files import StrPath
 from dezero.shapes import Shape
@@ -118,7 +119,7 @@ def _read(file: ArrayFile, slot: Slot, keys: list[str]) -> Array:
     for key in keys[1:]:
         if not np.array_equal(array, file.read(key, expected=expected), equal_nan=True):
             raise _not_tied(file, keys)
-    return to_device(array)
+    return devices.placed(array, devices.lives_on_gpu(slot.param))
 
 
 def _not_tied(file: ArrayFile, keys: list[str]) -> ValueError:
@@ -131,5 +132,7 @@ def _not_tied(file: ArrayFile, keys: list[str]) -> ValueError:
 def assign(weights: Weights) -> None:
     """Give Parameters their new values. Gradients of the old ones would mislead, and go."""
     for param, array in weights.items():
+        if array is None:
+            param._for_gpu = devices.lives_on_gpu(param)
         param.data = array
         param.cleargrad()

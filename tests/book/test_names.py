@@ -160,7 +160,7 @@ def test_a_bare_import_has_the_modules_and_a_star_import_adds_no_test(tmp_path):
         "def test_it():\n"
         f"    assert all(hasattr(dezero, name) for name in {MODULES.split()})\n"
         "    with test_mode():\n"
-        "        assert Variable(1.0).shape == () and not is_simple_core and not cuda.gpu_enable\n"
+        "        assert Variable(1.0).shape == () and not is_simple_core and cuda.as_numpy(1)\n"
     )
     command = [
         sys.executable,

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import scipy.special
@@ -97,7 +99,8 @@ def test_assigning_cache_dir_moves_the_cache(tmp_path, monkeypatch):
     assert utils.cache_dir == str(tmp_path / "other")
 
 
-def test_cuda_without_a_gpu():
+def test_cuda_without_a_gpu(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
     x = np.ones(2)
     assert cuda.gpu_enable is False and not hasattr(cuda, "cupy")
     assert cuda.get_array_module(x) is cuda.get_array_module(Variable(x)) is np

@@ -1,0 +1,36 @@
+"""Checks on where values are, and on what crosses between the devices."""
+
+from contextlib import contextmanager
+
+from numpy.testing import assert_allclose
+
+from dezero import Variable, cuda
+from dezero.devices import on_gpu
+from tests.gpu import real, standin
+
+
+@contextmanager
+def traffic(uploads=0, downloads=0, syncs=0):
+    """The block must make exactly these. A real GPU keeps no count, so there it only runs."""
+    before = standin.counts.copy()
+    yield
+    expected = {"uploads": uploads, "downloads": downloads, "syncs": syncs}
+    made = standin.counts - before
+    assert real.ON_HARDWARE or {kind: made[kind] for kind in expected} == expected
+
+
+def there(*xs):
+    """Whether all these Variables or arrays are on the GPU."""
+    return bool(xs) and all(on_gpu(x.data if isinstance(x, Variable) else x) for x in xs)
+
+
+def here(*xs):
+    """Whether all of them are on the host."""
+    return bool(xs) and not any(map(there, xs))
+
+
+def assert_same(on_device, on_host, rtol=1e-9, atol=1e-11):
+    """The first is on the GPU, and has the shape, dtype and values of the second."""
+    assert there(on_device) and here(on_host)
+    found, expected = cuda.as_numpy(on_device), cuda.as_numpy(on_host)
+    assert_allclose(found, expected, rtol, atol, equal_nan=False, strict=True)
