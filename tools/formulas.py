@@ -16,6 +16,7 @@ def on_page_content(content: str, page: Any, **_: Any) -> str:
         mathml = convert(latex, display="block" if found[2] == "[" else "inline")
         if "\\" in mathml:  # latex2mathml passes on a command that it does not know
             raise ValueError(f"{page.file.src_uri}: cannot draw {latex}. Use simpler commands.")
+        mathml = re.sub(r"<mi>(?=[a-z]{2})", '<mi class="name">', mathml)  # for site.css
         return f'<{found[1]} class="formula">{mathml}</{found[1]}>'
 
     return FORMULA.sub(replacement, content)

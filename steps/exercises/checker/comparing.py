@@ -114,7 +114,13 @@ def _parts(actual: Any, expected: Any, what: str) -> list[tuple[Any, Any, str]]:
     if not isinstance(expected, dict | tuple | list):
         return []
     keys = expected if isinstance(expected, dict) else range(len(expected))
-    return [(actual[key], expected[key], f"{what}[{key!r}]") for key in keys]
+    return [(actual[key], expected[key], _item(what, key)) for key in keys]
+
+
+def _item(what: str, key: Any) -> str:
+    if what.endswith("`"):
+        return f"{what[:-1]}[{key!r}]`"
+    return f"{what.removesuffix(',')}, at [{key!r}],"
 
 
 def _is_numeric(value: Any) -> bool:
