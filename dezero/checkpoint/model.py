@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, xp
+from dezero import devices
+from dezero.backend import Array
 from dezero.core import Parameter, Variable
 from dezero.effects import State
 from dezero.layers import Layer
@@ -16,7 +17,7 @@ from dezero.storage.values import Decoder, Encoder, plain, restore
 from dezero.storage.weights import Weights, as_arrays, assign, read_weights
 
 _CONTAINERS = (list, tuple, dict, deque)
-_STATE = (Variable, np.ndarray, xp.ndarray, np.random.Generator, np.random.RandomState)
+_STATE = (Variable, np.random.Generator, np.random.RandomState)
 
 
 class ModelPart:
@@ -125,9 +126,8 @@ def _leaves(value: Any, seen: set[int]) -> Iterable[Any]:
 def _is_state(value: Any) -> bool:
     """Whether an attribute holds numbers beyond the Parameters, such as a recurrent state."""
     return any(
-        isinstance(leaf, _STATE)
-        and not isinstance(leaf, Parameter)
-        and (not isinstance(leaf, np.ndarray) or leaf.dtype.kind in "biufc")
+        (isinstance(leaf, _STATE) and not isinstance(leaf, Parameter))
+        or (devices.is_array(leaf) and leaf.dtype.kind in "biufc")
         for leaf in _leaves(value, set())
     )
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, to_device
+from dezero import devices
+from dezero.backend import Array
 from dezero.checkpoint.model import ModelPart, contents, matched
 from dezero.checkpoint.ranks import team_of
 from dezero.core import Variable, constant
@@ -119,8 +120,9 @@ class OptimizerPart:
                 f"the optimizer's state for {slot.keys[0]} has shape {others.pop()}, but that "
                 f"parameter has shape {data.shape}. Build the model as it was when saved."
             )
+        gpu = devices.lives_on_gpu(slot.param)
         self.state[slot.param] = {
-            name: constant(to_device(file.read(key, expected=data is not None)))
+            name: constant(devices.placed(file.read(key, expected=data is not None), gpu))
             for name, key in keys.items()
         }
 

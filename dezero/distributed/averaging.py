@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from dezero.backend import Array, to_device, to_host
+from dezero.backend import Array, to_host
 from dezero.core import Variable
 from dezero.dataloaders import DataLoader
 from dezero.distributed import weights
@@ -192,11 +192,12 @@ class AllReduce(Exchange):
 
     def forward(self, *xs: Array) -> list[Array]:
         world, own = self.hook._world, dict(zip(self.positions, xs))
-        counts, layout = self._agree([(i, x.shape, x.dtype.char) for i, x in own.items()])
+        params = self.hook.params()
+        counts, layout = self._agree(params, [(i, x.shape, x.dtype.char) for i, x in own.items()])
         if any(entry.position not in own for entry in layout):
             # A missing gradient is zero, but a statistic may just have come from another process.
             statistics = self.hook.statistics()
-            own = {i: p._data for i, p in enumerate(self.hook.params()) if p in statistics} | own
+            own = {i: p._data for i, p in enumerate(params) if p in statistics} | own
         share = counts[world.rank] / sum(counts)
 
         ends = list(itertools.accumulate((math.prod(entry.shape) for entry in layout), initial=0))
@@ -207,12 +208,15 @@ class AllReduce(Exchange):
             if share and entry.position in own:
                 np.multiply(to_host(own[entry.position]), share, piece, dtype=buffer.dtype)
         world.add_up(buffer)
-        means = [to_device(x.astype(e.dtype, copy=False)) for e, x in zip(layout, pieces)]
+        means = [
+            weights.beside(params[entry.position], piece.astype(entry.dtype, copy=False))
+            for entry, piece in zip(layout, pieces)
+        ]
         return [np.array(sum(counts)), *means]
 
-    def _agree(self, own: list[Any]) -> tuple[list[int], tuple[Entry, ...]]:
+    def _agree(self, params: list[Variable], own: list[Any]) -> tuple[list[int], tuple[Entry, ...]]:
         """Each process's number of rows, and the arrays to add up."""
-        hook, params = self.hook, self.hook.params()
+        hook = self.hook
         has_new = any(p._data is not None and p not in hook.shared for p in params)
         rows, batch = hook.rows(), 0 if hook.loader is None else hook.loader.iteration
         doing = f"updating after batch {batch}" if batch else "updating"

@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
-from dezero.backend import Array, to_device, to_host
+from dezero import devices
+from dezero.backend import Array, to_host
 from dezero.core import Variable
 from dezero.distributed.world import World
 
@@ -30,9 +31,16 @@ def equalize(world: World, params: Sequence[Variable], keep: Container[Variable]
         if owners:
             own = None if param._data is None else to_host(param._data)
             values = world.broadcast("sharing weights", own, owners[0])
-            if own is None or not (param in keep or np.array_equal(own, values, equal_nan=True)):
-                param._data, changed = to_device(values), changed or own is not None
+            if own is None:
+                param._data = beside(param, values)
+            elif not (param in keep or np.array_equal(own, values, equal_nan=True)):
+                param._data[...], changed = beside(param, values), True
     return changed
+
+
+def beside(param: Variable, array: Array) -> Array:
+    """A host array on a parameter's device."""
+    return devices.placed(array, devices.lives_on_gpu(param))
 
 
 def check_counts(counts: list[int]) -> None:

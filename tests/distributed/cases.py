@@ -15,6 +15,7 @@ import numpy as np
 import dezero.functions as F
 import dezero.layers as L
 from dezero import (
+    Config,
     DataLoader,
     Layer,
     Parameter,
@@ -49,6 +50,14 @@ def failure(f, *args, **options):
         return f"{type(error).__name__}: {error}"
 
 
+python_ran = []
+
+
+def counted_loss(y, t):
+    python_ran.append("training" if Config.train else "testing")
+    return F.softmax_cross_entropy(y, t)
+
+
 def fitted(size, tape=False):
     """Lazy weights, a seed for each rank, shuffling, and hooks that were there first."""
     np.random.seed(rank())
@@ -57,12 +66,11 @@ def fitted(size, tape=False):
     optimizer.add_hook(optimizers.ClipGrad(0.3))
     train = parallelize(model, optimizer, DataLoader(data(size), 7))
     test = shard(DataLoader(data(11), 5, shuffle=False))
-    trainer = Trainer(model, optimizer, F.softmax_cross_entropy, [F.accuracy])
+    trainer = Trainer(model, optimizer, counted_loss, [F.accuracy])
+    python_ran.clear()
     history = trainer.fit(train, 4, test, tape=tape)
+    assert (python_ran.count("training") < 4 * len(train)) == tape
     return [*weights(model), *history.values(), list(trainer.evaluate(test).values())]
-
-
-python_ran = []
 
 
 def taped_by_hand():

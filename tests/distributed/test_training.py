@@ -14,8 +14,18 @@ from tests.distributed.launching import launch, needs_mpi
 
 pytestmark = needs_mpi
 
-OTHERS = """own_loop_without_a_loader unused reseeded statistics randomness resumed
-resumed_from_the_start saved_by_hand not_finite mistakes""".split()
+OTHERS = [
+    "own_loop_without_a_loader",
+    "unused",
+    "reseeded",
+    "statistics",
+    "randomness",
+    "resumed",
+    "resumed_from_the_start",
+    "saved_by_hand",
+    "not_finite",
+    "mistakes",
+]
 
 
 def run(folder, names, ranks):
