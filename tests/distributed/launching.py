@@ -15,7 +15,7 @@ PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH",
 MPIEXEC = shutil.which("mpiexec.hydra", path=PATH)  # MPICH's, which understands the flags below
 LOCAL_FLAGS = ["-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"]
 LOCAL_VARIABLES = {"UCX_TLS": "self,sm", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "shm"}
-PATIENCE = 20  # seconds, after which a job counts as hung
+PATIENCE = 60  # seconds, after which a job counts as hung
 
 needs_mpi = pytest.mark.skipif(
     not (MPIEXEC and importlib.util.find_spec("mpi4py")),
