@@ -1,0 +1,54 @@
+HINTS = [
+    "Write one step, p - rate * gradient, and take p out as a factor.",
+    "Each step multiplies p by 1 - 2 * c * rate. When is that 0? When is its size more than 1?",
+]
+
+
+def descend(p, c, rate, n):
+    for _ in range(n):
+        p -= rate * 2 * c * p
+    return p
+
+
+def rate_that_lands_on(goal, c):
+    """By bisection, the rate at which one step leads from 1 to `goal`."""
+    low, high = 0.0, 10.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if descend(1.0, c, middle, 1) > goal else (low, middle)
+    return low
+
+
+def check(exam):
+    def inputs():
+        p, c = exam.rng.uniform(1, 3, size=2).tolist()
+        return p, c, exam.rng.uniform(0.01, 0.1), int(exam.rng.integers(2, 9))
+
+    def curvature():
+        return (exam.rng.uniform(1, 5),)
+
+    exam.predict(
+        "position",
+        descend,
+        inputs,
+        {
+            "The gradient is found afresh at each step.": lambda p, c, rate, n: (
+                p - n * rate * 2 * c * p
+            ),
+            "The gradient of c * p**2 has a factor 2.": lambda p, c, rate, n: (
+                p * (1 - c * rate) ** n
+            ),
+        },
+    )
+    exam.predict("best_rate", lambda c: rate_that_lands_on(0, c), curvature)
+    exam.predict(
+        "highest_rate",
+        lambda c: rate_that_lands_on(-1, c),
+        curvature,
+        {
+            "Just above that rate, p overshoots, but still ends up nearer.": lambda c: 1 / (2 * c),
+        },
+    )
+
+
+UNTOUCHED = "fd921ceada1f"

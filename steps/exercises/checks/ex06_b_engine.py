@@ -1,0 +1,71 @@
+import numpy as np
+
+HINTS = [
+    "__call__ takes the arrays out of its inputs, runs forward, and wraps the result in a"
+    " Variable whose creator is self. Keep the inputs, the output and a serial number on "
+    "self.",
+    "backward first collects each Function behind the Variable once, with a set and a "
+    "list of what is pending. Then it goes through them, the youngest first.",
+    "For each Function f, pair f.inputs with f.backward(f.output.grad). Set x.grad to gx "
+    "if it is None, and otherwise to x.grad + gx.",
+]
+
+
+def check(exam):
+    Variable, Add, Mul = map(exam.get, ["Variable", "Add", "Mul"])
+    p, q, r = exam.rng.uniform(1.5, 3, size=(3, 4))
+
+    exam.stage("forward")
+    exam.get("Function.__call__")
+    a, b = Variable(p), Variable(q)
+    y = Mul()(a, b)
+    exam.require(isinstance(y, Variable), "Calling a Function should return a Variable.")
+    exam.same(y.data, p * q, "The data of a * b")
+
+    exam.stage("one operation")
+    exam.get("Variable.backward")
+    y.backward()
+    exam.require(a.grad is not None, "No gradient reached a. Does the output know its creator?")
+    exam.same([a.grad, b.grad], [q, p], "The pair of gradients of a * b")
+
+    exam.stage("a Variable used twice")
+    x = Variable(p)
+    Mul()(x, x).backward()
+    exam.same(x.grad, 2 * p, "The gradient of x * x", {"One use overwrites the other. Add.": p})
+
+    exam.stage("paths of different lengths")
+    exam.if_raised(
+        TypeError,
+        "A Function ran before its output had a gradient. Check the order.",
+        containing="NoneType",
+    )
+    for step in [1, -1]:
+        x = Variable(p)
+        a = Mul()(x, x)
+        Add()(*[a, Mul()(a, a)][::step]).backward()
+        exam.require(
+            x.grad is not None and np.allclose(x.grad, 2 * p + 4 * p**3),
+            "With a = x * x, the gradient of a + a * a is wrong. Each Function must take one turn, "
+            "after all that use its output.",
+        )
+
+    exam.stage("a shared gradient")
+    a, b = Variable(p), Variable(q)
+    Mul()(Add()(Add()(a, b), a), Variable(r)).backward()
+    exam.same(
+        b.grad,
+        r,
+        "The gradient of b in ((a + b) + a) * c",
+        {"`+=` writes into an array that a and b share.": 2 * r},
+    )
+
+    exam.stage("a long chain")
+    exam.if_raised(RecursionError, "A graph can be deeper than Python can recurse. Use a loop.")
+    y = x = Variable(p)
+    for _ in range(2000):
+        y = Add()(y, x)
+    y.backward()
+    exam.same(x.grad, np.full(4, 2001.0), "The gradient of x, after it is added 2,000 times more,")
+
+
+UNTOUCHED = "bd708cd9f259"

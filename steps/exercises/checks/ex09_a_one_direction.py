@@ -1,0 +1,34 @@
+import numpy as np
+
+import dezero.functions as F
+
+HINTS = [
+    "Think of loss(x + s * v) as a function of the one number s. You want its slope at s = 0.",
+    "Nudge to x + h * v and to x - h * v. For the other way, each element contributes its"
+    " gradient times its own speed, v[i].",
+]
+
+
+def check(exam):
+    x, v = exam.rng.normal(size=(2, 3, 4))
+    gradient, calls = np.cos(x), []
+
+    def loss(x):
+        calls.append(x)
+        return F.sin(x).sum()
+
+    rate = np.sum(gradient * v)
+    mistakes = {
+        "That moves every element at the same speed. Use v.": gradient.sum(),
+        "Add up the contributions of all the elements.": gradient * v,
+        "The two points are 2h apart.": 2 * rate,
+    }
+    for name, most in [("by_nudging", 2), ("by_backward", 1)]:
+        exam.stage(name)
+        calls.clear()
+        found = exam.function(name)(loss, x.copy(), v.copy())
+        exam.same(found, rate, "The rate along v", mistakes, atol=1e-7)
+        exam.require(len(calls) == most, f"Calls of `loss`: {len(calls)}. It should take {most}.")
+
+
+UNTOUCHED = "7faf89b3a94b"

@@ -1,0 +1,30 @@
+"""3b (implement): New operations
+
+The backward pass knows nothing of any one operation, so adding one takes only a value and its
+links. Write these two, after the pattern of `multiply`:
+
+    divide(a, b) is a / b.
+    relu(a) is a where a is positive, and otherwise 0. Many networks use it in place of tanh.
+"""
+
+from checker import check_when_run
+
+check_when_run(__name__)  # Your code goes below this line.
+
+
+class Node:
+    def __init__(self, value, links=()):
+        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.grad = 0.0
+
+
+def multiply(a, b):
+    return Node(a.value * b.value, [(a, b.value), (b, a.value)])
+
+
+def divide(a, b):
+    raise NotImplementedError
+
+
+def relu(a):
+    raise NotImplementedError

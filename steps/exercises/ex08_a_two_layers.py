@@ -1,0 +1,24 @@
+"""8a (implement): Be the engine
+
+Here is a network with two layers, and its loss:
+
+    H = np.tanh(X @ W1 + b1)
+    Y = H @ W2
+    loss = np.mean((Y - T) ** 2)
+
+Find the gradients of W1, b1 and W2 with NumPy alone, by doing what the sweep would do: one line of
+backward for each operation, from the last to the first.
+"""
+
+from checker import check_when_run
+
+check_when_run(__name__)  # Your code goes below this line.
+
+import numpy as np
+
+
+def gradients(X, T, W1, b1, W2):
+    """Return gW1, gb1, gW2."""
+    H = np.tanh(X @ W1 + b1)
+    Y = H @ W2
+    raise NotImplementedError

@@ -1,0 +1,16 @@
+"""8b (repair): A regression that learns only the mean
+
+X has the shape (N, D), W has (D, 1), and the targets t are a plain vector of N numbers. `loss_of`
+should be their mean squared error. It runs, its gradients agree with nudging, and its loss falls.
+But the trained model predicts the same number for every example. Find out why.
+"""
+
+from checker import check_when_run
+
+check_when_run(__name__)  # Your code goes below this line.
+
+
+def loss_of(X, W, b, t):
+    """W and b are dezero Variables, and X and t are arrays."""
+    miss = X @ W + b - t
+    return (miss * miss).mean()

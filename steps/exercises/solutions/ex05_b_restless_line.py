@@ -1,0 +1,56 @@
+"""5b (repair): A line that will not settle
+
+Only w was cleared. b kept the sum of all its past gradients, so it was still moving at full speed
+when it reached the best value, and swung past, like a pendulum without friction.
+
+Naming parameters one by one invites this. Keep them in one list, and let both the clearing and the
+update go through that list.
+"""
+
+import itertools
+
+serials = itertools.count()
+
+
+class Node:
+    def __init__(self, value, links=()):
+        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.grad = 0.0
+        self.serial = next(serials)
+
+    def __add__(self, other):
+        return Node(self.value + other.value, [(self, 1.0), (other, 1.0)])
+
+    def __sub__(self, other):
+        return Node(self.value - other.value, [(self, 1.0), (other, -1.0)])
+
+    def __mul__(self, other):
+        return Node(self.value * other.value, [(self, other.value), (other, self.value)])
+
+    def backward(self):
+        found, pending = {self}, [self]
+        while pending:
+            for source, _ in pending.pop().links:
+                if source not in found:
+                    found.add(source)
+                    pending.append(source)
+        self.grad = 1.0
+        for node in sorted(found, key=lambda node: node.serial, reverse=True):
+            for source, slope in node.links:
+                source.grad += node.grad * slope
+
+
+def fit(xs, targets, rate, steps):
+    w, b = Node(0.0), Node(0.0)
+    for _ in range(steps):
+        loss = Node(0.0)
+        for x, target in zip(xs, targets):
+            miss = w * Node(x) + b - Node(target)
+            loss = loss + miss * miss
+        loss = loss * Node(1 / len(xs))
+        for p in [w, b]:
+            p.grad = 0.0
+        loss.backward()
+        for p in [w, b]:
+            p.value -= rate * p.grad
+    return w.value, b.value

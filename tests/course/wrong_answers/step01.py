@@ -1,0 +1,11 @@
+WRONG = {
+    "1a": [
+        ("3 * x * h + h**2", "3 * x * h", "leading term"),
+        ("return h**2", "return 2 * h**2", "2h apart"),
+    ],
+    "1b": [
+        ("max(1.0, abs(x))", "abs(x)", "vanishes at x = 0"),
+        ("abs(x))", "x)", "whatever its sign"),
+        ("1e-5 * max(1.0, abs(x))", "1e-6", "lost to rounding"),
+    ],
+}

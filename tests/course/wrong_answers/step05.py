@@ -1,0 +1,14 @@
+WRONG = {
+    "5a": [
+        ("p * (1 - 2 * c * rate) ** n", "p - n * rate * 2 * c * p", "found afresh"),
+        ("return 1 / c", "return 0.5 / c", "overshoots"),
+    ],
+    "5b": [
+        ("p.grad = 0.0", "b.grad = 0.0", "Now w carries"),
+        (
+            "        for p in [w, b]:\n            p.grad = 0.0\n        loss.backward()",
+            "        loss.backward()\n        w.grad = b.grad = 0.0",
+            "Nothing moves",
+        ),
+    ],
+}

@@ -1,0 +1,12 @@
+WRONG = {
+    "6a": [
+        ("x.grad = x.grad + gx", "x.grad = gx", "must still be added"),
+        ("x.grad = x.grad + gx", "x.grad[...] = x.grad + gx", "shares its gradient"),
+    ],
+    "6b": [
+        ("gx if x.grad is None else x.grad + gx", "gx", "overwrites the other"),
+        (", creator=self", "", "know its creator"),
+        (", reverse=True", "", "Check the order"),
+        ("x.grad + gx", "x.grad.__iadd__(gx)", "a and b share"),
+    ],
+}
