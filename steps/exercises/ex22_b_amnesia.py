@@ -1,0 +1,24 @@
+"""22b (repair): A network with amnesia
+
+`learn` trains a recurrent model on one long signal, with an update after every `window` steps, and
+returns the loss of each window. Its graph stays small, as it should. But the model guesses badly at
+the start of every window, however long it trains. Find the one mistake.
+"""
+
+from checker import check_when_run
+
+check_when_run(__name__)  # Your code goes below this line.
+
+import dezero.functions as F
+
+
+def learn(model, trainer, signal, window):
+    model.reset_state()
+    losses = []
+    for start in range(0, len(signal) - window, window):
+        loss = 0
+        for now in range(start, start + window):
+            loss += F.mean_squared_error(model(signal[now]), signal[now + 1])
+        losses.append(trainer.step(loss))
+        model.reset_state()
+    return losses
