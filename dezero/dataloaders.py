@@ -17,10 +17,11 @@ class DataLoader:
     Batches go to the current device, unless `gpu=True`, `to_gpu()` or `to_cpu()` has fixed one.
     """
 
+    _gpu: bool | None = None
+
     def __init__(
         self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
     ) -> None:
-        self._gpu: bool | None = None
         if gpu:
             self.to_gpu()
         if isinstance(batch_size, bool) or not isinstance(batch_size, int | np.integer):

@@ -187,9 +187,8 @@ class Check:
         try:
             if order == 1:
                 xs, ys = probe.run(probe.point)
-                backpropagated(
-                    ys, [xs[which]], [Variable(to_device(w.copy())) for w in probe.weights], False
-                )
+                gys = [Variable(to_device(w.copy())) for w in probe.weights]
+                backpropagated(ys, [xs[which]], gys, False)
                 return False
             probe = probe.derivative(slice(which, which + 1))
             for _ in range(2, order):

@@ -10,8 +10,8 @@ from tests.derivatives import like, outputs
 from tests.functions.table import ROWS
 from tests.gpu.traffic import assert_same
 
-# The devices draw different masks. test_operations.py checks these against their own.
-SAME_ON_BOTH = [row for row in ROWS if not row.name.startswith("dropout")]
+# The devices draw different masks, so dropout is in test_operations.py. The other is a synonym.
+SAME_ON_BOTH = [row for row in ROWS if not row.name.startswith(("dropout", "batch_nrom"))]
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def constants_go_along(monkeypatch):
 
         return placed
 
-    for name in ("attention", "batch_norm", "batch_nrom"):
+    for name in ("attention", "batch_norm"):
         monkeypatch.setattr(F, name, placing(getattr(F, name)))
 
 

@@ -11,12 +11,13 @@ from tests.gpu import real, standin
 
 @contextmanager
 def traffic(uploads=0, downloads=0, syncs=0):
-    """The block must make exactly these. A real GPU keeps no count, so there it only runs."""
+    """The block must make exactly these, or any number for None. A real GPU keeps no count."""
     before = standin.counts.copy()
     yield
     expected = {"uploads": uploads, "downloads": downloads, "syncs": syncs}
-    made = standin.counts - before
-    assert real.ON_HARDWARE or {kind: made[kind] for kind in expected} == expected
+    expected = {kind: count for kind, count in expected.items() if count is not None}
+    made = {kind: standin.counts[kind] - before[kind] for kind in expected}
+    assert real.ON_HARDWARE or made == expected, f"made {made}, not {expected}"
 
 
 def there(*xs):

@@ -394,7 +394,9 @@ def _uploaded(array):
     return fresh(array)
 
 
-def _add_operators(name, function, in_place=True):
+def _add_operators(name, ufunc_name, in_place=True):
+    function = getattr(np, ufunc_name)
+
     def own(*args, **options):
         return getattr(_cupy(), function.__name__)(*args, **options)
 
@@ -409,32 +411,17 @@ def _add_operators(name, function, in_place=True):
         setattr(ndarray, f"__i{name}__", lambda x, y: own(x, y, out=x))
 
 
-for _name, _function in {
-    **{
-        "add": np.add,
-        "sub": np.subtract,
-        "mul": np.multiply,
-        "truediv": np.divide,
-        "pow": np.power,
-    },
-    **{
-        "floordiv": np.floor_divide,
-        "mod": np.remainder,
-        "matmul": np.matmul,
-        "xor": np.bitwise_xor,
-    },
-    **{"and": np.bitwise_and, "or": np.bitwise_or},
-}.items():
-    _add_operators(_name, _function)
-for _name, _function in {
-    "lt": np.less,
-    "le": np.less_equal,
-    "gt": np.greater,
-    "ge": np.greater_equal,
-    "eq": np.equal,
-    "ne": np.not_equal,
-}.items():
-    _add_operators(_name, _function, in_place=False)
+for _pair in (
+    *("add:add", "sub:subtract", "mul:multiply", "truediv:divide", "pow:power", "matmul:matmul"),
+    *("floordiv:floor_divide", "mod:remainder", "and:bitwise_and", "or:bitwise_or"),
+):
+    _add_operators(*_pair.split(":"))
+for _pair in (
+    *("lt:less", "le:less_equal", "gt:greater", "ge:greater_equal"),
+    *("eq:equal", "ne:not_equal"),
+):
+    _add_operators(*_pair.split(":"), in_place=False)
+del ndarray.__imatmul__
 ndarray.__neg__ = lambda x: np.negative(x)
 ndarray.__abs__ = lambda x: np.absolute(x)
 ndarray.__invert__ = lambda x: np.invert(x)
