@@ -1,5 +1,6 @@
 """Runs a script as a reader would who has installed dezero and nothing else."""
 
+import configparser
 import functools
 import importlib.metadata
 import os
@@ -11,19 +12,25 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.course import ROOT
 
-def needed_by(distribution):
-    """A distribution, and all that installing it without extras brings."""
-    names = {canonicalize_name(distribution)}
-    for requirement in map(Requirement, importlib.metadata.requires(distribution) or []):
+
+def installed_for(requirements):
+    """The distributions that some requirements bring, directly or not, without extras."""
+    names = set()
+    for requirement in map(Requirement, requirements):
         if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
-            names |= needed_by(requirement.name)
+            names.add(canonicalize_name(requirement.name))
+            names |= installed_for(importlib.metadata.requires(requirement.name) or [])
     return names
 
 
 @functools.cache
 def optional_packages():
-    default = needed_by("dezero")
+    settings = configparser.ConfigParser()
+    settings.read(ROOT / "setup.cfg", "utf-8")
+    required = settings["options"]["install_requires"].strip().splitlines()
+    default = {"dezero", *installed_for(required)}
     return [
         package
         for package, distributions in importlib.metadata.packages_distributions().items()
