@@ -1,0 +1,47 @@
+from dezero import Variable
+
+HINTS = [
+    "What is in x.grad when the second pass begins?",
+    "A backward pass adds to what it finds there, as in chapter 5.",
+]
+
+
+def measured(a, n, clear=False):
+    x = Variable(a)
+    (x**n).backward(create_graph=True)
+    slope = x.grad
+    if clear:
+        x.cleargrad()
+    slope.backward()
+    return x.grad
+
+
+def check(exam):
+    def inputs():
+        return exam.rng.uniform(0.5, 2), int(exam.rng.integers(3, 7))
+
+    exam.predict(
+        "as_written",
+        measured,
+        inputs,
+        {
+            "That is what was hoped for. But x.grad was not "
+            "empty when the second pass began.": lambda a, n: measured(a, n, clear=True),
+            "That is x.grad after the first pass. The second reaches x too.": lambda a, n: (
+                n * a ** (n - 1)
+            ),
+        },
+    )
+    exam.predict(
+        "with_clearing",
+        lambda a, n: measured(a, n, clear=True),
+        inputs,
+        {
+            "Clearing makes x forget its gradient, but `slope` still has its graph.": lambda a, n: (
+                0.0
+            )
+        },
+    )
+
+
+UNTOUCHED = "6f0ae88f42ab"

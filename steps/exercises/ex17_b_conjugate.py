@@ -1,0 +1,38 @@
+"""17b (implement): Newton's step without the Hessian
+
+The method of conjugate gradients solves H d = b using only products of H with vectors, if all of
+H's curvatures are positive. It is given below: for n unknowns, it needs at most n products.
+
+Write `newton_step(f, p, damping)`, which returns the array d for which
+
+    (H + damping * I) d = -g
+
+where g and H are the gradient and the Hessian of f at the array p, and I is the identity. Do not
+form H. `dezero.hvp(f, p, v)` gives H times v.
+"""
+
+from checker import check_when_run
+
+check_when_run(__name__)  # Your code goes below this line.
+
+import numpy as np
+
+import dezero
+
+
+def conjugate_gradients(multiply, b):
+    """The d for which multiply(d) is b."""
+    d, remainder, direction = np.zeros_like(b), b, b
+    for _ in range(len(b)):
+        if remainder @ remainder <= 1e-20 * (b @ b):
+            break
+        product = multiply(direction)
+        length = (remainder @ remainder) / (direction @ product)
+        d = d + length * direction
+        old, remainder = remainder, remainder - length * product
+        direction = remainder + (remainder @ remainder) / (old @ old) * direction
+    return d
+
+
+def newton_step(f, p, damping):
+    raise NotImplementedError

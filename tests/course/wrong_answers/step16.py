@@ -1,0 +1,11 @@
+WRONG = {
+    "16a": [
+        ("n * a ** (n - 1) + ", "", "was not empty"),
+        ("return n * (n - 1) * a ** (n - 2)", "return 0.0", "still has its graph"),
+    ],
+    "16b": [
+        ("self.outputs[0]()", "self.outputs[0]().data", "no link to x"),
+        ("self.outputs[0]()", "type(gy)(self.outputs[0]().data)", "neither has a new Variable"),
+        ("gy * y", "y", "did you multiply by it?"),
+    ],
+}
