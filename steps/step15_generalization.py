@@ -137,7 +137,7 @@ show(figure, "step15_overfitting")
 
 # %%
 with tempfile.TemporaryDirectory() as folder:
-    weights, checkpoint = Path(folder) / "net.safetensors", Path(folder) / "run.ckpt"
+    weights, checkpoint = Path(folder) / "net.npz", Path(folder) / "run.ckpt"
     unbroken = build(0.5)
     train(unbroken, 20)
     unbroken.model.save_weights(weights)
