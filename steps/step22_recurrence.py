@@ -46,9 +46,9 @@ for now in range(300):
 print(f"error without memory: {score(forgetful):.3f}")
 
 # %% [markdown]
-# An error of 0.05 is a miss by more than 0.2, ten times the noise, and no larger network would do
-# much better. When the value is 0, the next is either 0.31 or -0.31, depending on whether the wave
-# is rising or falling. The input does not say which.
+# A mean squared error of 0.05 is a miss by more than 0.2, ten times the noise, and no larger
+# network would do much better. When the value is 0, the next is either 0.31 or -0.31, depending on
+# whether the wave is rising or falling. The input does not say which.
 #
 # We could pass in the last two values, or the last fifty, like the window of chapter 21. But then
 # we must choose how far back the past can matter. Let the network decide what to keep instead.

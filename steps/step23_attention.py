@@ -130,7 +130,7 @@ too_good = train(unmasked)
 # %%
 class Causal(Attending):
     def scores(self, x):
-        return F.where(EARLIER, super().scores(x), -np.inf)
+        return F.where(EARLIER, super().scores(x), -np.inf)  # chooses as np.where does
 
 
 causal = Causal()

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # 25. Can a loss hold a gradient?
 #
-# Here are points from eight clusters on a ring. We want a *generator*: a network that turns random
-# noise into new points, which could pass for these. With pictures in place of points, it would be
-# a network that invents faces.
+# Our data are points in the plane, from eight small clusters on a ring of radius 2. We want a
+# *generator*: a network that turns random noise into new points, which could pass for these. With
+# pictures in place of points, it would be a network that invents faces.
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,7 +30,7 @@ def generate(generator, count=128):
 
 
 # %% [markdown]
-# What should the loss be? Every loss so far has compared an output with its target, so try that:
+# What should the loss be? The usual kind compares each output with a target, so try that:
 # make a batch of points, and pull each towards a real one.
 
 # %%
@@ -77,12 +77,12 @@ def gap(critic, real, fake):
 def try_critic(loss):
     critic = MLP((48, 48, 48, 1), F.relu)
     trainer = dezero.Trainer(critic, Adam(0.003))
-    for step in range(1, 301):
+    for step in range(1, 151):
         real, fake = real_points(), collapsed[:128]
         trainer.step(loss(critic, real, fake))
-        if step % 100 == 0:
+        if step % 50 == 0:
             found = float(gap(critic, real, fake)), float(slopes(critic, real, fake).mean())
-            print(f"step {step}: gap {found[0]:9.2f}, slope {found[1]:9.2f}")
+            print(f"step {step:3}: gap {found[0]:9.2f}, slope {found[1]:9.2f}")
     return found
 
 
@@ -161,8 +161,8 @@ print("share of the points in each cluster:", shares.round(2), f"in all {shares.
 # %% [markdown]
 # The background is the critic's landscape, lighter where it is higher. At first it simply rises
 # from the generated points towards the ring. They spread out, and then gather in the clusters. All
-# eight are found, and most of the points lie in one. The rest form thin bridges, which cannot quite
-# vanish: a network is continuous, and cannot tear one blob of noise into eight. With longer
+# eight are found, and most of the points lie inside them. The rest form thin bridges, which cannot
+# quite vanish: a network is continuous, and cannot tear one blob of noise into eight. With longer
 # training, as in `examples/wgan_gp.py`, they grow thinner.
 
 # %%

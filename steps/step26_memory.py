@@ -58,7 +58,7 @@ print(f"training:   {peak(plain, 64):4.1f} MB")
 
 # %% [markdown]
 # Predicting is as cheap as we thought, because each layer's output is freed as soon as the next has
-# been made from it. Training takes some 18 MB, and the weights have nothing to do with it.
+# been made from it. Training takes some 18 MB, and the weights have little to do with it.
 #
 # Recall what a backward needs. The gradient of a layer's weights is `x.T @ gy`, which needs the
 # layer's input. The slope of tanh is $1 - y^2$, which needs its output. So every Function keeps its
