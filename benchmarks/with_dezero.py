@@ -18,6 +18,7 @@ from benchmarks.problems import Problem, Step
 from dezero import Parameter, Trainer, Variable
 from dezero.models import MLP, Sequential
 from dezero.optimizers import SGD, Adam
+from dezero.tape import compiling
 
 Wrap = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -136,11 +137,45 @@ def cnn(wrap: Wrap = eager) -> Step:
 
 
 def gpt(wrap: Wrap = eager, width: int = 256) -> Step:
+    problem = problems.gpt(width)
+    width = problem.weights[0].shape[1]
     block = L.TransformerBlock(width, 4, causal=True)
     model = Sequential(L.EmbedID(512, width), block, L.Linear(512))
-    return supervised(model, F.softmax_cross_entropy, problems.gpt(width), wrap)
+    return supervised(model, F.softmax_cross_entropy, problem, wrap)
 
 
 def gelu(wrap: Wrap = eager, width: int = 512) -> Step:
     model = Sequential(L.Linear(width, nobias=True), F.gelu, L.Linear(width, nobias=True))
     return supervised(model, F.mean_squared_error, problems.gelu(width), wrap)
+
+
+def taped(workload: Callable[[Wrap], Step], fuse: bool) -> tuple[Step, dezero.Tape]:
+    """A workload's step, and the tape inside it."""
+    tapes = []
+
+    def wrap(step: Callable[..., Any]) -> dezero.Tape:
+        tapes.append(dezero.Tape(step, fuse=fuse))
+        return tapes[0]
+
+    return workload(wrap), tapes[0]
+
+
+def products_alone(workload: Callable[[Wrap], Step]) -> Step:
+    """The floor: NumPy doing the matrix products of the tape's plan, and nothing else."""
+    step, tape = taped(workload, fuse=compiling.available())
+    for _ in range(3):
+        step()
+    program = tape._variants[0].replay._program
+    memories: dict[Any, np.ndarray] = {}
+
+    def array(view: Any, role: str) -> np.ndarray:  # shared by size, as warm as in a real step
+        size = view.buffer.nbytes // 4
+        memory = memories.setdefault((size, role), problems.normal(size))
+        return view.array(memory.view(np.uint8))
+
+    products = [
+        partial(np.matmul, array(op.ins[0], "in"), array(op.ins[1], "W"), array(op.outs[0], "out"))
+        for op in program.ops
+        if op.kind == "product"
+    ]
+    return lambda: float(len([product() for product in products]))

@@ -7,7 +7,7 @@ A call goes through these files in order:
     guards      notes what else the step could have read, and checks it before each replay
     lowering    turns the calls into a `program` of array operations (with `symbols`)
     folding, merging, products, pruning     simplify the program
-    fusing      groups elementwise operations into loops, which `kernels` compiles
+    fusing      groups elementwise operations into `loops`, which `kernels` writes out
     memory      lets buffers with separate lives share their bytes
     replay      runs the result
 

@@ -1,7 +1,7 @@
 """Compare two recordings. One alone cannot show what changes from step to step."""
 
 from dezero.backend import Array
-from dezero.tape import refusals
+from dezero.tape import addresses, refusals
 from dezero.tape.capture import Capture
 
 
@@ -33,13 +33,13 @@ def held(old: Capture, new: Capture) -> set[int]:
 
 
 def _where(array: Array) -> tuple[object, ...]:
-    return array.ctypes.data, array.strides
+    return addresses.address(array), array.strides
 
 
 def different_constants(old: Capture, new: Capture) -> str | None:
     """The other values from outside will be constants, so they must have been equal."""
     for value, outside in new.recording.outside.items():
-        a, b = old.recording.outside[value].array, outside.array
-        if _where(a) != _where(b) and a.tobytes() != b.tobytes():
+        a, b = old.recording.outside[value], outside
+        if _where(a.array) != _where(b.array) and a.initial.tobytes() != b.initial.tobytes():
             return f"{outside.place}: {refusals.UNKNOWN_ARRAY}"
     return None

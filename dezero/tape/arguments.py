@@ -14,9 +14,10 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dezero.backend import Array
 from dezero.core import Flat, Function, Variable
+from dezero.devices import is_array, on_gpu
 from dezero.tape import refusals, trees
 
-_OF_THE_LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes"}
+_OF_THE_LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device"}
 _OF_THE_LAYOUT |= {"result_type", "can_cast", "iscomplexobj", "isrealobj"}
 _CHANGING_SHAPE = {
     "nonzero",
@@ -79,13 +80,13 @@ class Tracked(NDArrayOperatorsMixin):
             return result
         if options.get("out") is not None or (name in _IN_PLACE and result is None):
             self._log.refuse(refusals.CHANGES_ARGUMENT)
-        elif not all(isinstance(y, np.ndarray | np.generic) or type(y) is float for y in ys):
+        elif not all(is_array(y) or isinstance(y, np.generic | float) for y in ys):
             self._log.refuse(refusals.READS_ARGUMENT.format(what=name))
         elif name in _CHANGING_SHAPE or (name == "where" and len(args) == 1):
             self._log.refuse(refusals.CHANGING_SHAPE.format(what=name))
         else:
-            forms = ["array" if isinstance(y, np.ndarray) else "scalar" for y in ys]
-            arrays = [np.asarray(y).view() for y in ys]
+            forms = ["array" if is_array(y) else "scalar" for y in ys]
+            arrays = list(map(own_view, ys))
             self._log.log(f, list(map(trees.array_of, leaves)), arrays)
             ys = list(map(partial(Tracked, self._log), arrays, forms))
             if isinstance(result, tuple | list):
@@ -152,6 +153,12 @@ class Tracked(NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return repr(self.eager())
+
+
+def own_view(x: Any) -> Array:
+    """An array or a number as an array object that nothing else refers to."""
+    view: Array = (x if on_gpu(x) else np.asarray(x)).view()
+    return view
 
 
 def as_form(array: Array, form: str) -> Any:

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-import numpy as np
-
 from dezero import graph
 from dezero.config import Config
 from dezero.core import Variable
 from dezero.tape import refusals, results, trees
-from dezero.tape.arguments import Tracked
+from dezero.tape.arguments import Tracked, own_view
 from dezero.tape.guards import Cell, Guards, small_contents
 from dezero.tape.reach import Reach
 from dezero.tape.recording import Recorder
@@ -76,7 +74,7 @@ class Capture:
         """Each argument gets a view of its own, so that it is never taken for another array."""
         given, swapped = [], []
         for leaf in arguments.leaves:
-            view = np.asarray(trees.array_of(leaf)).view()
+            view = own_view(trees.array_of(leaf))
             recorder.recording.inputs.append(recorder.new_value(view))
             given.append(leaf if isinstance(leaf, Variable) else Tracked(recorder, view))
             if isinstance(leaf, Variable):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dezero.tape.program import Buffer, Moves, Op, Program, View, constant
+from dezero.tape.program import Moves, Op, Program, constant, fresh
 from dezero.tape.running import runner
 
 _NEUTRAL = {"add": 0, "multiply": 1, "subtract": 0, "divide": 1}  # as the right operand
@@ -42,24 +42,16 @@ def _is_plain_copy(op: Op) -> bool:
 
 
 def _evaluate(op: Op, moves: Moves) -> None:
-    """Run an operation on constants, and put constants in the place of its outputs."""
-    outs, ins = op.outs, op.ins
-    if op.kind == "map" and all(view.uniform for view in ins):  # one element will do for all
-        if op.name == "copy" and ins[0].dtype == outs[0].dtype == _only_dtype(ins[0]):
-            moves[outs[0].buffer] = ins[0].buffer, None
-            return
-        op.ins = tuple(view._replace(shape=(), strides=()) for view in ins)
-        op.outs = (View(Buffer(outs[0].dtype.itemsize), 0, (), (), outs[0].dtype),)
+    """Run an operation on constants, on the host, and put constants in place of its outputs."""
+    outs = op.outs
+    if op.kind == "map" and all(view.uniform for view in op.ins):  # one element will do for all
+        op.ins = tuple(view._replace(shape=(), strides=()) for view in op.ins)
+        op.outs = (fresh((), outs[0].dtype, gpu=False),)
 
     memories = {view.buffer: np.zeros(view.buffer.nbytes, np.uint8) for view in op.writes}
     with np.errstate(all="ignore"):  # the recorded step has given any warning already
-        runner(op, lambda view: view.array(memories.get(view.buffer)))()
+        runner(op, lambda view, gpu: view.array(memories.get(view.buffer)))()
     for old, new in zip(outs, op.outs):
         if new is not None:
-            result = constant(memories[new.buffer].view(new.dtype))
+            result = constant(memories[new.buffer].view(new.dtype), gpu=old.buffer.gpu)
             moves[old.buffer] = result.buffer, None if result.uniform else 0
-
-
-def _only_dtype(view: View) -> np.dtype | None:
-    """The view's dtype, if its buffer holds that one number and no more."""
-    return view.dtype if view.buffer.nbytes == view.dtype.itemsize else None

@@ -3,53 +3,72 @@
 They are put off for as long as possible: until a product or a call needs one of them.
 """
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from dezero.tape import kernels
+from dezero.tape import formulas, kernels
 from dezero.tape.loops import Loop, Step
 from dezero.tape.program import Op, Program
 
 _MOST_STEPS = 120  # in one loop; the time to compile grows faster than its length
 _MOST_WAITING = 12  # loops, which keeps this pass linear
-_SMALL = 4096  # elements, below which one NumPy call is as fast as a compiled loop
+_CALL = 4096  # elements that NumPy gets through in the time that one call costs
+_LEAST_GAIN = 1 / 1000  # of a whole replay, for a tenth of a second of compiling to be worth it
 
 
-def fuse(program: Program) -> None:
+def fuse(program: Program, on_cpu: bool) -> None:
+    """`on_cpu` says whether there is Numba. The GPU brings its own compiler."""
     uses = Counter(view.buffer for op in program.ops for view in (*op.ins, *op.writes))
     uses.update(view.buffer for view in (*program.inputs, *program.outputs))
-    ops = []
-    for item in _schedule(program.ops):
+    choices: list[tuple[list[Op], Op | None]] = []  # some operations, and the kernel for them
+    gains: dict[str, float] = defaultdict(float)
+    for item in _schedule(program.ops, on_cpu):
         if isinstance(item, Op):
-            ops.append(item)
-        elif _is_worth_compiling(item):
-            inside = Counter(a.buffer for step in item.steps for a in (step.out, *step.ins))
-            local = {b for b, count in inside.items() if count == uses[b] and b.memory is None}
-            ops.append(kernels.as_op(item, local))
-        else:
-            ops += [step.op for step in item.steps]
-    program.ops = ops
+            choices.append(([item], None))
+            continue
+        inside = Counter(a.buffer for step in item.steps for a in (step.out, *step.ins))
+        local = {b for b, count in inside.items() if count == uses[b] and b.memory is None}
+        kernel = kernels.as_op(item, local)
+        gains[kernel.function.source] += _gain(item)
+        choices.append(([step.op for step in item.steps], kernel))
+
+    enough = _LEAST_GAIN * sum(map(_cost, program.ops))
+    program.ops = []
+    for ops, fused in choices:
+        program.ops += [fused] if fused and gains[fused.function.source] > enough else ops
 
 
-def _schedule(ops: list[Op]) -> Iterator[Op | Loop]:
+def _cost(op: Op) -> float:
+    """A rough time for NumPy, in elements. BLAS does about 30 multiplications in that of one."""
+    work = max((view.size for view in (*op.writes, *op.ins)), default=0)
+    return _CALL + (op.outs[0].size * op.ins[0].shape[-1] / 30 if op.kind == "product" else work)
+
+
+def _gain(loop: Loop) -> float:
+    if loop.gpu:
+        return math.inf if len(loop.steps) > 1 else 0
+    # NumPy is fast on one long run, but pays for every short one, and for every reduced row.
+    rows = loop.size // loop.shape[-1] if len(loop.shape) > 1 else 0
+    slow = loop.size * sum(step.op.name == "where" for step in loop.steps)
+    return (len(loop.steps) - 1) * (_CALL + loop.size) + 50 * rows * len(loop.steps) + slow
+
+
+def _schedule(ops: list[Op], on_cpu: bool) -> Iterator[Op | Loop]:
     waiting: list[Loop] = []
     for op in ops:
-        step = Step.of(op) if kernels.can_compile(op) else None
-        if step is None or not Loop(step.size).accepts(step):
+        compiles = formulas.can_compile(op) and (on_cpu or op.outs[0].buffer.gpu)
+        step = Step.of(op) if compiles else None
+        if step is None or not Loop(step).accepts(step):
             # A call may raise, and what the step changed before that must have been changed.
-            if any(
-                loop.must_precede(op) or (op.kind == "call" and _updates(loop)) for loop in waiting
-            ):
+            if any(w.must_precede(op) or (op.kind == "call" and _updates(w)) for w in waiting):
                 yield from waiting
                 waiting = []
             yield op
-            continue
-
-        if not _join(step, waiting):
-            waiting.append(Loop(step.size))
-            waiting[-1].add(step)
-        if len(waiting) > _MOST_WAITING:
-            yield waiting.pop(0)
+        elif not _join(step, waiting):
+            _open(step, waiting)
+            if len(waiting) > _MOST_WAITING:
+                yield waiting.pop(0)
     yield from waiting
 
 
@@ -64,6 +83,15 @@ def _join(step: Step, waiting: list[Loop]) -> bool:
     return False
 
 
+def _open(step: Step, waiting: list[Loop]) -> None:
+    """Begin a new loop, if possible ahead of larger ones, which may come to read its result."""
+    i = len(waiting)
+    while i and waiting[i - 1].size > step.size and not waiting[i - 1].must_precede(step.op):
+        i -= 1
+    waiting.insert(i, Loop(step))
+    waiting[i].add(step)
+
+
 def _belongs(step: Step, loop: Loop) -> bool:
     """Each parameter's update gets its own loop, so that those of one size share their code."""
     return loop.size == 1 or step.op.update == loop.steps[-1].op.update
@@ -71,10 +99,3 @@ def _belongs(step: Step, loop: Loop) -> bool:
 
 def _updates(loop: Loop) -> bool:
     return any(buffer.held for buffer in loop.written)
-
-
-def _is_worth_compiling(loop: Loop) -> bool:
-    if len(loop.steps) > 1:
-        return True
-    # NumPy is fast on one long run, but pays for every short one, and for every reduced row.
-    return loop.size >= _SMALL and (len(loop.shape) > 1 or loop.steps[0].op.name == "where")

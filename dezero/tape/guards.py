@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.core import Variable
+from dezero.devices import on_gpu
 from dezero.tape import refusals, trees
 from dezero.tape.arguments import Tracked
 from dezero.tape.reach import MISSING, Place, Reach
@@ -79,7 +80,7 @@ class Guards:
         self._arrays = [
             (array, label)
             for array, label in after.arrays
-            if not any(np.may_share_memory(array, other) for other in updated)
+            if not any(np.may_share_memory(array, other) for other in updated if not on_gpu(other))
         ]
         self._contents = [
             (a, a.tobytes(), label) for a, label in self._arrays if a.nbytes <= _SMALL

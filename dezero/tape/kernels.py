@@ -1,186 +1,146 @@
-"""The source code of a loop, in the Python that Numba compiles.
+"""The code of a loop: Python that Numba compiles, or the parts of a CuPy ElementwiseKernel.
 
-Sizes and strides are written into the code, which lets LLVM vectorise it. Addresses and constants
-are arguments, so the loops of every time step share one kernel, and a new number needs no new one.
+Addresses and constants are arguments, so the loops of every time step share one kernel, and a new
+number needs no new one. On the CPU, sizes and strides are in the code, for LLVM to vectorise by.
 """
 
+import functools
+import math
+import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dezero import devices
 from dezero.backend import Array
 from dezero.tape import compiling
-from dezero.tape.loops import Access, Loop, Step
-from dezero.tape.program import Buffer, Op, View
-from dezero.tape.running import Runner
-
-_DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
-_COMPARISONS = {
-    "less": "{0} < {1}",
-    "less_equal": "{0} <= {1}",
-    "greater": "{0} > {1}",
-    "greater_equal": "{0} >= {1}",
-    "equal": "{0} == {1}",
-    "not_equal": "{0} != {1}",
-}
-_ANY = {"copy": "{0}", "where": "select({0}, {1}, {2})", **_COMPARISONS}
-_NUMBERS = {**_ANY, "add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}"}
-_INTEGERS = {**_NUMBERS, "maximum": "max({0}, {1})", "minimum": "min({0}, {1})"}
-# By the kind of dtype that they compute in. What is missing stays with NumPy, whose own vector
-# code for log, sin or power is faster than a call for each element would be.
-FORMULAS = {
-    "f": {
-        **_NUMBERS,
-        "divide": "{0} / {1}",
-        "negative": "-{0}",
-        "square": "{0} * {0}",
-        "absolute": "abs({0})",
-        "isnan": "{0} != {0}",
-        "maximum": "maximum({0}, {1})",
-        "minimum": "minimum({0}, {1})",
-        "sqrt": "sqrt({0})",
-        "exp": "exp({0})",
-        "tanh": "tanh({0})",
-    },
-    "i": _INTEGERS,
-    "u": _INTEGERS,
-    "b": {
-        **_ANY,
-        "logical_not": "not {0}",
-        "invert": "not {0}",
-        "multiply": "{0} & {1}",
-        "bitwise_and": "{0} & {1}",
-        "bitwise_or": "{0} | {1}",
-    },
-}
-_STARTS = {"add": "0.0", "maximum": "-inf", "minimum": "inf"}  # of a reduction
+from dezero.tape.formulas import Body, Total
+from dezero.tape.loops import Access, Loop
+from dezero.tape.program import Buffer, Op
+from dezero.tape.running import Runner, with_numbers
 
 
-def can_compile(op: Op) -> bool:
-    if op.kind not in ("map", "reduce"):
-        return False
-    views, (out,), kind = (*op.outs, *op.ins), op.outs, op.ins[-1].dtype.kind
-    if not all(v.dtype in _DTYPES and v.size and _is_aligned(v) for v in views):
-        return False
-    if op.kind == "reduce":
-        return kind == "f" and out.whole
-    if op.name == "copy":  # what a float becomes as an integer differs between compilers
-        return kind != "f" or out.dtype.kind == "f"
-    return op.name in FORMULAS[kind] and op.ins[-1].dtype == op.ins[-2:][0].dtype
+class Kernel(NamedTuple):
+    source: str
+    steps: int  # how many operations it stands for
+    only_read: tuple[int, ...]  # the inputs that are not outputs too
+    constants: tuple[np.generic, ...]
+    gpu: bool
 
-
-def _is_aligned(view: View) -> bool:
-    return not any(n % view.dtype.itemsize for n in (view.offset, *view.strides))
+    def bind(self, outs: Sequence[Array], ins: Sequence[Array]) -> Runner:
+        ins = [ins[i] for i in self.only_read]
+        if self.gpu:
+            kernel = _elementwise_kernel(devices.cupy(), self.source)
+            return with_numbers(kernel, [*self.constants, *ins, *outs])
+        # Numba cannot point to a boolean, so those lie in memory as bytes.
+        arrays = [*outs, *ins, *map(np.array, _by_dtype(self.constants).values())]
+        return compiling.bound(
+            self.source, [a.view("u1") if a.dtype == bool else a for a in arrays]
+        )
 
 
 def as_op(loop: Loop, local: set[Buffer]) -> Op:
     """The loop as one operation. The `local` buffers are used nowhere else, so they can vanish."""
-    kernel = Kernel(loop, local)
-    outs, ins = ([a.view(loop.shape) for a in part] for part in (kernel.stored, kernel.loaded))
+    body = Body(loop, local)
+    source = sys.intern(_for_cupy(body) if loop.gpu else _for_numba(body))
+    only_read = tuple(i for i, access in enumerate(body.loads) if access not in body.stores)
+    kernel = Kernel(source, len(loop.steps), only_read, tuple(body.constants.values()), loop.gpu)
+    outs, ins = (tuple(a.view(body.shape) for a in part) for part in (body.outs, body.loads))
     origin = "+".join(dict.fromkeys(step.op.origin for step in loop.steps if step.op.origin))
-    return Op("kernel", f"{len(loop.steps)} fused", tuple(outs), tuple(ins), origin, kernel)
+    return Op("kernel", f"{len(loop.steps)} fused", outs, ins, sys.intern(origin), kernel)
 
 
-class Kernel:
-    """A loop's code, and the arguments that it takes."""
-
-    def __init__(self, loop: Loop, local: set[Buffer]) -> None:
-        self.shape, self.steps = loop.shape, len(loop.steps)
-        self.loaded: list[Access] = []
-        self.constants: dict[np.dtype[Any], list[Any]] = {}
-        self._pointers: dict[Access, str] = {}
-        self._values: dict[Access, str] = {}  # the variable that holds each access's element
-        self._first: list[str] = []  # lines before the nest
-        self._before: list[str] = []  # before its innermost loop
-        self._body: list[str] = []
-        self._after: list[str] = []
-        totals = [step.out for step in loop.steps if step.op.kind == "reduce"]
-        maps = [step.out for step in loop.steps if step.op.kind == "map"]
-        stored = [access for access in dict.fromkeys(maps) if access.buffer not in local]
-        self.stored = stored + totals
-        for step in loop.steps:
-            (self._map if step.op.kind == "map" else self._reduce)(step)
-        self._body += [f"{self._element(a)} = {_stored(a, self._values[a])}" for a in stored]
-        self.source = self._assembled()
-
-    def _pointer(self, access: Access) -> str:
-        return self._pointers.setdefault(access, f"p{len(self._pointers)}")
-
-    def _element(self, access: Access) -> str:
-        strides = [s // access.dtype.itemsize for s in access.view(self.shape).strides]
-        index = " + ".join(f"i{axis} * {s}" for axis, s in enumerate(strides) if s)
-        return f"{self._pointer(access)}[{index or 0}]"
-
-    def _assign(self, lines: list[str], access: Access, formula: str) -> None:
-        self._values[access] = name = f"v{len(self._first) + len(self._body)}"
-        lines.append(f"{name} = {formula}")
-
-    def _value(self, access: Access) -> str:
-        if access not in self._values:
-            view = access.view(self.shape)
-            if view.uniform:
-                numbers = self.constants.setdefault(access.dtype, [])
-                self._assign(
-                    self._first, access, _loaded(access, f"{access.dtype}s[{len(numbers)}]")
-                )
-                numbers.append(view.array().flat[0])
-            else:
-                self._assign(self._body, access, _loaded(access, self._element(access)))
-                self.loaded.append(access)
-        return self._values[access]
-
-    def _map(self, step: Step) -> None:
-        kind, dtype = step.ins[-1].dtype.kind, step.out.dtype
-        formula = FORMULAS[kind][step.op.name].format(*map(self._value, step.ins))
-        if step.op.name == "copy" and dtype.kind == "b" != kind:
-            formula += " != 0"
-        elif dtype.kind in "iu" or (step.op.name == "copy" and dtype != step.ins[0].dtype):
-            formula = f"{dtype}({formula})"  # Numba would widen small integers
-        self._assign(self._body, step.out, formula)
-
-    def _reduce(self, step: Step) -> None:
-        name, x, element = step.op.name, self._value(step.ins[0]), self._element(step.out)
-        count, pointer = step.op.outs[0].size, self._pointer(step.out)
-        self._first.append(f"for i in range({count}): {pointer}[i] = {_STARTS[name]}")
-        combine = "add_in_any_order" if name == "add" else name
-        if step.out.runs[0][1]:  # the innermost loop runs along the result
-            self._body.append(f"{element} = {combine}({element}, {x})")
-            return
-        # A long sum is taken in float64, which is as accurate as NumPy's summing in pairs.
-        wide = "float64" if name == "add" and step.size > 4096 * count else step.out.dtype
-        self._before.append(f"total_{pointer} = {wide}({element})")
-        self._body.append(f"total_{pointer} = {combine}(total_{pointer}, {wide}({x}))")
-        self._after.append(f"{element} = total_{pointer}")
-
-    def _assembled(self) -> str:
-        parameters = [*self._pointers.values(), *(f"{dtype}s" for dtype in self.constants)]
-        lines = [f"def kernel({', '.join(parameters)}):"]
-        lines += _indented(1, ["unaliased()", *self._first])
-        depth = len(self.shape)
-        for axis, size in enumerate(self.shape):
-            lines += _indented(axis + 1, self._before if axis == depth - 1 else [])
-            lines += _indented(axis + 1, [f"for i{axis} in range({size}):"])
-        lines += _indented(depth + 1, self._body) + _indented(depth, self._after)
-        return "\n".join(lines) + "\n"
-
-    def bind(self, outs: Sequence[Array], ins: Sequence[Array]) -> Runner:
-        arrays = dict(zip([*self.stored, *self.loaded], [*outs, *ins]))
-        arguments = [arrays[access] for access in self._pointers]
-        arguments += [np.array(numbers, dtype) for dtype, numbers in self.constants.items()]
-        return compiling.bound(
-            self.source, [a.view(np.uint8) if a.dtype == bool else a for a in arguments]
-        )
+def _by_dtype(constants: Sequence[np.generic]) -> dict[Any, list[np.generic]]:
+    groups: dict[Any, list[np.generic]] = {}
+    for number in constants:
+        groups.setdefault(number.dtype, []).append(number)
+    return groups
 
 
-def _loaded(access: Access, element: str) -> str:
-    """Numba cannot point to a boolean, so those lie in memory as bytes."""
-    return f"{element} != 0" if access.dtype == bool else element
+def _for_numba(body: Body) -> str:
+    pointers, shape = body.arrays, body.shape
+
+    def element(access: Access) -> str:
+        strides = [stride // access.dtype.itemsize for stride in access.view(shape).strides]
+        index = " + ".join(f"i{axis} * {stride}" for axis, stride in enumerate(strides) if stride)
+        return f"{pointers[access]}[{index or 0}]"
+
+    first = ["unaliased()"]
+    seen: list[Any] = []
+    for name, number in body.constants.items():
+        place = f"{number.dtype}s[{seen.count(number.dtype)}]"
+        first.append(f"{name} = {place}{' != 0' * (number.dtype == bool)}")
+        seen.append(number.dtype)
+
+    inner = [f"{x} = {element(a)}{' != 0' * (a.dtype == bool)}" for a, x in body.loads.items()]
+    for name, dtype, formula, casts in body.statements:
+        inner.append(f"{name} = {dtype}({formula})" if casts else f"{name} = {formula}")
+    for access, name in body.stores.items():
+        inner.append(f"{element(access)} = {f'uint8({name})' if access.dtype == bool else name}")
+    before: list[str] = []  # the innermost loop
+    after: list[str] = []
+    for total in body.totals:
+        lines = _reduction(total, pointers[total.out], element(total.out), math.prod(shape))
+        for part, line in zip((first, before, inner, after), lines):
+            part += [line] if line else []
+
+    parameters = [*pointers.values(), *(f"{dtype}s" for dtype in dict.fromkeys(seen))]
+    code = [(0, f"def kernel({', '.join(parameters)}):"), *[(1, line) for line in first]]
+    for depth, size in enumerate(shape, 1):
+        code += [(depth, line) for line in before if depth == len(shape)]
+        code.append((depth, f"for i{depth - 1} in range({size}):"))
+    code += [(len(shape) + 1, line) for line in inner] + [(len(shape), line) for line in after]
+    return "".join(f"{'    ' * depth}{line}\n" for depth, line in code)
 
 
-def _stored(access: Access, value: str) -> str:
-    return f"uint8({value})" if access.dtype == bool else value
+def _reduction(total: Total, pointer: str, element: str, size: int) -> tuple[str, ...]:
+    """The lines that go before the nest, and before, inside and after its innermost loop."""
+    out, reduction, x = total
+    count = out.buffer.nbytes // out.dtype.itemsize
+    start = {"add": "0.0", "maximum": "-inf", "minimum": "inf"}[reduction]
+    first = f"for i in range({count}): {pointer}[i] = {start}"
+    combine = "add_in_any_order" if reduction == "add" else reduction
+    if out.runs[0][1]:  # the innermost loop runs along the result
+        return first, "", f"{element} = {combine}({element}, {x})", ""
+    # A long sum is taken in float64, which is as accurate as NumPy's summing in pairs.
+    wide, name = (
+        "float64" if reduction == "add" and size > 4096 * count else out.dtype,
+        f"t{pointer}",
+    )
+    inside = f"{name} = {combine}({name}, {wide}({x}))"
+    return first, f"{name} = {wide}({element})", inside, f"{element} = {name}"
 
 
-def _indented(depth: int, lines: list[str]) -> list[str]:
-    return ["    " * depth + line for line in lines]
+_C_TYPES = {"b1": "bool", "f4": "float", "f8": "double"}
+_C_TYPES |= {"i1": "signed char", "i2": "short", "i4": "int", "i8": "long long"}
+_C_TYPES |= {
+    "u1": "unsigned char",
+    "u2": "unsigned short",
+    "u4": "unsigned",
+    "u8": "unsigned long long",
+}
+_PREAMBLE = """
+#define select(condition, a, b) ((condition) ? (a) : (b))
+#define maximum(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define minimum(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+"""
+
+
+def _for_cupy(body: Body) -> str:
+    """The input parameters and the output parameters, on a line each, and then the statements."""
+    arrays = body.arrays
+    ins = [f"{number.dtype} {name}" for name, number in body.constants.items()]
+    ins += [f"{a.dtype} {arrays[a]}" for a in body.loads if a not in body.stores]
+    lines = [", ".join(ins), ", ".join(f"{a.dtype} {arrays[a]}" for a in body.stores)]
+    values = [(name, a.dtype, arrays[a]) for a, name in body.loads.items()]
+    values += [statement[:3] for statement in body.statements]
+    for name, dtype, formula in values:
+        lines.append(f"const {_C_TYPES[dtype.str[1:]]} {name} = {formula};")
+    return "\n".join(lines + [f"{arrays[a]} = {name};" for a, name in body.stores.items()])
+
+
+@functools.cache
+def _elementwise_kernel(cupy: Any, source: str) -> Any:
+    ins, outs, operation = source.split("\n", 2)  # CuPy keeps its own cache on disk
+    return cupy.ElementwiseKernel(ins, outs, operation, "dezero_fused", preamble=_PREAMBLE)

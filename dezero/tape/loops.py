@@ -75,8 +75,8 @@ class Step(NamedTuple):
 class Loop:
     """Steps over one number of elements, in which each element depends on no other position."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, like: Step) -> None:
+        self.size, self.gpu = like.size, like.out.buffer.gpu
         self.steps: list[Step] = []
         self.cuts: set[int] = set()
         self.read: dict[Buffer, set[Access]] = defaultdict(set)
@@ -104,8 +104,10 @@ class Loop:
         )
 
     def accepts(self, step: Step) -> bool:
+        if (step.size, step.out.buffer.gpu) != (self.size, self.gpu):
+            return False
         cuts = sorted(self.cuts | step.cuts())
-        if step.size != self.size or any(outer % inner for inner, outer in pairwise(cuts)):
+        if any(outer % inner for inner, outer in pairwise(cuts)):
             return False
         if any(access.buffer in self.reduced for access in (step.out, *step.ins)):
             return False  # a total is known only when the loop has ended

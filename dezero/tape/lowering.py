@@ -4,16 +4,15 @@ Each of dezero's own Functions runs its `forward` once more, on Symbols. So an o
 described only once, and the tape needs no table of them. The others stay whole, as calls.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from dezero import errors
 from dezero.backend import Array
 from dezero.core import Function
+from dezero.devices import on_gpu
 from dezero.effects import Source, Update
+from dezero.tape import addresses
 from dezero.tape.program import Buffer, Op, Program, View, constant, fresh
 from dezero.tape.recording import Call, Recording
 from dezero.tape.symbols import Symbol, Writer
@@ -29,12 +28,15 @@ def lower(recording: Recording, held: Iterable[int], in_blocks: bool) -> Program
         if value in views:
             symbols[value] = writer.symbol(views[value])
         else:  # copied, in case an Update writes to it; `folding` removes the copy if none does
-            symbols[value] = writer.symbol(constant(outside.array)).copy()
+            symbols[value] = writer.symbol(
+                constant(outside.initial, gpu=on_gpu(outside.array))
+            ).copy()
 
     for number, call in enumerate(recording.calls, 1):
         writer.origin, start = call.name, len(writer.ops)
         xs = [None if value is None else symbols[value] for value in call.inputs]
         layouts = [recording.layouts[value] for value in call.outputs]
+        writer.gpu = any(gpu for _, _, gpu in layouts)
         ys = _traced(writer, call.function, xs, layouts) or _whole(writer, call, xs, layouts)
         symbols.update(zip(call.outputs, ys))
         for op in writer.ops[start:] if isinstance(call.function, Update) else ():
@@ -55,7 +57,7 @@ def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> l
         if all(x is None or x.size for x in xs):
             result = f.forward(*xs)
             ys = list(result) if isinstance(result, tuple | list) else [result]
-            if all(type(y) is Symbol for y in ys) and [(y.shape, y.dtype) for y in ys] == layouts:
+            if all(type(y) is Symbol for y in ys) and list(map(_layout, ys)) == layouts:
                 return ys
     except Exception:  # it looks at values, or uses more of NumPy than Symbols know
         pass
@@ -63,6 +65,10 @@ def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> l
     for home, buffer in reversed(writer.renamed):
         home[0] = buffer
     return []
+
+
+def _layout(y: Symbol) -> tuple[Any, ...]:
+    return y.shape, y.dtype, y.view.buffer.gpu
 
 
 def _whole(writer: Writer, call: Call, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
@@ -92,28 +98,23 @@ def _whole(writer: Writer, call: Call, xs: list[Any], layouts: list[Any]) -> lis
     return [writer.symbol(view) for view in op.outs]
 
 
-class _Span:
-    """The bytes between two addresses, which NumPy can take as an array."""
-
-    def __init__(self, low: int, high: int, owners: Sequence[Array]) -> None:
-        self.owners = owners  # keeps the memory alive
-        self.__array_interface__ = {"data": (low, False), "shape": (high - low,), "typestr": "|u1"}
-
-
 def _in_place(arrays: dict[int, Array]) -> dict[int, View]:
     """Views on existing arrays. Those that overlap share a buffer, so that passes see they do."""
-    spans: list[list[Any]] = []
-    for (low, high), value in sorted((byte_bounds(a), v) for v, a in arrays.items() if a.size):
-        if spans and low < spans[-1][1]:
-            spans[-1][1] = max(spans[-1][1], high)
-            spans[-1][2].append(value)
+    spans: list[list[Any]] = []  # each a device, two addresses, and the values between them
+    found = sorted(
+        (on_gpu(a), *addresses.bounds(a), value) for value, a in arrays.items() if a.size
+    )
+    for gpu, low, high, value in found:
+        if spans and gpu == spans[-1][0] and low < spans[-1][2]:
+            spans[-1][2] = max(spans[-1][2], high)
+            spans[-1][3].append(value)
         else:
-            spans.append([low, high, [value]])
+            spans.append([gpu, low, high, [value]])
 
     views = {}
-    for low, high, values in spans:
-        buffer = Buffer(high - low, np.asarray(_Span(low, high, [arrays[v] for v in values])))
+    for gpu, low, high, values in spans:
+        buffer = Buffer(high - low, addresses.span(low, high, [arrays[v] for v in values]), gpu=gpu)
         for value in values:
             a = arrays[value]
-            views[value] = View(buffer, a.ctypes.data - low, a.shape, a.strides, a.dtype)
+            views[value] = View(buffer, addresses.address(a) - low, a.shape, a.strides, a.dtype)
     return views

@@ -2,8 +2,9 @@
 
 import bisect
 from collections import defaultdict
+from collections.abc import Iterable
 
-from dezero.tape.program import Buffer, Op, Program
+from dezero.tape.program import Buffer, Op, Program, View
 
 _LINE = 64  # bytes in a cache line, and in the widest vector
 
@@ -37,33 +38,34 @@ class _Block:
         self.gaps[first:last] = [(start, end)]
 
 
-def place(program: Program) -> tuple[dict[Buffer, int], int]:
-    """The offset of each temporary, and the size of the block."""
-    last_use = {
-        view.buffer: i for i, op in enumerate(program.ops) for view in (*op.ins, *op.writes)
-    }
+def place(program: Program) -> tuple[dict[Buffer, int], list[int]]:
+    """The offset of each temporary, and the sizes of the blocks on the host and on the GPU."""
+    last_use = {v.buffer: i for i, op in enumerate(program.ops) for v in (*op.ins, *op.writes)}
     last_use.update((view.buffer, len(program.ops)) for view in program.outputs)
     ends_at = defaultdict(list)
     for buffer, position in last_use.items():
         if buffer.memory is None:
             ends_at[position].append(buffer)
 
-    block = _Block()
-    offsets = {
-        v.buffer: block.take(_room(v.buffer)) for v in program.inputs if v.buffer in last_use
-    }
+    blocks = _Block(), _Block()
+    offsets: dict[Buffer, int] = {}
+
+    def begin(views: Iterable[View]) -> None:
+        for buffer in (view.buffer for view in views):
+            if buffer.memory is None and buffer in last_use and buffer not in offsets:
+                offsets[buffer] = blocks[buffer.gpu].take(_room(buffer))
+
+    begin(program.inputs)
     for position, op in enumerate(program.ops):
         ending = ends_at[position]
         overwritten = _can_overwrite(op, ending)
-        if overwritten is not None and op.outs[0].buffer not in offsets:
+        if overwritten in offsets and op.outs[0].buffer not in offsets:
             offsets[op.outs[0].buffer] = offsets[overwritten]
             ending.remove(overwritten)
-        for view in (*op.writes, *op.ins):
-            if view.buffer.memory is None and view.buffer not in offsets:
-                offsets[view.buffer] = block.take(_room(view.buffer))
+        begin([*op.writes, *op.ins])
         for buffer in ending:
-            block.give_back(offsets[buffer], offsets[buffer] + _room(buffer))
-    return offsets, block.size
+            blocks[buffer.gpu].give_back(offsets[buffer], offsets[buffer] + _room(buffer))
+    return offsets, [block.size for block in blocks]
 
 
 def _room(buffer: Buffer) -> int:
@@ -78,6 +80,10 @@ def _can_overwrite(op: Op, ending: list[Buffer]) -> Buffer | None:
     (out,) = op.outs
     for buffer in (view.buffer for view in op.ins):
         same = all(view[1:] == out[1:] for view in op.ins if view.buffer is buffer)
-        if same and buffer in ending and buffer.nbytes == out.buffer.nbytes:
+        if (
+            same
+            and buffer in ending
+            and (buffer.nbytes, buffer.gpu) == (out.buffer.nbytes, out.buffer.gpu)
+        ):
             return buffer
     return None

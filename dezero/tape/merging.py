@@ -24,7 +24,7 @@ def merge(program: Program) -> None:
 
     def content(buffer: Buffer) -> int:
         if buffer not in contents:
-            known = buffer.memory.tobytes() if buffer.constant else None
+            known = (buffer.memory.tobytes(), buffer.gpu) if buffer.constant else None
             contents[buffer] = number(known or buffer)
         return contents[buffer]
 
@@ -43,7 +43,7 @@ def merge(program: Program) -> None:
         for i, view in enumerate(op.writes):
             buffer = view.buffer
             blank = not (buffer.held or buffer in inputs or buffer in contents)
-            before = buffer.nbytes if blank else -1 - content(buffer)
+            before = (buffer.nbytes, buffer.gpu) if blank else content(buffer)
             place = view.offset, view.shape, view.steps, view.dtype
             contents[buffer] = now = number((before, work, i, place))
             finished = last_write[buffer] == position and not (buffer.held or op.updates)

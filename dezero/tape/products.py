@@ -48,8 +48,8 @@ def _summed_products(program: Program) -> list[list[Op]]:
 def _joined(terms: list[Op]) -> dict[Op, list[Op]]:
     out, origin = terms[-1].outs[0], terms[-1].origin
     depth = sum(op.ins[1].shape[0] for op in terms)
-    left = fresh((out.shape[0], depth), out.dtype, order=(1, 0))
-    right = fresh((depth, out.shape[1]), out.dtype)
+    left = fresh((out.shape[0], depth), out.dtype, out.buffer.gpu, order=(1, 0))
+    right = fresh((depth, out.shape[1]), out.dtype, out.buffer.gpu)
     zeros = constant(0, out.dtype).broadcast(out.shape)
     replacements, start = {}, 0
     for op in terms:
@@ -73,7 +73,7 @@ def densify(program: Program) -> None:
             for i, view in enumerate(operands):
                 by_rows, by_columns = _is_dense(view, -1), _is_dense(view, -2)
                 if not (by_rows or (by_columns and not (i == 1 and _is_small(view)))):
-                    operands[i] = fresh(view.shape, view.dtype)
+                    operands[i] = fresh(view.shape, view.dtype, op.outs[0].buffer.gpu)
                     ops.append(_copy(operands[i], view, op.origin))
             op.ins = tuple(operands)
         ops.append(op)
@@ -88,7 +88,7 @@ def _is_dense(view: View, axis: int) -> bool:
 
 
 def _is_small(view: View) -> bool:
-    return view.shape[-1] * view.shape[-2] <= _SMALL
+    return view.shape[-1] * view.shape[-2] <= _SMALL and not view.buffer.gpu
 
 
 def _copy(out: View, source: View, origin: str) -> Op:

@@ -11,8 +11,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from dezero.backend import Array
+from dezero.backend import Array, to_host
+from dezero.devices import on_gpu
 from dezero.shapes import Shape
+from dezero.tape import addresses
 
 
 @dataclass(eq=False, slots=True)
@@ -21,7 +23,8 @@ class Buffer:
 
     nbytes: int
     memory: Any = None  # an array of uint8, or None for a temporary, which is given its place last
-    constant: bool = False
+    constant: bool = False  # a constant's memory is on the host, and is uploaded where needed
+    gpu: bool = False
 
     @property
     def held(self) -> bool:
@@ -54,14 +57,16 @@ class View(NamedTuple):
     @property
     def steps(self) -> Shape:
         """The strides, with 0 for axes of length 1, whose stride means nothing."""
+        if 1 not in self.shape:
+            return self.strides
         return tuple([s * (n != 1) for n, s in zip(self.shape, self.strides)])
 
     def array(self, memory: Array | None = None, start: int = 0) -> Array:
         """The view as a real array, on its buffer's own memory or on `memory[start:]`."""
-        if self.size == 0:
-            return np.empty(self.shape, self.dtype)
         memory = self.buffer.memory if memory is None else memory
-        return np.ndarray(self.shape, self.dtype, memory, start + self.offset, self.strides)
+        offset = start + self.offset if 0 not in self.shape else 0
+        array: Array = addresses.view(memory, offset, self.shape, self.strides, self.dtype)
+        return array
 
     def broadcast(self, shape: Shape) -> "View":
         if shape == self.shape:
@@ -70,14 +75,14 @@ class View(NamedTuple):
         return View(self.buffer, self.offset, shape, strides, self.dtype)
 
 
-def fresh(shape: Shape, dtype: Any, order: Sequence[int] | None = None) -> View:
+def fresh(shape: Shape, dtype: Any, gpu: bool, order: Sequence[int] | None = None) -> View:
     """A new temporary. `order` lists its axes from the slowest in memory to the fastest."""
     dtype = np.dtype(dtype)
     strides, nbytes = [0] * len(shape), dtype.itemsize
     for axis in reversed(range(len(shape)) if order is None else order):
         strides[axis] = nbytes
         nbytes *= shape[axis]
-    return View(Buffer(nbytes), 0, shape, tuple(strides), dtype)
+    return View(Buffer(nbytes, gpu=gpu), 0, shape, tuple(strides), dtype)
 
 
 def memory_order(view: View) -> list[int]:
@@ -88,15 +93,15 @@ def memory_order(view: View) -> list[int]:
     return sorted(axes, key=lambda axis: -abs(view.strides[axis]))
 
 
-def constant(value: Any, dtype: Any = None) -> View:
+def constant(value: Any, dtype: Any = None, gpu: bool = False) -> View:
     """A view on a copy of `value`. An array full of one number keeps only that number."""
-    array = np.array(value, dtype, order="C")
+    array = np.array(to_host(value) if on_gpu(value) else value, dtype, order="C")
     memory = array.reshape(-1).view(np.uint8)
     elements = memory.reshape(-1, array.itemsize)
     if array.size and (elements == elements[0]).all():
-        buffer = Buffer(array.itemsize, elements[0].copy(), constant=True)
+        buffer = Buffer(array.itemsize, elements[0].copy(), True, gpu)
         return View(buffer, 0, array.shape, (0,) * array.ndim, array.dtype)
-    return View(Buffer(array.nbytes, memory, True), 0, array.shape, array.strides, array.dtype)
+    return View(Buffer(array.nbytes, memory, True, gpu), 0, array.shape, array.strides, array.dtype)
 
 
 @dataclass(eq=False, slots=True)

@@ -190,6 +190,7 @@ def _attribute_names(x: Any) -> Iterator[str]:
     for base in type(x).__mro__:
         slots = vars(base).get("__slots__", ())
         yield from [slots] if isinstance(slots, str) else slots
+        yield from _attribute_names(base)  # which an assignment to x would hide
 
 
 @functools.lru_cache(maxsize=4096)

@@ -16,6 +16,7 @@ import numpy as np
 from dezero.backend import Array
 from dezero.config import Config
 from dezero.core import Function, GetItem, Variable, lift
+from dezero.devices import on_gpu
 from dezero.effects import Source, Update
 from dezero.functions.recurrence import LSTMStep
 from dezero.tape import refusals
@@ -25,6 +26,7 @@ from dezero.watcher import Watcher
 
 # Their short cuts work in pieces, to suit NumPy. Their formulas fuse into one loop.
 _FASTER_AS_FORMULAS = (LSTMStep,)
+_SMALL = 4096  # elements
 
 
 class Call(NamedTuple):
@@ -46,11 +48,14 @@ class Outside(NamedTuple):
     array: Array
     variable: Variable | None
     place: str
+    initial: Array  # the array itself, or a copy from before an Update changed it
 
 
 @dataclass
 class Recording:
-    layouts: list[tuple[Any, Any]] = field(default_factory=list)  # each value's shape and dtype
+    layouts: list[tuple[Any, Any, bool]] = field(
+        default_factory=list
+    )  # shape, dtype, if on the GPU
     calls: list[Call] = field(default_factory=list)
     outside: dict[int, Outside] = field(default_factory=dict)
     inputs: list[int] = field(default_factory=list)
@@ -95,7 +100,7 @@ class Recorder(Watcher):
 
     def new_value(self, array: Array) -> int:
         value = len(self.recording.layouts)
-        self.recording.layouts.append((array.shape, array.dtype))
+        self.recording.layouts.append((array.shape, array.dtype, on_gpu(array)))
         self._known[id(array)] = value, weakref.ref(array)
         return value
 
@@ -111,12 +116,12 @@ class Recorder(Watcher):
         if value is None:
             value, variable = self.new_value(array), x if isinstance(x, Variable) else None
             self.recording.outside[value] = Outside(
-                array, variable, refusals.place(self._users_file)
+                array, variable, refusals.place(self._users_file), array
             )
         return value
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
-        if self._fusing and type(f) in _FASTER_AS_FORMULAS:
+        if type(f) in _FASTER_AS_FORMULAS and (self._fusing or on_gpu(operands[0]._data)):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
         return super().call(f, [self._weakened(x, operands) for x in operands])
 
@@ -135,6 +140,8 @@ class Recorder(Watcher):
         )
         if isinstance(f, Source):
             self._begin_source(f)
+        if isinstance(f, Update):
+            self._keep_initial_values(inputs)
         outputs = super().apply(f, inputs)
         if isinstance(f, Source):
             self._end_source()
@@ -168,6 +175,14 @@ class Recorder(Watcher):
             self._check_masks(inputs[1:])
         outputs, place = tuple(map(self.new_value, ys)), refusals.place(self._users_file)
         recording.calls.append(Call((type(f), *settings), inputs, outputs, copy.copy(f), place))
+
+    def _keep_initial_values(self, xs: list[Variable]) -> None:
+        """A step may make small arrays and update them, as running averages that nothing keeps."""
+        outside = self.recording.outside
+        for value in map(self.value, xs):
+            x = outside.get(value)
+            if x is not None and x.initial is x.array and x.array.size <= _SMALL:
+                outside[value] = x._replace(initial=x.array.copy())
 
     def _check_masks(self, index: Sequence[Any]) -> None:
         for value in index:

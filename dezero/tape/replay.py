@@ -1,17 +1,20 @@
 """Turn a recording into a list of calls on fixed arrays, and run them."""
 
+import contextlib
+import gc
 import math
 import time
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
+from dezero import devices, ranges
 from dezero.backend import Array
 from dezero.core import Variable
 from dezero.tape import (
+    addresses,
+    compiling,
     folding,
     fusing,
     lowering,
@@ -24,10 +27,22 @@ from dezero.tape import (
 )
 from dezero.tape.capture import Capture
 from dezero.tape.plan import Plan
-from dezero.tape.program import Op, Program, View
+from dezero.tape.program import Buffer, Op, Program, View
 from dezero.tape.running import runner
 
 _TIMED = 3  # the first replays are timed, for the plan
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Planning makes many objects, and Python would search them for cycles over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def optimize(program: Program) -> None:
@@ -44,13 +59,14 @@ class Arena:
     """The memory in which all the replays of one tape take turns."""
 
     def __init__(self) -> None:
-        self.bytes = np.empty(0, np.uint8)
+        self.blocks: list[Any] = [(), ()]  # on the host, and on the GPU
         self.leftovers: list[weakref.ref[results.Leftover]] = []
 
-    def reserve(self, nbytes: int) -> None:
-        if nbytes > len(self.bytes):
-            block = np.empty(nbytes + 64, np.uint8)
-            self.bytes = block[-block.ctypes.data % 64 :]
+    def reserve(self, sizes: list[int]) -> None:
+        for gpu, size in enumerate(sizes):
+            if size > len(self.blocks[gpu]):
+                self.blocks = self.blocks.copy()  # by which the replays see that it has changed
+                self.blocks[gpu] = addresses.aligned(size, bool(gpu))
 
     def rescue_leftovers(self) -> None:
         for reference in self.leftovers:
@@ -59,36 +75,50 @@ class Arena:
 
 
 class Replay:
-    def __init__(self, capture: Capture, held: Iterable[int], fuse: bool, arena: Arena) -> None:
-        self._program = program = lowering.lower(capture.recording, held, in_blocks=not fuse)
-        lowered = len(program.ops)
-        optimize(program)
-        self._counts = len(capture.recording.calls), lowered, len(program.ops)
-        if fuse:
-            fusing.fuse(program)
-        self._offsets, self._nbytes = memory.place(program)
+    def __init__(
+        self, capture: Capture, held: Iterable[int], fuse: bool | None, arena: Arena
+    ) -> None:
+        numba = fuse is not False and compiling.available()
+        with _collector_paused():
+            self._program = program = lowering.lower(capture.recording, held, in_blocks=not numba)
+            lowered = len(program.ops)
+            optimize(program)
+            self._counts = len(capture.recording.calls), lowered, len(program.ops)
+            if fuse is not False:
+                fusing.fuse(program, on_cpu=numba)
+            self._offsets, self._sizes = memory.place(program)
         self._result, self._kept, self._forms = capture.result, capture.kept, capture.forms
         self._written = capture.written
-        self._graded = [
-            place.owner for place in capture.written if place.key == "grad" and place.carries
-        ]
-        self._seconds, self._replays = [float("inf")] * len(program.ops), 0
+        self._graded = [p.owner for p in capture.written if p.key == "grad" and p.carries]
+        self._seconds, self._replays = [math.inf] * len(program.ops), 0
         self._arena = arena
-        arena.reserve(self._nbytes)
+        self._uploaded: dict[Buffer, Array] = {}
+        arena.reserve(self._sizes)
         self._bind()
 
     def _bind(self) -> None:
-        self._bytes = self._arena.bytes
-        program = self._program
+        self._blocks, program = self._arena.blocks, self._program
+        # The arrays on each input on the GPU, which inherit what a loader noted about its range.
+        self._heirs: dict[Buffer, list[Array]] = {
+            v.buffer: [] for v in program.inputs if v.buffer.gpu
+        }
         self._runners = [runner(op, self._array) for op in program.ops]
         used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
-        self._inputs = [(i, self._array(view)) for i, view in used]
-        self._outputs = list(zip(self._forms, map(self._array, program.outputs), program.outputs))
+        self._inputs = [(i, self._array(v, False), self._heirs.get(v.buffer, ())) for i, v in used]
+        arrays = [self._array(view, view.buffer.gpu) for view in program.outputs]
+        self._outputs = list(zip(self._forms, arrays, program.outputs))
 
-    def _array(self, view: View) -> Array:
-        if view.buffer.memory is not None:
+    def _array(self, view: View, gpu: bool) -> Array:
+        buffer = view.buffer
+        if buffer.constant and gpu:
+            if buffer not in self._uploaded:
+                self._uploaded[buffer] = devices.placed(buffer.memory, gpu)
+            return view.array(self._uploaded[buffer])
+        if buffer.memory is not None:
             return view.array()
-        return view.array(self._bytes, self._offsets[view.buffer])
+        array = view.array(self._blocks[buffer.gpu], self._offsets[buffer])
+        self._heirs.get(buffer, []).append(array)
+        return array
 
     def __call__(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
         arena = self._arena
@@ -96,11 +126,13 @@ class Replay:
             for param in self._graded:  # about to be replaced, so only a user's reference counts
                 param.grad = None
             arena.rescue_leftovers()
-        if self._bytes is not arena.bytes:  # another replay has needed more
+        if self._blocks is not arena.blocks:  # another replay has needed more
             self._bind()
-        for i, array in self._inputs:
+        for i, array, heirs in self._inputs:
             leaf = leaves[i]
-            array[...] = leaf._data if isinstance(leaf, Variable) else leaf
+            array[...] = source = leaf._data if isinstance(leaf, Variable) else leaf
+            for heir in heirs:
+                ranges.note(heir, ranges.noted(source))
 
         self._replays += 1
         if self._replays > _TIMED:
@@ -144,7 +176,7 @@ class Replay:
             *self._counts,
             calls=len(ops),
             groups=tuple(op.function.steps for op in ops if op.kind == "kernel"),
-            bytes=self._nbytes + sum(buffer.nbytes for buffer in constants),
+            bytes=sum(self._sizes) + sum(buffer.nbytes for buffer in constants),
             seconds=dict(sorted(seconds.items(), key=lambda item: -item[1])),
             counts=dict(Counter(names)),
             sources=tuple(dict.fromkeys(op.function.source for op in ops if op.kind == "kernel")),

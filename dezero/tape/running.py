@@ -1,35 +1,39 @@
 """How each kind of operation runs: as a function of no arguments, bound to its arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dezero.backend import Array
+from dezero.devices import on_gpu
 from dezero.tape.program import Op, View
 from dezero.tape.refusals import TapeError
 
 Runner = Callable[[], object]
 
 
-def runner(op: Op, array: Callable[[View], Array]) -> Runner:
-    """`array` says where each view is."""
-    ins = [array(view) for view in op.ins]
-    outs: list[Any] = [None if view is None else array(view) for view in op.outs]
+def runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
+    """`array(view, gpu)` says where each view is. `gpu` is where a constant is wanted."""
+    outs: list[Any] = [None if view is None else array(view, False) for view in op.outs]
+    if op.kind == "call":
+        return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
+    gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel")
+    ins = [array(view, gpu and not (takes_numbers and view.uniform)) for view in op.ins]
     if op.kind == "kernel":
         run: Runner = op.function.bind(outs, ins)
         return run
-    if op.kind == "call":
-        return partial(_call, op, ins, outs)
-    (out,) = outs
+    return (_on_gpu if gpu else _on_cpu)(op, outs[0], ins)
+
+
+def _on_cpu(op: Op, out: Array, ins: list[Array]) -> Runner:
     if op.kind == "product":
         # `dot` has half the overhead of `matmul`, but first fills its output with zeros.
         small = out.ndim == 2 and out.size <= 1 << 14 and all(x.flags.forc for x in ins)
         return partial(np.dot if small and out.flags.c_contiguous else np.matmul, *ins, out)
     if op.kind == "reduce":
-        axes = tuple(i for i, size in enumerate(out.shape) if size == 1)
-        return partial(getattr(np, op.name).reduce, ins[0], axes, None, out, True)
+        return partial(getattr(np, op.name).reduce, ins[0], _reduced_axes(out), None, out, True)
     if op.name == "copy":
         return partial(np.copyto, out, ins[0], "unsafe")
     if op.name == "where":
@@ -37,6 +41,28 @@ def runner(op: Op, array: Callable[[View], Array]) -> Runner:
     # NumPy takes a short cut for an operand that is a single number.
     ins = [x[(0,) * x.ndim + (...,)] if x.size and not any(x.strides) else x for x in ins]
     return partial(getattr(np, op.name), *ins, out=out)
+
+
+def _on_gpu(op: Op, out: Array, ins: list[Array]) -> Runner:
+    if op.kind == "reduce":
+        method = getattr(ins[0], {"add": "sum", "maximum": "max", "minimum": "min"}[op.name])
+        return partial(method, _reduced_axes(out), out=out, keepdims=True)
+    if op.name == "copy":
+        return with_numbers(lambda x: np.copyto(out, x, "unsafe"), ins)
+    if op.name == "where":
+        return with_numbers(lambda *xs: np.copyto(out, np.where(*xs)), ins)
+    return with_numbers(partial(getattr(np, op.name), out=out), ins)
+
+
+def with_numbers(function: Callable[..., Any], arguments: Sequence[Any]) -> Runner:
+    """A call on the GPU. A host array there is one number, which travels as a kernel's argument."""
+    if not any(type(x) is np.ndarray for x in arguments):
+        return partial(function, *arguments)
+    return lambda: function(*[x.flat[0] if type(x) is np.ndarray else x for x in arguments])
+
+
+def _reduced_axes(out: Array) -> tuple[int, ...]:
+    return tuple(axis for axis, size in enumerate(out.shape) if size == 1)
 
 
 def _where(op: Op, out: Array, condition: Array, x0: Array, x1: Array) -> Runner:

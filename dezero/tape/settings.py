@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.core import Function, Variable
+from dezero.devices import is_array
 from dezero.shapes import Index
 
 _PLAIN = (bool, int, str, bytes, type(None), type(Ellipsis), range, type, np.dtype)
@@ -33,7 +34,7 @@ class Same:
 
 def frozen(value: Any, depth: int = 8) -> Any:
     """A hashable value that is equal for settings that act alike. Arrays are no settings."""
-    if isinstance(value, np.ndarray | Variable) or hasattr(value, "__cuda_array_interface__"):
+    if isinstance(value, Variable) or is_array(value):
         raise HoldsArray
     if isinstance(value, Same):
         return value

@@ -24,7 +24,7 @@ class Writer:
 
     def __init__(self, in_blocks: bool) -> None:
         self.ops: list[Op] = []
-        self.origin = ""
+        self.origin, self.gpu = "", False  # the Function being written out, and its device
         self.in_blocks = in_blocks  # whether long passes should be cut up to stay in the cache
         self.renamed: list[tuple[list[Buffer], Buffer]] = []  # so that it can be undone
         self._numbers: dict[Any, View] = {}
@@ -44,7 +44,7 @@ class Writer:
                 self._numbers[key] = constant(x, dtype)
             return self._numbers[key]
         if not isinstance(x, Symbol):
-            return constant(x, dtype)
+            return constant(x, dtype, self.gpu)
         return x.view if dtype is None or x.dtype == dtype else x.astype(dtype).view
 
     def mock(self, view: View) -> tuple[Any, int]:
@@ -63,7 +63,9 @@ class Writer:
             self.emit("map", name, out.for_writing(), *ins)
             return out
         model = max(ins, key=lambda view: -view.steps.count(0))  # as NumPy, keep the layout
-        result = fresh(shape, dtype, memory_order(model))
+        # Arithmetic on an optimizer's settings stays on the host.
+        devices = [view.buffer.gpu for view in ins if not view.buffer.constant]
+        result = fresh(shape, dtype, any(devices or [self.gpu]), memory_order(model))
         self.emit("map", name, result, *ins)
         return self.symbol(result) if out is None else out.assign(self.symbol(result))
 
@@ -75,7 +77,7 @@ class Writer:
             y: Symbol = a * b
         else:
             stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-            y = self.symbol(fresh((*stack, a.shape[-2], b.shape[-1]), dtype))
+            y = self.symbol(fresh((*stack, a.shape[-2], b.shape[-1]), dtype, self.gpu))
             self.emit("product", "matmul", y.view, a.view, b.view)
         return y[..., 0 if x.ndim == 1 else slice(None), 0 if W.ndim == 1 else slice(None)]
 
@@ -83,7 +85,7 @@ class Writer:
         """A NumPy function whose result's shape follows from the shapes of its first arguments."""
         ins = tuple(map(self.view, arrays))
         y = function(*[np.broadcast_to(np.zeros((), v.dtype), v.shape) for v in ins], *rest)
-        out, key = fresh(y.shape, y.dtype), (function, rest)
+        out, key = fresh(y.shape, y.dtype, self.gpu), (function, rest)
         bound = lambda *xs: function(*xs, *rest)  # noqa: E731
         self.ops.append(Op("call", function.__name__, (out,), ins, self.origin, bound, key))
         return self.symbol(out)
@@ -112,7 +114,7 @@ class Symbol(NDArrayOperatorsMixin):
             raise ValueError("a constant cannot be written to")
         if self.view.whole and not buffer.held:
             self.writer.renamed.append((self._home, buffer))
-            self._home[0] = Buffer(buffer.nbytes)
+            self._home[0] = Buffer(buffer.nbytes, gpu=buffer.gpu)
         return self.view
 
     def assign(self, value: Any) -> "Symbol":
@@ -168,7 +170,7 @@ class Symbol(NDArrayOperatorsMixin):
     ndim = property(lambda self: len(self.shape))
     size = property(lambda self: math.prod(self.shape))
     itemsize = property(lambda self: self.dtype.itemsize)
-    _in_blocks = property(lambda self: self.writer.in_blocks)
+    _in_blocks = property(lambda self: self.writer.in_blocks and not self.writer.gpu)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -198,7 +200,8 @@ class Symbol(NDArrayOperatorsMixin):
     def like(self, dtype: Any = None, order: str = "K", shape: Any = None) -> "Symbol":
         shape = self.shape if shape is None else shapes.as_shape(shape)
         axes = self._order(order) if len(shape) == self.ndim else None
-        return self.writer.symbol(fresh(shape, self.dtype if dtype is None else dtype, axes))
+        dtype = self.dtype if dtype is None else dtype
+        return self.writer.symbol(fresh(shape, dtype, self._home[0].gpu, axes))
 
     def astype(self, dtype: Any) -> "Symbol":
         return self.like(dtype).assign(self)
@@ -208,7 +211,9 @@ class Symbol(NDArrayOperatorsMixin):
 
     def _reduced(self, name: str, axis: Axis, keepdims: bool, dtype: Any) -> "Symbol":
         source = self.writer.view(self, dtype)
-        out = fresh(shapes.kept_shape(self.shape, axis), dtype, memory_order(source))
+        out = fresh(
+            shapes.kept_shape(self.shape, axis), dtype, source.buffer.gpu, memory_order(source)
+        )
         kind, name = ("map", "copy") if out.shape == self.shape else ("reduce", name)
         self.writer.emit(kind, name, out, source)
         y = self.writer.symbol(out)
@@ -311,7 +316,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.full_like: _full_like,
     np.zeros_like: lambda s, x, *args, **layout: _full_like(s, x, 0, *args, **layout),
     np.ones_like: lambda s, x, *args, **layout: _full_like(s, x, 1, *args, **layout),
-    np.arange: lambda s, count: s.writer.symbol(constant(np.arange(count))),
+    np.arange: lambda s, count: s.writer.symbol(constant(np.arange(count), gpu=s.writer.gpu)),
     np.result_type: lambda s, *xs: _result_type(*xs),
     np.take: lambda s, x, ids, axis: s.writer.call(np.take, (x, ids), axis),
     np.take_along_axis: lambda s, x, i, axis: s.writer.call(np.take_along_axis, (x, i), axis),

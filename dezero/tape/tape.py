@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import MethodType
 from typing import Any
 
+from dezero.backend import to_host
 from dezero.config import Config
 from dezero.core import Variable
 from dezero.tape import agreement, compiling, trees
@@ -43,7 +44,8 @@ class Tape:
     change in what the step reads leads to a new recording; a step that cannot be replayed raises
     `TapeError`. Results are copies, without a graph. See docs/tape.md for the limits.
 
-    `fuse` says whether to compile loops with Numba. By default that happens if it is installed.
+    `fuse` says whether to compile loops. By default that happens on the GPU, and on the CPU if
+    Numba is installed.
     """
 
     def __init__(self, step: Callable[..., Any], *, fuse: bool | None = None) -> None:
@@ -105,15 +107,13 @@ class Tape:
         return None, []
 
     def _record(self, args: tuple[Any, ...], options: Any, variant: _Variant | None) -> Any:
-        if self._fuse is None:
-            self._fuse = compiling.available()
         roots = [("an argument", x) for x in trees.fixed_values((args, options))]
         roots += [(x.name or "a Variable", x) for x in (variant.hidden if variant else ())]
         capture = Capture(self._step, roots)
         # A Variable that the step can reach by itself is no mere data, even as an argument.
         self._reached.update(capture.before.variables)
         arguments = Arguments(args, options, self._reached)
-        result = capture.run(arguments, self._fuse)
+        result = capture.run(arguments, self._fuse is not False and compiling.available())
 
         self._calls += 1
         change = capture.guards.changed_by_step
@@ -150,10 +150,10 @@ class Tape:
             return
 
         held = agreement.held(old, new)
-        made = [x.array for value, x in new.recording.outside.items() if value not in held]
+        made = [to_host(x.array) for value, x in new.recording.outside.items() if value not in held]
         if any(array.size > 1 and (array != array.flat[0]).any() for array in made):
             new.guards.watch_large_arrays()
-        variant.replay = Replay(new, held, bool(self._fuse), self._arena)
+        variant.replay = Replay(new, held, self._fuse, self._arena)
         variant.capture = None
 
     def _count_miss(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dezero.core import Parameter, Variable
+from dezero.devices import on_gpu
 from dezero.tape.settings import HoldsArray, Same, frozen
 
 Structure: TypeAlias = tuple[Any, ...]
@@ -34,7 +35,7 @@ def flatten(tree: Any, leaves: list[Any], fixed: Container[Variable] = ()) -> St
     kind = type(tree)
     if kind is np.ndarray or kind is np.memmap:
         leaves.append(tree)
-        return "array", tree.shape, tree.dtype
+        return "array", tree.shape, tree.dtype, False
     if tree is None:
         return NONE
     if isinstance(tree, Variable):
@@ -42,14 +43,17 @@ def flatten(tree: Any, leaves: list[Any], fixed: Container[Variable] = ()) -> St
             return "fixed", Same(tree), Same(tree)
         twin = next((i for i, leaf in enumerate(leaves) if leaf is tree), None)
         leaves.append(tree)
-        return "variable", tree.shape, tree.dtype, tree._wants_grad, twin
+        return "variable", tree.shape, tree.dtype, on_gpu(tree._data), tree._wants_grad, twin
     if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(tree, "_fields")):
         return "sequence", kind, *[flatten(part, leaves, fixed) for part in tree]
     if kind is dict:
         return "dict", tuple(tree), *[flatten(part, leaves, fixed) for part in tree.values()]
     if hasattr(kind, "_stands_for"):
         leaves.append(tree)
-        return tree.form, tree.shape, tree.dtype
+        return tree.form, tree.shape, tree.dtype, on_gpu(tree._stands_for)
+    if on_gpu(tree):
+        leaves.append(tree)
+        return "array", tree.shape, tree.dtype, True
     try:
         return "fixed", frozen(tree), _Unseen(tree)
     except HoldsArray:
