@@ -5,6 +5,7 @@ links work in both. A link to any other file of the repository gets a page that 
 """
 
 import base64
+import logging
 import os
 import re
 import shutil
@@ -135,5 +136,8 @@ def gather() -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     navigation = gather()
+    logging.basicConfig(format="%(levelname)s: %(message)s")  # any warning fails the build
+    # In our docstrings [i][j] is an index, which this plugin would report as a broken reference.
+    logging.getLogger("mkdocs.plugins.mkdocs_autorefs").setLevel(logging.ERROR)
     build(load_config(str(ROOT / "mkdocs.yml"), nav=navigation))
     print("Open out/site/index.html. To search it too, serve it: python -m http.server -d out/site")
