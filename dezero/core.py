@@ -649,6 +649,8 @@ class Abs(Function):
 
 
 class Log(Function):
+    """The operation behind `F.log`."""
+
     def forward(self, x: Array) -> Any:
         return xp.log(as_float(x))
 
@@ -690,6 +692,8 @@ class Power(Broadcasting):
 
 
 class MatMul(Broadcasting):
+    """The operation behind `F.matmul`."""
+
     _remedy = errors.PRODUCT
 
     def forward(self, x: Array, W: Array) -> Any:
@@ -713,6 +717,8 @@ def _transposed(matrices: Variable) -> Variable:
 
 
 class Reshape(Function):
+    """The operation behind `F.reshape`."""
+
     _remedy = errors.RESHAPING
 
     def __init__(self, shape: Shape) -> None:
@@ -726,6 +732,8 @@ class Reshape(Function):
 
 
 class Transpose(Function):
+    """The operation behind `F.transpose`."""
+
     _remedy = "List every axis of the input once, in the order that you want."
 
     def __init__(self, axes: Shape | None = None) -> None:
@@ -742,6 +750,8 @@ class Transpose(Function):
 
 
 class BroadcastTo(Broadcasting):
+    """The operation behind `F.broadcast_to`."""
+
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
 
@@ -753,6 +763,8 @@ class BroadcastTo(Broadcasting):
 
 
 class SumTo(Function):
+    """The operation behind `F.sum_to`."""
+
     _remedy = "Give a shape that broadcasts to the input's."
 
     def __init__(self, shape: Shape) -> None:
@@ -781,6 +793,8 @@ class Reduction(Function):
 
 
 class Sum(Reduction):
+    """The operation behind `F.sum`."""
+
     def forward(self, x: Array) -> Any:
         return total(x, self.axis, self.keepdims)
 
@@ -789,6 +803,8 @@ class Sum(Reduction):
 
 
 class Max(Reduction):
+    """The operation behind `F.max`."""
+
     def forward(self, x: Array) -> Any:
         return x.max(self.axis, keepdims=self.keepdims)
 
@@ -799,6 +815,8 @@ class Max(Reduction):
 
 
 class Min(Max):
+    """The operation behind `F.min`."""
+
     def forward(self, x: Array) -> Any:
         return x.min(self.axis, keepdims=self.keepdims)
 

@@ -11,6 +11,8 @@ from dezero.functions.selection import Gate, clip, where
 
 
 class Sigmoid(Function):
+    """The operation behind `F.sigmoid`."""
+
     def forward(self, x: Array) -> Any:
         # 1 / (1 + exp(-x)), with both sides scaled where x < 0 so that no exponent is positive.
         x = as_float(x)
@@ -41,6 +43,8 @@ def softplus(x: Operand) -> Variable:
 
 
 class ReLU(Function):
+    """The operation behind `F.relu`."""
+
     def forward(self, x: Array) -> Any:
         return xp.maximum(x, 0)
 
@@ -54,6 +58,8 @@ def relu(x: Operand) -> Variable:
 
 
 class LeakyReLU(Function):
+    """The operation behind `F.leaky_relu`."""
+
     def __init__(self, slope: float) -> None:
         self.slope = float(slope)
 

@@ -51,6 +51,8 @@ class OneHot(Flat):
 
 
 class SoftmaxCrossEntropy(Function):
+    """The operation behind `F.softmax_cross_entropy`."""
+
     _saves = 2
 
     def __init__(self, ignore_label: int | None = None) -> None:

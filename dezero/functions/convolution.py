@@ -35,6 +35,8 @@ def _images(rows: Array, N: int, H: int, W: int) -> Array:
 
 
 class Conv2d(Windowed):
+    """The operation behind `F.conv2d`."""
+
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
         kernels = W.transpose(0, 2, 3, 1).reshape(len(W), -1)
         y = add_bias(_patches(x, self.windows) @ kernels.T, b)
@@ -48,6 +50,8 @@ class Conv2d(Windowed):
 
 
 class Deconv2d(Windowed):
+    """The operation behind `F.deconv2d`."""
+
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
         rows, (N, _, H, width) = _rows(x), x.shape
         kernels = W.transpose(2, 3, 0, 1).copy().reshape(-1, *W.shape[:2])

@@ -18,6 +18,8 @@ def log(x: Operand) -> Variable:
 
 
 class Exp(Function):
+    """The operation behind `F.exp`."""
+
     def forward(self, x: Array) -> Any:
         return xp.exp(as_float(x))
 
@@ -46,6 +48,8 @@ def sqrt(x: Operand) -> Variable:
 
 
 class Sin(Function):
+    """The operation behind `F.sin`."""
+
     def forward(self, x: Array) -> Any:
         return xp.sin(as_float(x))
 
@@ -59,6 +63,8 @@ def sin(x: Operand) -> Variable:
 
 
 class Cos(Function):
+    """The operation behind `F.cos`."""
+
     def forward(self, x: Array) -> Any:
         return xp.cos(as_float(x))
 
@@ -72,6 +78,8 @@ def cos(x: Operand) -> Variable:
 
 
 class Tanh(Function):
+    """The operation behind `F.tanh`."""
+
     def forward(self, x: Array) -> Any:
         return xp.tanh(as_float(x))
 

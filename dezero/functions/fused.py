@@ -20,9 +20,11 @@ class Fused(Function):
     """
 
     def plain(self, *xs: Any, **_: Any) -> Any:
+        """The definition, in Variables."""
         raise NotImplementedError
 
     def gradients(self, *arrays: Any, **_: Any) -> Any:
+        """The first-order gradient of each input, in arrays."""
         raise NotImplementedError
 
     def backward(self, *gys: Variable) -> Grads:

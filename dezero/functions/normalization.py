@@ -76,7 +76,7 @@ def layer_norm(
 
 
 class BatchNorm(Normalization):
-    pass
+    """The operation behind `F.batch_norm`."""
 
 
 class Track(Update):

@@ -13,6 +13,8 @@ from dezero.shapes import Pair
 
 
 class Pooling(Windowed):
+    """The operation behind `F.pooling`."""
+
     def forward(self, x: Array) -> Any:
         kind = x.dtype.kind
         lowest = -math.inf if kind == "f" else False if kind == "b" else np.iinfo(x.dtype).min
@@ -87,6 +89,8 @@ def max_windows(kernel_size: Pair, stride: Pair, pad: Pair) -> Windows:
 
 
 class AveragePooling(Windowed):
+    """The operation behind `F.average_pooling`."""
+
     def forward(self, x: Array) -> Any:
         taps = self.windows.taps(as_float(x))
         return functools.reduce(xp.add, taps) / len(taps)

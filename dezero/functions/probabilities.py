@@ -18,6 +18,8 @@ def shifted(x: Array, axis: Axis) -> Any:
 
 
 class Softmax(Function):
+    """The operation behind `F.softmax`."""
+
     _remedy = errors.AXES
 
     def __init__(self, axis: Axis = 1) -> None:
@@ -39,6 +41,8 @@ def softmax(x: Operand, axis: Axis = 1) -> Variable:
 
 
 class LogSoftmax(Softmax):
+    """The operation behind `F.log_softmax`."""
+
     def forward(self, x: Array) -> Any:
         z = shifted(x, self.axis)
         return z - xp.log(xp.exp(z).sum(self.axis, keepdims=True))

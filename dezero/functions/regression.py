@@ -15,6 +15,8 @@ def batch_size(x: Array | Variable) -> int:
 
 
 class MeanSquaredError(Broadcasting):
+    """The operation behind `F.mean_squared_error`."""
+
     def forward(self, x0: Array, x1: Array) -> Any:
         error = x0 - x1
         return (error * error).sum() / batch_size(error)

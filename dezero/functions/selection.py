@@ -75,6 +75,8 @@ def minimum(x0: Operand, x1: Operand) -> Variable:
 
 
 class Clip(Broadcasting):
+    """The operation behind `F.clip`."""
+
     def forward(self, x: Array, x_min: Array | None, x_max: Array | None) -> Any:
         y = x if x_min is None else xp.maximum(x, x_min)
         return y if x_max is None else xp.minimum(y, x_max)

@@ -94,6 +94,8 @@ class Windowed(Function):
 
 
 class Im2col(Windowed):
+    """The operation behind `F.im2col`."""
+
     def forward(self, x: Array) -> Array:
         return self.windows.view(x).copy()
 
@@ -102,6 +104,8 @@ class Im2col(Windowed):
 
 
 class Col2im(Windowed):
+    """The operation behind `F.col2im`."""
+
     def forward(self, x: Array) -> Array:
         return self.windows.overlay(self.windows.by_position(x), self.shape)
 
