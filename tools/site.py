@@ -64,8 +64,9 @@ def chapter_page(chapter: Path) -> str:
 
 
 def as_output(printed: str) -> str:
-    last_states = re.sub(r"(?m)^.*\r(?!\n)", "", printed)  # a progress bar redraws its line
-    return fenced(last_states, "{.text .output}") if last_states.strip() else ""
+    printed = re.sub(r"(?m)^.*\r(?!\n)", "", printed)  # a progress bar redraws its line
+    printed = re.sub(r'[^"\s]*ipykernel_\d+.\d+\.py', "<cell>", printed)  # a temporary file's name
+    return fenced(printed, "{.text .output}") if printed.strip() else ""
 
 
 def fenced(text: str, language: str) -> str:
