@@ -86,6 +86,7 @@ def library(gpu: bool) -> ModuleType:
 
 def on_gpu(array: Any) -> bool:
     """Whether this is a CuPy array. There can be none before CuPy has been imported."""
+    array = getattr(array, "_stands_for", array)  # an argument of a step that is being recorded
     return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 

@@ -118,7 +118,7 @@ class Trainer:
 
         With `tape`, the work on each batch is recorded and replayed: see `Tape`.
         """
-        from tqdm.auto import tqdm
+        from tqdm import tqdm
 
         model, _ = self._model_and_loss()
         _check_fit_arguments(epochs, checkpoint, save_every)

@@ -63,7 +63,7 @@ class Tracked(NDArrayOperatorsMixin):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # so that isinstance(x, np.ndarray) is what it would have been
-        return type(self._stands_for) if self.form == "array" else Tracked
+        return np.ndarray if self.form == "array" and not on_gpu(self._stands_for) else Tracked
 
     def eager(self) -> Any:
         return as_form(self._stands_for, self.form)

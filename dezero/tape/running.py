@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
-from dezero.devices import on_gpu
+from dezero.devices import on_gpu, placed
 from dezero.tape.program import Op, View
 from dezero.tape.refusals import TapeError
 
@@ -19,7 +19,7 @@ def runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
     outs: list[Any] = [None if view is None else array(view, False) for view in op.outs]
     if op.kind == "call":
         return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
-    gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel")
+    gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel") and op.name != "where"
     ins = [array(view, gpu and not (takes_numbers and view.uniform)) for view in op.ins]
     if op.kind == "kernel":
         run: Runner = op.function.bind(outs, ins)
@@ -87,4 +87,4 @@ def _call(op: Op, ins: list[Array], outs: list[Any]) -> None:
                     "the step was recorded, so the step has stopped part way. Under a tape, shapes "
                     "must follow from the shapes of the arguments: use F.where to select."
                 )
-            out[...] = y
+            out[...] = y if type(y) is type(out) else placed(y, on_gpu(out))

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import dezero
 from benchmarks import gpu as benchmark
 from benchmarks import problems
 from tests.gpu.traffic import traffic
@@ -22,6 +23,11 @@ def test_a_workload_has_the_losses_of_the_cpu_and_uploads_nothing(workload):
     expected = [on_cpu(), on_cpu()]
     with traffic(downloads=None):
         assert [on_gpu(), on_gpu()] == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_taped_side_has_the_losses_of_the_cpu():
+    on_cpu, taped = benchmark.on_cpu("gpt-8"), benchmark.on_gpu("gpt-8", wrap=dezero.Tape)
+    assert [taped() for _ in range(6)] == pytest.approx([on_cpu() for _ in range(6)], rel=1e-3)
 
 
 def test_a_side_that_computes_something_else_is_not_timed():

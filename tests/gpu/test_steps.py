@@ -16,7 +16,7 @@ from tests.gpu.traffic import assert_same, there, traffic
 
 BATCH, STEPS = 4, 6
 SETTLED = 4  # the steps before this one may draw weights, or be recorded
-WRAPS = {"eager": lambda step: step}
+WRAPS = {"eager": lambda step: step, "taped": dezero.Tape}
 
 
 def normal(*shape):

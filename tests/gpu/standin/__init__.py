@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tests.gpu.standin import arrays, routines
+from tests.gpu.standin import arrays, kernels, routines
 from tests.gpu.standin.arrays import computed, counts, fresh, ndarray, values
 
 __all__ = ["MODULES", "counts", "cupy", "install"]
@@ -106,6 +106,7 @@ cupy = module(
         if name not in _NOT_UFUNCS_IN_CUPY
     },
     **{name: getattr(np, name) for name in ("float16", "float32", "float64", "int32", "int64")},
+    ElementwiseKernel=kernels.ElementwiseKernel,
     uint8=np.uint8,
     ufunc=arrays.ufunc,
 )
