@@ -40,10 +40,11 @@ def train(predict, params):
 # ## A list that falls behind
 #
 # Say that we began with one matrix product, found that straight lines cannot separate spirals, and
-# put a hidden layer of ten units in front of it. The edit touches three places: where the
-# parameters are made, where they are used, and the list. We remember two.
+# put a layer of ten neurons, or *units*, in front of it. Such a layer is called *hidden*, since its
+# outputs are not the answer. The edit touches three places: where the parameters are made, where
+# they are used, and the list. We remember two.
 #
-# (A `Parameter` is a Variable in every respect. The class adds nothing but its name, which says
+# (A `Parameter` is a Variable in every respect. The class adds little but its name, which says
 # "this one is to be trained".)
 
 # %%
@@ -58,7 +59,7 @@ def by_hand(x):
 forgetful = train(by_hand, [W2, b2])
 
 # %% [markdown]
-# There is no error and no NaN. The loss has even fallen, from the $\ln 3 = 1.10$ of a blind guess,
+# There is no error and no NaN. The loss has even fallen, from the $\log 3 = 1.10$ of a blind guess,
 # and `gradcheck` would pass, since every gradient is right. Yet `W1` and `b1` still hold their
 # first values. You might spend an afternoon on the learning rate before you looked at the list.
 #
@@ -99,15 +100,16 @@ class Pair(Owner):
 print([param.shape for param in Pair().params()])
 
 # %% [markdown]
-# All four, and nobody wrote them down. A function that owns its parameters is called a *layer*.
-# Layers nest, so a whole network is a layer too, and one call at the top reaches everything.
-# (Why the weights are divided by a square root is the subject of chapter 14.)
+# All four, and nobody wrote them down. From here on, *layer* means any function that owns its
+# parameters, as chapter 5's row of neurons did. Layers nest, so a whole network is a layer too, and
+# one call at the top reaches everything. (Why the weights are divided by a square root is the
+# subject of chapter 14.)
 #
 # `dezero.Layer` is our `Owner` with two gaps closed. It looks inside lists, tuples and dicts, and
 # it yields a Parameter once even if two layers share it, which would otherwise be updated twice.
 # The search is `_search` in `dezero/layers/base.py`. You define `forward`, and call the layer like
-# a function. `dezero.Model` is a Layer that can also describe itself, and `L.Linear` is our
-# `Affine`.
+# a function. (Calling `super().__init__()` is customary, but not needed.) `dezero.Model` is a Layer
+# that can also describe itself, and `L.Linear` is our `Affine`.
 
 
 # %%
@@ -154,8 +156,8 @@ show(figure, "step11_boundaries")
 
 # %% [markdown]
 # The line where the colour changes is the *decision boundary*. On the left it cuts across the
-# arms: the last layer can only mix ten random features, which are too gently curved for the job.
-# On the right the features were trained too, and the boundary winds between the arms.
+# arms: the last layer can only mix ten random functions of the point, which are too gently curved
+# for the job. On the right those were trained too, and the boundary winds between the arms.
 #
 # Two shorthands will save us writing such classes. In `dezero.models`, `MLP((10, 3), F.tanh)` is
 # the same network as our `Net` (the letters stand for *multilayer perceptron*), and `Sequential(f,

@@ -37,7 +37,8 @@ with tempfile.TemporaryDirectory() as folder:
 x, t = table[:, :2].astype(np.float32), table[:, 2].astype(int)
 
 # %% [markdown]
-# A network wants one row of floats for each sample, and labels that are integers from 0.
+# A network wants one row of floats for each sample, and labels that are integers from 0. The floats
+# usually have 32 bits, which is precise enough for training and takes half the memory.
 #
 # ## Keep some of it back
 #
@@ -47,7 +48,8 @@ x, t = table[:, :2].astype(np.float32), table[:, 2].astype(int)
 # set. Let us hide the last third of the file, and train on the rest.
 #
 # `dezero.Trainer` holds a model and its optimizer. Its `step(loss)` is the three lines that we keep
-# writing: clear the gradients, run backward, update.
+# writing: clear the gradients, run backward, update. It returns the loss as a plain number. The
+# loss function and the accuracy that we also hand to the Trainer are for later in this chapter.
 
 
 # %%

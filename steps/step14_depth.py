@@ -4,10 +4,11 @@
 # One hidden layer learned the spiral. Twenty should find it easy, and with `Sequential` they are
 # no harder to write.
 #
-# The last chapter showed that tanh stops learning when its input is large. So let us take an
-# activation with no ceiling, the *rectifier* $\mathrm{relu}(x) = \max(x, 0)$, whose slope is 1
-# wherever it is not 0. And for the first weights, small random numbers seem the cautious choice:
-# say a standard deviation of 0.1.
+# The last chapter showed that tanh stops learning when its input is large. But some such bend, or
+# *activation*, must stand between the layers, or their matrices would multiply into one. So let us
+# take one with no ceiling: the *rectifier* or ReLU, $\mathrm{relu}(x) = \max(x, 0)$, whose slope is
+# 1 for every positive $x$. And for the first weights, small random numbers seem the cautious
+# choice: say a standard deviation of 0.1.
 
 # %%
 import matplotlib.pyplot as plt
@@ -45,10 +46,10 @@ def train(model):
 curves = {"0.1": train(deep(0.1))}
 
 # %% [markdown]
-# (Leave `norm` aside for now.) The loss starts at $\ln 3$, a blind guess, and has not moved in the
+# (Leave `norm` aside for now.) The loss starts at $\log 3$, a blind guess, and has not moved in the
 # fourth decimal. To find out why, look inside. For each layer we measure the typical size, the root
-# mean square, of its output and of the gradient that comes back to that output. The engine
-# normally drops such intermediate gradients, and `retain_grad=True` keeps them.
+# mean square, of its output and of the gradient that comes back to that output. The engine normally
+# drops such intermediate gradients, and `retain_grad=True` keeps them.
 
 
 # %%
@@ -99,8 +100,9 @@ for i in range(0, DEPTH + 1, 5):
 # The calculation holds only until training changes the weights, and must be done again for each new
 # kind of layer. The other way is to do inside the network what we did to the seeds: standardize.
 # *Layer normalization* takes each sample's row of outputs, subtracts the row's mean, and divides by
-# its standard deviation. Then it applies a gain and a bias, which are trained. Whatever the scale
-# of the weights before it, the result is the same. That is what `norm=True` puts in each block.
+# its standard deviation. Then it multiplies each column by a *gain* and adds a bias, both of which
+# are trained. Whatever the scale of the weights before it, the result is the same. That is what
+# `norm=True` puts in each block.
 
 # %%
 settings = {"0.1": (0.1,), "0.4": (0.4,), "0.2": (0.2,), "0.1, normalized": (0.1, True)}

@@ -60,7 +60,7 @@ plain, plain_losses = experiment(0.0)
 
 # %% [markdown]
 # On the training set the network beats the true rule, which should make us suspicious. It can have
-# done so only by learning the slips. On new points its loss is far above the $\ln 2 = 0.69$ of a
+# done so only by learning the slips. On new points its loss is far above the $\log 2 = 0.69$ of a
 # model that always answers "I don't know": it is often wrong, and sure of itself. This is
 # *overfitting*. The optimizer did as it was asked. With over 4,000 parameters for 100 points, there
 # are many ways to fit them, and nothing in the loss prefers the sensible one.
@@ -162,8 +162,9 @@ print(f"largest difference: {gap(from_weights):.2f} from weights, {gap(resumed)}
 
 # %% [markdown]
 # A run is more than its weights. Adam has its two averages and its count of steps, and the random
-# generator decides the next dropout masks. A *checkpoint* holds those as well, and a loader's place
-# in its epoch if you pass `loader=`. The resumed run is then the same to the last bit.
+# generator decides which outputs dropout zeroes next. A *checkpoint* holds those as well, and a
+# loader's place in its epoch if you pass `loader=`. The resumed run is then the same to the last
+# bit.
 
 # %%
 assert plain_losses[-1, 0] < dropped_losses[-1, 0]  # dropout fits the training set less well,

@@ -2,7 +2,8 @@
 # # 16. Can backward be differentiated?
 #
 # A second derivative is the derivative of a derivative. We have a machine that takes derivatives,
-# so let us run it twice. For $y = x^3$ at $x = 3$, we expect $3x^2 = 27$, and then $6x = 18$.
+# so let us run it twice. Chapter 9 did that in passing, and now we shall see how it works. For
+# $y = x^3$ at $x = 3$, we expect $3x^2 = 27$, and then $6x = 18$.
 #
 # `dezero.grad(y, x)` is the handiest form for this. It runs the same sweep as `y.backward()`, but
 # returns the gradients in a list, one for each Variable that you ask about, and leaves every
@@ -117,37 +118,33 @@ for derivative in derivatives[1:]:
 print(f"largest error in six orders: {max(errors):.0e}")
 
 # %% [markdown]
-# ## How to break it
+# ## Cutting the link
 #
-# All this rests on a promise: that `backward` computes with Variables. Here is a cube whose author
-# reached for `.data`.
-
+# All this rests on a promise: that `backward` computes with Variables. Chapter 9's `UsesData` broke
+# it. To the graph an array is a constant, so the slope came out right, with no link to $x$, and its
+# share of the second derivative was silently zero.
+#
+# Now and then a cut is what you want, to treat some result as a given number. Say so with
+# `dezero.constant(v)`, which the error message above offered. It has the values of `v`, and lets no
+# gradient through. Take the slope of $x^3$ at 3 once more, and multiply it by $x$.
 
 # %%
-class Cube(dezero.Function):
-    def forward(self, x):
-        return x**3
-
-    def backward(self, gy):
-        return gy * (3 * self.inputs[0].data ** 2)
-
-
 x = Variable(3.0)
-(first,) = grad(Cube()(x) + x**2, x, create_graph=True)
-(second,) = grad(first, x)
-print(f"x³ + x² at 3: slope {first:g} (should be 33), curvature {second:g} (should be 20)")
+(first,) = grad(x**3, x, create_graph=True)
+(linked,) = grad(first * x, x)
+(cut,) = grad(dezero.constant(first) * x, x)
+print(f"slope of the product: {linked:g} with the link, {cut:g} without it")
 
 # %% [markdown]
-# The slope is right, so this Function would train networks for years without complaint. But to the
-# graph, an array is a constant. The 27 has lost its link to $x$, and the cube's share of the second
-# derivative is silently zero. Delete `.data`, and all orders are right. This is why a new Function
-# should be checked beyond its first derivative, as we did in chapter 9.
+# The two products have the same value. But to the graph, the first is $3x^2 \cdot x$, with the
+# slope $9x^2$, and the second is just $27x$. A value does not tell you what its derivative will be.
+# That depends on how it was made.
 
 # %%
 assert float(slope) == 27 and float(curvature) == 18
 assert max(errors) < 1e-9
 assert counts[6] > 8 * counts[3]
-assert float(first) == 33 and float(second) == 2
+assert float(linked) == 81 and float(cut) == 27
 
 # %% [markdown]
 # `exercises/ex16_a_twice.py` shows why we used `grad` rather than `backward`, and

@@ -7,7 +7,8 @@
 #
 # It is convenient here to differentiate functions rather than results. `value_and_grad(f)` is a new
 # function, which wraps its argument in a Variable, calls `f`, sweeps, and returns the value and the
-# gradient as plain arrays.
+# gradient as plain arrays. (Given a Variable it returns Variables, so it can be differentiated in
+# its turn.)
 
 # %%
 import matplotlib.pyplot as plt
@@ -38,9 +39,9 @@ print("after 10,000 steps:", descent[-1].round(4))
 #
 # ## The table of second derivatives
 #
-# A function from $n$ numbers to $m$ numbers has $m \times n$ slopes. Their table is the *Jacobian*,
-# with a row for each output and a column for each input. A sweep that starts from 1 at one output
-# and 0 at the others gives that output's row, and `dezero.jacobian` gathers the rows.
+# A function from $n$ numbers to $m$ numbers has $m \times n$ slopes. Their table is the Jacobian of
+# chapter 7, with a row for each output and a column for each input. A sweep that starts from 1 at
+# one output and 0 at the others gives that output's row, and `dezero.jacobian` gathers the rows.
 #
 # The gradient is itself a function from $n$ numbers to $n$ numbers. Its Jacobian is the *Hessian*
 # $H$, whose entry $H_{ij}$ says how the slope along $i$ changes as we move along $j$.

@@ -9,9 +9,9 @@
 #
 # This is a *differential equation*: the unknown is a whole function. A network is an adjustable
 # function, so let it take $t$ and return $u$. We have no measurements to fit it to. But we can put
-# any candidate into the left side and see how far from zero the result is. That is the *residual*,
-# and its mean square over many times is a loss. A network trained in this way is called
-# *physics-informed*.
+# any candidate into the left side and see how far from zero the result is. That is the *residual*
+# (no relation to chapter 14's blocks), and its mean square over many times is a loss. A network
+# trained in this way is called *physics-informed*.
 #
 # This particular equation can be solved on paper, which gives us something to mark the answer
 # against. The training never sees it.
@@ -41,7 +41,7 @@ def residual(candidate, times):
     return acceleration + velocity + 9 * u
 
 
-times = np.linspace(0, 4, 60)[:, None]  # a column: 60 samples of one feature
+times = np.linspace(0, 4, 60)[:, None]  # a column: 60 samples of one number each
 print(f"largest residual of the exact solution: {abs(residual(exact, times)).max():.0e}")
 
 # %% [markdown]

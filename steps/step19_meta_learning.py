@@ -65,7 +65,7 @@ def query_error(model, wave, steps):
 # %% [markdown]
 # ## Practise on everything
 #
-# The obvious preparation is *pretraining*: fit the network to a great many waves, and hope that it
+# The usual preparation is *pretraining*: fit the network to a great many waves, and hope that it
 # ends up near them all. That is `query_error` with no steps of adaptation, averaged over a few new
 # tasks at each update. We then test on 100 waves that it has not seen.
 
@@ -94,10 +94,10 @@ pretrained = prepare(steps=0)
 pretrained_errors = examine(pretrained)
 
 # %% [markdown]
-# The first figure is about the score for always answering zero, and that is nearly what the
-# network has learned. For each wave there is an opposite one, so the best single guess is their
-# mean, a flat line. Adapting from there helps a little, and then stalls. We asked for weights that
-# are good as they stand, when we wanted weights that are good *after a step*.
+# The first number is about the score for always answering zero, and that is nearly what the network
+# has learned. For each wave there is an opposite one, so the best single guess is their mean, a
+# flat line. Adapting from there helps a little, and then stalls. We asked for weights that are good
+# as they stand, when we wanted weights that are good *after a step*.
 #
 # ## Ask for what you want
 #

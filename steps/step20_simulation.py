@@ -72,7 +72,9 @@ print(
 # %% [markdown]
 # The string comes out far too short, and the second line says why. This is chapter 1 again, with
 # misreading in the place of rounding: a second difference divides the error of each angle by
-# $h^2$, which multiplies it by 400. The "accelerations" are mostly noise.
+# $h^2$, which multiplies it by 400. The "accelerations" are mostly noise. Nor does it average out,
+# for an angle that is read too large also makes its own acceleration too negative, and that looks
+# like a stronger pull.
 #
 # ## Differentiate the solver instead
 #
@@ -97,7 +99,8 @@ print(f"through the solver: {length.grad:.6f}    by nudging: {nudged:.6f}")
 # They agree. Each of the 120 steps uses the length, and the sweep adds up what each contributes, as
 # it did for the paths of chapter 4. Now descend, from a poor guess of 2 m. The Parameter holds the
 # logarithms of the constants, so that neither can become negative, and so that a step of 0.05
-# changes either of them by about 5%, whatever its units.
+# changes either of them by about 5%, whatever its units. `beta1=0.5` replaces the 0.9 in Adam's
+# average of the gradient, so that it has less momentum to overshoot with.
 
 
 # %%
@@ -146,7 +149,7 @@ show(figure, "step20_landscape")
 # Over six seconds, a pendulum of the wrong length drifts out of step with the film. Once it is more
 # than half a swing behind, it fits better by falling further behind, into step with the *next*
 # swing. So the valley around the truth is narrow, and there is a shallow false one near 2 m.
-# Descent has found the bottom of that.
+# Our guess lay in that one, and descent has kept it there.
 #
 # In half a second no pendulum can lose half a swing, and that curve is one wide bowl. So fit the
 # beginning first, and let each answer be the guess for a longer stretch.

@@ -46,13 +46,16 @@ show(figure, "step21_strokes")
 
 # %% [markdown]
 # A batch of pictures has the shape (N, C, H, W): pictures, channels, height and width. A colour
-# photograph has three channels, and ours have one. The networks we know take vectors, so the
-# obvious thing is to flatten each picture into 256 numbers.
+# photograph has three channels, and ours have one. The networks we know take vectors, so flatten
+# each picture into 256 numbers, for layers that are *dense*: every input has a weight to every
+# output.
+#
+# The optimizer, `AdamW`, is Adam with *weight decay*. Each step also shrinks every weight a little,
+# so that those which the loss does not need fade away. It is one more guard against overfitting.
 
 
 # %%
 def train(model):
-    # AdamW is Adam that also shrinks all weights a little at each step, so that idle ones fade.
     trainer = dezero.Trainer(model, AdamW(0.03, weight_decay=0.3))
     for _ in range(100):
         trainer.step(F.softmax_cross_entropy(model(left[0]), left[1]))
@@ -81,8 +84,9 @@ dense = train(Sequential(F.flatten, L.Linear(32), F.relu, L.Linear(4)))
 # $16 - 5 + 1 = 12$ places to stand in each direction, so $y$ is 12 by 12.
 #
 # Four nested Python loops would compute this, as slowly as chapter 5. But we already own everything
-# needed to do it fast. Copy each window out into one row of a matrix, which is indexing. Applying
-# a linear layer to every row is then one matrix product.
+# needed to do it fast. Copy each window out into one row of a matrix, which is indexing. Applying a
+# linear layer to every row is then one matrix product. (Given more than two axes, `@` multiplies
+# the matrices in the last two, once for each picture.)
 
 # %%
 pixels = np.arange(256).reshape(16, 16)
@@ -124,15 +128,16 @@ print("the gradients agree:", np.allclose(our_gx.data, gx.data), np.allclose(our
 #
 # Move the stroke, and the bright spot in $y$ moves with it. Our question is not where a filter
 # matched, however, but whether it did. So keep only the largest of each filter's 144 responses,
-# which is called max *pooling*. With one filter for each kind of stroke, those four maxima can
-# serve as the logits, and that is the whole network.
+# which is called max *pooling*. Its gradient goes back to the winner alone. With one filter for
+# each kind of stroke, those four maxima can serve as the scores for the softmax, or *logits* as
+# they are usually called, and that is the whole network.
 
 # %%
 conv = L.Conv2d(4, kernel_size=5)
 shared = train(Sequential(conv, lambda y: y.max(axis=(2, 3))))
 
 # %% [markdown]
-# With an eightieth of the parameters, it recognises strokes in a place where it has never seen one.
+# With an eightieth of the parameters, it recognizes strokes in a place where it has never seen one.
 # And since a filter is a picture, we can look at what it learned.
 
 # %%

@@ -27,8 +27,8 @@ np.random.seed(0)
 signal, test = waves(3001), waves(101)  # (time, streams, 1)
 
 # %% [markdown]
-# The obvious attempt is a network from this value to the next. To score a model we feed it the test
-# signal in order, and leave out its first 20 guesses, which gives it a period to find its feet.
+# Begin with a network from this value to the next. To score a model we feed it the test signal in
+# order, and leave out its first 20 guesses, which gives it a period to find its feet.
 
 
 # %%
@@ -70,9 +70,10 @@ print(f"error without memory: {score(forgetful):.3f}")
 # $$c_t = f \cdot c_{t-1} + i \cdot u, \qquad h_t = o \cdot \tanh(c_t).$$
 #
 # The products are elementwise. The new content $u$ is computed like the $h_t$ above. So are the
-# *gates* $f$, $i$ and $o$, each with its own weights, but with a sigmoid in place of tanh: they lie
-# between 0 and 1, and say how much to keep, to write and to show. Where $f$ stays near 1, $c$
-# carries a value forward and its gradient back almost untouched.
+# *gates* $f$, $i$ and $o$, each with its own weights, but with the *sigmoid* $1 / (1 + e^{-x})$ in
+# place of tanh. That is the same S-shaped curve, running from 0 to 1, so the gates say how much to
+# keep, to write and to show. Where $f$ stays near 1, $c$ carries a value forward and its gradient
+# back almost untouched.
 #
 # `L.LSTM` keeps $h$ and $c$ on itself from one call to the next, until `reset_state()`. So the
 # natural training loop adds up the loss of ten time steps, updates the weights, and listens on.
@@ -95,7 +96,7 @@ def train(updates, truncate):
     trainer = dezero.Trainer(model, Adam())
     sizes = []
     for update in range(updates):
-        trainer.optimizer.alpha = 0.03 * (1 - update / updates)
+        trainer.optimizer.alpha = 0.03 * (1 - update / updates)  # a schedule, by hand
         loss = 0
         for now in range(10 * update, 10 * update + 10):
             loss += F.mean_squared_error(model(signal[now]), signal[now + 1])
@@ -119,9 +120,9 @@ print("Functions behind the loss, at every fifth update:", growing[::5])
 #
 # Resetting the state after each update would cure this, and give the network amnesia every ten
 # steps. We want to keep the *numbers* in $h$ and $c$, and forget only how they were made.
-# `loss.unchain_backward()` does that: it walks back from the loss and sets every `creator` on the
-# way to None (see `Variable.unchain_backward` in `dezero/core.py`). The state becomes a leaf, at
-# which the next sweep stops. This is *truncated backpropagation through time*.
+# `loss.unchain_backward()` does that: it walks back from the loss and erases every `creator` on the
+# way (see `Variable.unchain_backward` in `dezero/core.py`). The state becomes a leaf, at which the
+# next sweep stops. This is *truncated backpropagation through time*.
 
 # %%
 lstm, steady = train(300, truncate=True)

@@ -46,7 +46,7 @@ print("input: ", ids[0], "\ntarget:", targets[0])
 #
 # $$y_i = \sum_j A_{ij}\, v_j, \qquad\text{that is,}\qquad y = A v.$$
 #
-# Everything hangs on the weights $A$. The obvious choice is to hear all that has been read so far,
+# Everything hangs on the weights $A$. The simplest choice is to hear all that has been read so far,
 # and all of it equally.
 
 # %%
@@ -107,7 +107,7 @@ class Attending(Averaging):
         super().__init__()
         self.query, self.key = L.Linear(WIDTH), L.Linear(WIDTH)
 
-    def scores(self, x):
+    def scores(self, x):  # swapaxes transposes each string's matrix of keys
         return self.query(x) @ F.swapaxes(self.key(x), -1, -2) / math.sqrt(WIDTH)
 
     def weights(self, x):

@@ -101,10 +101,10 @@ print(recite(bare)[:160])
 #   for all positions. Its activation is GELU, a ReLU with the corner rounded off.
 # - **Add, never replace.** Each part's result is added to $x$. What a position knew stays there for
 #   later parts, and since the backward of a sum passes the gradient on unchanged, there is a clear
-#   road from the loss to the first layer. This is called a *residual* connection.
+#   road from the loss to the first layer. This is a *residual* connection.
 # - **A norm before each part.** Sums grow as they go, so each part reads $x$ through a layer norm,
-#   which brings every position's vector to mean 0 and variance 1. It mixes no positions, and so
-#   cannot leak the future.
+#   which brings every position's vector to mean 0 and standard deviation 1. It mixes no positions,
+#   and so cannot leak the future.
 #
 # The last two are chapter 14's cures for depth. All four together make a *transformer block*.
 
@@ -169,7 +169,7 @@ print(f"GPT:  {size(packaged)}")
 # `examples/tiny_gpt.py` trains a small one on any text of yours.
 #
 # Do not mistake our result for a grasp of English. With nearly a hundred parameters for each
-# character, memorising is the easy way out, and this is the overfitting of chapter 15, done on
+# character, memorizing is the easy way out, and this is the overfitting of chapter 15, done on
 # purpose. A model is driven to learn spelling and grammar when it has far more text than it can
 # store.
 
@@ -183,5 +183,5 @@ assert size(packaged) == size(transformer) - size(transformer.head)
 # `exercises/ex24_b_sampling.py` you give a model some freedom in what it writes.
 #
 # A GPT can make new things because each small choice had a right answer to be trained on. Suppose
-# that a model must produce a whole sample at a stroke, and that no one answer is right. We shall
-# need a stranger kind of loss. Can a loss hold a gradient?
+# that a model must produce a whole sample at a stroke, and that no one answer is right. The loss of
+# chapter 18 did without targets, by holding a gradient. Can such a loss teach a network to invent?

@@ -106,8 +106,9 @@ free = try_critic(lambda critic, real, fake: -gap(critic, real, fake))
 # `weight` of the term. This is the *gradient penalty*, and the whole is known as WGAN-GP. Look back
 # at `slopes`. Each score depends on its own point only, so the gradient of their sum holds every
 # point's gradient in its own row. That gradient is by the *input*. The optimizer will then want the
-# gradient of $L$ by the *weights*, which passes through the first backward pass: a second
-# derivative, as in chapter 18. `create_graph=True` is all that it takes.
+# gradient of $L$ by the *weights*, which passes through the first backward pass: a derivative of a
+# derivative, as in chapter 18. `create_graph=True` is all that it takes. And rectifiers will do
+# this time, since only one of the two derivatives is by the input.
 
 
 # %%

@@ -1,10 +1,10 @@
 # %% [markdown]
 # # 26. Where does the memory go?
 #
-# Take a network of 64 tanh layers, each 32 wide, and a batch of 1,024 samples. Its weights are
-# $64 \times 33 \times 32$ numbers of four bytes, about 0.3 MB. Their gradients are as much again,
-# and one layer's output is $1024 \times 32 \times 4$ bytes, or 0.13 MB. So a training step ought to
-# fit in a megabyte or so.
+# Take a network of 64 tanh layers, each 32 wide, and a batch of 1,024 samples. Its weights and
+# biases are $64 \times 33 \times 32$ numbers of four bytes, about 0.3 MB. Their gradients are as
+# much again, and one layer's output is $1024 \times 32 \times 4$ bytes, or 0.13 MB. So a training
+# step ought to fit in a megabyte or so.
 #
 # We can find out. Python's `tracemalloc` counts every array that is made while it is switched on,
 # and remembers the highest total.
@@ -63,8 +63,9 @@ print(f"training:   {peak(plain, 64):4.1f} MB")
 # Recall what a backward needs. The gradient of a layer's weights is `x.T @ gy`, which needs the
 # layer's input. The slope of tanh is $1 - y^2$, which needs its output. So every Function keeps its
 # `inputs`, and as long as the loss is alive, so is every array that led to it. Each of our layers
-# is two Functions, so the graph holds $64 \times 2 \times 0.13 = 17$ MB of these *activations*. The
-# first layer's are made first and needed last. They sit idle for the whole step.
+# is two Functions, so the graph holds $64 \times 2 \times 0.13 = 17$ MB of these in-between values,
+# which are also called *activations*. The first layer's are made first and needed last. They sit
+# idle for the whole step.
 #
 # This is the bill for chapter 3. Reverse mode gets all the slopes in one pass by remembering the
 # whole computation. `no_grad` remembers nothing, and gives no gradient. A smaller batch helps in
@@ -99,7 +100,8 @@ print(f"in halves:  {peak(in_halves, 64):4.1f} MB")
 #
 # `dezero.recompute(f, h)` does this bookkeeping for you. It returns `f(h)`, but leaves in the graph
 # a single Function, whose backward repeats the work of `f` and sweeps through it (`Recomputed` in
-# `dezero/calculus/recomputation.py`). Elsewhere the method is called gradient checkpointing.
+# `dezero/calculus/recomputation.py`). Elsewhere the method is called gradient checkpointing, though
+# it has nothing to do with the files of chapter 15.
 #
 # How long should a stretch be? With $n$ layers in stretches of $k$, we hold $n/k$ values at the
 # cuts, and the $2k$ activations of the one stretch that is being swept. Short stretches make the

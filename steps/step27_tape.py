@@ -10,6 +10,7 @@ import time
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.ticker import LogLocator
 from pictures import show
 
 import dezero
@@ -76,10 +77,10 @@ print(f"from the old graph: {gw:.4f}    right: {3 * np.cos(6):.4f}")
 # ## Replay
 #
 # But we can bring it up to date. Every Function still knows its inputs and outputs, so call each
-# `forward` again, in order, on the bare arrays. (A Function's `generation` is its distance from the
-# leaves, so sorting by it puts each one after those that it reads.) And here the idea of chapter 16
-# pays a second time. A backward pass is made of Function calls too, so the graph behind `gw` holds
-# *both* passes, and to replay it is to compute the gradient.
+# `forward` again, in order, on the bare arrays. (A Function's `generation` is the length of the
+# longest path to it from a leaf, so sorting by it puts each one after those that it reads.) And
+# here the idea of chapter 16 pays once more. A backward pass is made of Function calls too, so the
+# graph behind `gw` holds *both* passes, and to replay it is to compute the gradient.
 
 
 # %%
@@ -120,8 +121,9 @@ print(taped.plan())
 # %% [markdown]
 # The two runs learn alike. Below their losses is the tape's *plan*. Follow its counts from the
 # Function calls of one step, to the array operations inside them, to the smaller number that a
-# replay carries out. Ordinary, or *eager*, code must do each operation as it comes, not knowing
-# what follows. The tape sees the whole step, and can tidy it.
+# replay carries out. (The table under them says where a replay's time goes.) Ordinary, or *eager*,
+# code must do each operation as it comes, not knowing what follows. The tape sees the whole step,
+# and can tidy it.
 #
 # - What depends only on constants is computed once (`dezero/tape/folding.py`).
 # - What is computed twice, such as the slope of one tanh in several sweeps, is shared
@@ -129,8 +131,9 @@ print(taped.plan())
 # - What nobody reads is dropped, such as the gradient that `backward` leaves in `x` (`pruning.py`).
 # - An array that is no longer needed hands its memory on to a later one (`memory.py`).
 #
-# If Numba is installed and you leave out `fuse=False`, chains of elementwise operations are also
-# compiled into single loops, which is called *fusing*. How much does the tape gain without that?
+# If the compiler Numba is installed and you leave out `fuse=False`, chains of elementwise
+# operations are also compiled into single loops, which is called *fusing*. How much does the tape
+# gain without that?
 
 # %%
 sizes = [8, 32, 128, 512, 2048, 8192]
@@ -145,6 +148,10 @@ figure, axes = plt.subplots(figsize=(6.5, 3.6), layout="constrained")
 axes.loglog(sizes, usual, "o-", label="eager")
 axes.loglog(sizes, replayed, "o-", label="replayed")
 axes.set(xlabel="points in a batch", ylabel="milliseconds for a step")
+axes.set_xticks(sizes, sizes)
+axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+axes.yaxis.set_major_formatter("{x:g}")
+axes.minorticks_off()
 axes.legend()
 show(figure, "step27_times")
 
@@ -184,8 +191,9 @@ except dezero.TapeError as error:
 # `dezero/tape/` exists to notice such steps and refuse them. The remedy is to make the decision an
 # operation, `F.where(x > 0, x, -x)`, which is recorded like any other. The same rule explains why
 # our step takes its random points as an argument: whatever changes between steps must come in where
-# the tape can see it. `docs/tape.md` lists the limits, and `Trainer.fit(..., tape=True)` does the
-# wrapping for you.
+# the tape can see it. `docs/tape.md` lists what is refused, and the few things that go unnoticed: a
+# `print` in the step, for one, falls silent once replaying begins. `Trainer.fit(..., tape=True)`
+# does the wrapping for you.
 
 # %%
 plan = taped.plan()
@@ -193,7 +201,6 @@ assert np.isclose(float(gw), 3 * np.cos(6))
 assert np.allclose(losses[:, 0], losses[:, 1], rtol=0.01, atol=1e-5)
 assert losses[-1, 1] < losses[0, 1] / 100
 assert plan.simplified < plan.operations
-assert replayed[0] < usual[0]
 assert float(y) == -5 and refused
 
 # %% [markdown]

@@ -7,7 +7,9 @@
 # on arrays that live there.
 #
 # This chapter uses an NVIDIA GPU if you have one and CuPy is installed (`docs/gpu.md` says how).
-# Otherwise it runs on the CPU, and the first cell tells you which.
+# Otherwise it runs on the CPU, and the first cell tells you which. What we say of a GPU's speed is
+# what to expect, and not something that we have measured. The same page of the manual says what has
+# been tested.
 
 # %%
 import time
@@ -39,7 +41,8 @@ else:
 # CuPy's arrays, gradients of every order come along for nothing.
 #
 # By custom, `xp` names whichever of the two libraries is in use. Here is an activation of our own,
-# $y = \log(1 + e^x)$, that asks its input which one that is.
+# the softplus $y = \log(1 + e^x)$, that asks its input which one that is. Its slope is the sigmoid
+# of chapter 22.
 
 
 # %%
@@ -87,10 +90,10 @@ for device in devices:
 #
 # ## When it pays
 #
-# The obvious hope is that everything now runs faster. Test it, with a training step on ever wider
-# networks. Timing a GPU has a trap: Python does not wait for an operation to finish. It puts the
-# operation in a queue and runs on, and waits only when it needs a value on the host. So the timed
-# work must end by fetching a result, or we would time the queueing alone.
+# Does everything now run faster? Test it, with a training step on ever wider networks. Timing a GPU
+# has a trap: Python does not wait for an operation to finish. It puts the operation in a queue and
+# runs on, and waits only when it needs a value on the host. So the timed work must end by fetching
+# a result, or we would time the queueing alone.
 
 
 # %%
@@ -102,7 +105,7 @@ def milliseconds(width):
         start = time.perf_counter()
         model.cleargrads()
         F.mean(model(x) ** 2).backward()
-        float(model.l0.W.grad[0, 0])  # the last thing computed: wait for it
+        float(model.l0.W.grad[0, 0])  # the first layer's gradient is computed last: wait for it
         times.append(time.perf_counter() - start)
     return 1000 * min(times)  # the first run also sets things up
 
@@ -171,8 +174,8 @@ if "gpu" in devices:
 #
 # Three ideas have carried us all the way. Record what a program computes. Walk the record backward,
 # multiplying by each operation's slope and adding where paths meet. And write that walk in the same
-# operations, so that it can be recorded in its turn. The first two trained every network here, from
-# 41 scalars to a transformer. The third gave us Newton's method, equations as losses, learning to
+# operations, so that it can be recorded in its turn. The first two were enough for networks from 41
+# scalars to a transformer. The third gave us Newton's method, equations as losses, learning to
 # learn, the gradient penalty and the tape.
 #
 # Open `dezero/core.py` and `dezero/graph.py` now, and read them from the top. You have written a

@@ -1,7 +1,7 @@
 """19a (predict): MAML with one weight
 
-A model has a single weight w. Its support loss is c * (w - a)**2 / 2, and its query loss is (w -
-b)**2 / 2. It takes `steps` steps of descent on the support loss, at the given rate.
+A model has a single weight w. Its support loss is c * (w - a)**2 / 2, and its query loss is
+(w - b)**2 / 2. It takes `steps` steps of descent on the support loss, at the given rate.
 
 Write the adapted weight, and then the derivative of the query loss at that weight by the weight w
 that it started from. Both are plain arithmetic.
