@@ -20,7 +20,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from pictures import show
+from pictures import show  # from this folder: saves a figure, or shows it in a notebook
 
 import dezero
 import dezero.functions as F
@@ -87,11 +87,11 @@ print("1 + 1e-16 == 1 is", 1 + 1e-16 == 1)
 #
 # $$\frac{f(x + h) - f(x - h)}{2h}.$$
 #
-# The term $\tfrac12 h^2 f''(x)$ is the same on both sides and cancels, which leaves a truncation
-# error of about $h^2$. Now the balance is $h^2 = \varepsilon / h$, so we expect the best step near
-# $10^{-5}$, with an error near $10^{-11}$. We can test all of these predictions in one picture.
-# Rounding is erratic, and at any one point a step may be lucky, so we average the error over 200
-# points near $x = 1$.
+# The term $\tfrac12 h^2 f''(x)$ is the same on both sides and cancels. The next term is in $h^3$,
+# and dividing by $2h$ leaves a truncation error of about $h^2$. Now the balance is
+# $h^2 = \varepsilon / h$, so we expect the best step near $10^{-5}$, with an error near $10^{-11}$.
+# We can test all of these predictions in one picture. Rounding is erratic, and at any one point a
+# step may be lucky, so we average the error over 200 points near $x = 1$.
 
 
 # %%
@@ -121,8 +121,8 @@ show(figure, "step01_errors")
 # %% [markdown]
 # Read the picture from right to left, the way that we shrank the step. Both errors fall, the
 # central one twice as steeply, until they meet the same rising line of rounding error. Each curve
-# is a V, and the bottom of each V is far above the dashed line. No choice of step gets under that
-# floor.
+# is a V, and no choice of step gets under its bottom, which is far above the dashed line at
+# $\varepsilon$.
 #
 # ## The larger trouble
 #
@@ -158,9 +158,9 @@ gradient = gradient_by_nudging(sum_of_squares, xs)
 print(f"slopes from {gradient[0]:.4f} to {gradient[-1]:.4f}, in {calls} calls")
 
 # %% [markdown]
-# Two calls for each input. A modest network has a million inputs of this kind. If one call takes a
-# hundredth of a second, one gradient takes more than five hours, and training needs many thousands
-# of gradients.
+# Two calls for each input. In training, the inputs that we nudge are the adjustable numbers, and a
+# modest network has a million of them. If one call takes a hundredth of a second, one gradient
+# takes more than five hours, and training needs many thousands of gradients.
 #
 # Keep the central difference all the same. It is so simple that it is hard to get wrong, which
 # makes it the right judge of cleverer methods, and chapter 9 uses it for that.
@@ -175,12 +175,12 @@ F.exp(F.sin(v)).backward()
 print(f"dezero       {v.grad:.12f}    error {abs(float(v.grad) - exact):.0e}")
 
 # %% [markdown]
-# Every chapter ends by asserting what it has claimed, so that you need not take its word. Change
-# the function or the point above, and see which claims survive.
+# Every chapter ends by asserting what it has claimed, so that you need not take its word. Move `x`
+# and `points` elsewhere, and see which claims survive.
 
 # %%
 for error in errors.values():
-    assert error[0] > 1e4 * error.min() < error[-1]  # a V: both ends are far above the bottom
+    assert min(error[0], error[-1]) > 1e4 * error.min()  # a V: both ends are far above the bottom
 assert 1e-9 < errors["one-sided"].min() < 1e-7
 assert 1e-12 < errors["central"].min() < 1e-10
 assert np.allclose(gradient, 2 * xs) and calls == 2 * len(xs)

@@ -27,10 +27,10 @@ for rounds in range(1, 13):
 print(f"after round {rounds}: {len(derivative):,} characters")
 
 # %% [markdown]
-# The formula more than doubles with each round, although the program does only three more
-# operations. The program computes each intermediate result once and keeps it as a number, whereas
-# the formula spells it out afresh wherever it is used. And a program with an `if` or a `while` may
-# have no single formula at all.
+# The formula for the derivative more than doubles in length with each round, although the program
+# does only three more operations. The program computes each intermediate result once and keeps it
+# as a number, whereas the formula spells it out afresh wherever it is used. And a program with an
+# `if` or a `while` may have no single formula at all.
 #
 # We never wanted the formula, though. We wanted its value at one point. So let us apply the rules
 # of differentiation to numbers, one operation at a time, while the program runs.
@@ -163,7 +163,8 @@ print(f"dual number {by_dual:.12f}\nformula     {by_formula:.12f}\ndezero      {
 # ## More than one input
 #
 # Take $f(a, b) = ab + \sin a$, whose partial derivatives are $b + \cos a$ and $a$. It is tempting
-# to give both inputs the slope 1, and hope for both answers.
+# to give both inputs the slope 1, and hope for both answers. At $a = 2$ and $b = 5$, they should be
+# 4.5839 and 2.
 
 
 # %%

@@ -10,8 +10,9 @@
 # can be had from its value: if $y = \tanh s$, then $dy/ds = 1 - y^2$.
 #
 # We take $x_1 = 2$, $w_1 = -3$, $x_2 = 0$, $w_2 = 1$, and a bias of about 6.88, picked so that the
-# slopes come out round. Five numbers go in, so dual numbers would need five passes. Let us write
-# down what each of those passes would multiply together, with $s$ for the sum inside the tanh.
+# slopes come out round. Five numbers go in, so dual numbers would need five passes. With $s$ for
+# the sum inside the tanh, each pass would follow the chain rule, and multiply the slope of $s$ for
+# its own input by $dy/ds$. Let us write those products down.
 
 # %%
 import math
@@ -120,7 +121,8 @@ for name, leaf in zip(given, leaves):
 #
 # `dezero` calls its Node a `Variable`, and keeps mathematical functions in `dezero.functions`,
 # which we import as `F`. It normally discards the gradients of intermediate results, to save
-# memory. We ask it to retain them, so that it can draw them.
+# memory. We ask it to retain them, so that it can draw them, and we give the Variables names to
+# label the picture.
 
 # %%
 variables = {name: dezero.Variable(value, name) for name, value in given.items()}
@@ -141,7 +143,7 @@ show(dezero.draw(output), "step03_neuron")
 # - **An addition copies it.** Both local slopes are 1, so the same 0.5 reaches `b` and both
 #   products.
 # - **A multiplication gives each factor the gradient times the other factor.** So `x1` gets
-#   $0.5 \times -3 = -1.5$, and `w1` gets $0.5 \times 2 = 1.0$.
+#   $0.5 \times (-3) = -1.5$, and `w1` gets $0.5 \times 2 = 1.0$.
 # - `w2` gets 0. It is multiplied by an input of 0, so changing it would change nothing.
 #
 # A gradient is a prediction, and we can test it. That of `x1` says that raising `x1` by 0.001

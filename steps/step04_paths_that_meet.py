@@ -108,7 +108,8 @@ for times in [4, 8, 12, 16]:
 #
 # $$a = x^2, \qquad b = a^2, \qquad y = a + b.$$
 #
-# So $y = x^2 + x^4$, and the slope at $x = 2$ is $2x + 4x^3 = 36$.
+# So $y = x^2 + x^4$, and the slope at $x = 2$ is $2x + 4x^3 = 36$. We let `dezero` draw it, with
+# the gradients that we should get.
 
 # %%
 v = dezero.Variable(2.0, "x")
@@ -147,9 +148,9 @@ for order in ["yabx", "ybax"]:
     print(f"{', '.join(order)}:  a.grad = {a.grad}, x.grad = {x.grad}")
 
 # %% [markdown]
-# In the first order, `a` took its turn when it had received only the 1. The other 8 came later,
-# and stayed there. Notice how well the mistake hides: `a.grad` ends up right, and only what lies
-# behind it is wrong.
+# In the first order, `a` took its turn when it had received only the 1. The other 8 came later, and
+# was never passed on. Notice how well the mistake hides: `a.grad` ends up right, and only `x.grad`
+# is wrong.
 #
 # So the rule is that **a Node must wait until everything that uses it has had its turn.** An order
 # with that property is called a reverse *topological order*. There are algorithms for finding one,

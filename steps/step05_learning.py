@@ -3,8 +3,9 @@
 #
 # Think of a lamp wired to three switches, so that flipping any one of them changes it from off to
 # on, or from on to off. Write -1 and 1 for the two positions of a switch, and for off and on. Then
-# the lamp is the product of the three switches. We shall show a network the eight cases, tell it
-# nothing about the rule, and see whether slopes alone can lead it to the right answers.
+# the lamp is the product of the three switches. We shall show a network the eight cases, or
+# *examples*, each with its right answer, or *target*. We tell it nothing about the rule, and see
+# whether slopes alone can lead it to those answers.
 #
 # First the engine, gathered from chapters 3 and 4 into one class. Only subtraction is new.
 
@@ -68,7 +69,8 @@ targets = [math.prod(switches) for switches in cases]
 # Plain lists will hold them. A neuron is a list of its bias and its weights, a layer is a list of
 # neurons, and a network is a list of layers. The sizes 3-4-4-1 mean three inputs, two layers of
 # four neurons, and one neuron for the answer. We start the parameters at random, since neurons that
-# began alike could get the same gradients and never come to differ.
+# began alike could get the same gradients and never come to differ. The arguments `number` and
+# `tanh` will let us run the same network on `dezero`, as a check.
 
 
 # %%
@@ -94,14 +96,14 @@ def predict(network, switches, number=Node, tanh=Node.tanh):
 print(len(parameters(make_network([3, 4, 4, 1]))), "parameters")
 
 # %% [markdown]
-# That is $4 \times (1 + 3) + 4 \times (1 + 4) + (1 + 4) = 41$. The arguments `number` and `tanh`
-# will let us run the same network on `dezero`, as a check.
+# That is $4 \times (1 + 3) + 4 \times (1 + 4) + (1 + 4) = 41$.
 #
 # ## One number for how wrong it is
 #
 # A backward pass starts from a single output, so we must sum up the eight mistakes in one number,
-# the *loss*. We take the mean of the squared differences between predictions and targets. It is 0
-# only when every answer is right, and a network that always says 0 has a loss of 1.
+# the *loss*. We take the *mean squared error*, the mean of the squared differences between the
+# network's predictions and the targets. It is 0 only when every answer is right, and a network that
+# always says 0 has a loss of 1.
 #
 # The loss is computed from Nodes, so it is a Node too, and its graph reaches back through all eight
 # predictions to the parameters. Each parameter is used in all eight, so here we depend on the
@@ -221,10 +223,11 @@ show(figure, "step05_losses")
 # others. The network can express that, because its inner neurons come to respond to combinations of
 # switches. Nobody told them which combinations: each parameter only followed its own slope.
 #
-# The run with stale gradients is the one to remember. It raises no error, and at first it even
-# falls faster than the right one. Had we stopped at step 100, we would have called it a success, so
-# a falling loss does not prove that a training loop is right. `dezero` adds up gradients in the
-# same way, and there you clear one with `p.cleargrad()`.
+# The run that never clears is the one to remember. (Its loss jumps by halves because its answers
+# are stuck at -1 or 1, where each wrong one costs $2^2 / 8$.) The mistake raises no error, and at
+# first the loss even falls faster than it should. Had we stopped at step 100, we would have called
+# it a success, so a falling loss does not prove that a training loop is right. `dezero` adds up
+# gradients in the same way, and there you clear one with `p.cleargrad()`.
 
 # %%
 assert len(parameters(network)) == 41 and gap < 1e-12

@@ -7,7 +7,9 @@
 #
 # $$L = \sum_{i=1}^{n} \tanh(w_i x_i + b_i)^2.$$
 #
-# The next cell is the engine of chapter 5, unchanged. The one after it sets it to work.
+# The next cell is the engine of chapter 5, unchanged. The one after it finds the gradient of the
+# weights twice: with the engine, and with the formula
+# $\partial L / \partial w_i = 2 y_i (1 - y_i^2) \, x_i$, where $y_i$ is the output of neuron $i$.
 
 # %%
 import itertools
@@ -153,8 +155,9 @@ def history(y):
 
 # %% [markdown]
 # This is the sweep of chapter 4, with `f.backward(...)` where the multiplication by a slope used to
-# be. In `Add()(self, other)`, the first pair of brackets makes a new Function, and the second runs
-# its `__call__`, which does the recording for every kind of operation.
+# be. A `grad` is `None` until its first piece arrives. In `Add()(self, other)`, the first pair of
+# brackets makes a new Function, and the second runs its `__call__`, which does the recording for
+# every kind of operation.
 #
 # One detail is deliberate. We write `x.grad + gx`, which makes a new array, and not `+=`, which
 # would write into the old one. As you are about to see, an addition hands the *same* array to both
@@ -216,7 +219,7 @@ def with_arrays(ws, xs, bs):
 
 
 record = history(loss_of(*map(Variable, arrays)))
-print("the whole record:", *(type(f).__name__ for f in record))
+print("recorded, the youngest first:", *(type(f).__name__ for f in record))
 
 sizes = [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
 times = {f: [seconds(f, arrays[:, :n]) for n in sizes] for f in [with_nodes, with_arrays, by_hand]}
@@ -231,20 +234,20 @@ axes.legend()
 show(figure, "step06_times")
 
 # %% [markdown]
-# Five records have replaced 80,001. In the picture, the cost of Nodes climbs in step with $n$ from
-# the start. The cost of arrays is flat at first, because it is all bookkeeping and there are five
-# records whatever $n$ is. It starts to rise only when the arithmetic begins to count, and from
-# there on it stays within a small factor of the formula that we derived by hand.
+# Five Functions have replaced 80,001 Nodes. In the picture, the cost of Nodes climbs in step with
+# $n$ from the start. The cost of arrays is flat at first, because it is all bookkeeping and there
+# are five records whatever $n$ is. It starts to rise only when the arithmetic begins to count, and
+# from there on it stays within a small factor of the formula that we derived by hand.
 #
 # Look at the left edge too. For a single number, arrays are the slower. A framework like this is
 # fast when each operation is large, so a Python loop over elements is the thing to avoid.
 #
 # `dezero/core.py` has these same two classes. Most of what they add is convenience and error
 # messages, but two differences are worth knowing. Our Function and its output refer to each other,
-# which keeps their arrays in memory until Python's garbage collector comes round. There, a Function
-# has a list of *weak references*, which keep nothing alive, and gets its output by calling one:
-# `self.outputs[0]()`. And a `grad` there is itself a Variable, with the array in `grad.data`.
-# Chapter 9 says why.
+# which keeps their arrays in memory until Python's garbage collector comes round. In `dezero`, a
+# Function holds its outputs only by *weak references*, which keep nothing alive. You call such a
+# reference to get the object, so our `self.output` becomes `self.outputs[0]()`. And a `grad` in
+# `dezero` is itself a Variable, with the array in `grad.data`. Chapter 9 says why.
 
 # %%
 w, x, b = (dezero.Variable(array) for array in arrays)

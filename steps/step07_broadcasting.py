@@ -103,8 +103,8 @@ print(bias.grad)
 # $$\mathit{gx}_j = \sum_i \mathit{gy}_i \, J_{ij},
 #   \qquad \text{or} \qquad \mathit{gx} = J^\top \mathit{gy}.$$
 #
-# The sum runs down a column of $J$, which is a row of its *transpose* $J^\top$, NumPy's `J.T`.
-# Every `backward` is a way of multiplying by $J^\top$ without building it.
+# The sum runs down a column of $J$, which is a row of its *transpose* $J^\top$, so in NumPy this is
+# `gx = J.T @ gy`. Every `backward` is a way of multiplying by $J^\top$ without building it.
 #
 # Operations that only copy, move and add are *linear*: their slopes are constants, and the forward
 # pass itself is $y = Jx$. Here are four of them. We write each `backward` by thinking about where
@@ -160,7 +160,8 @@ class Pick(Function):
 
 # %% [markdown]
 # To see the matrix of a linear function, feed it an array that is all zeros but for a single 1.
-# What comes out is one column. We do that for `forward`, and separately for `backward`.
+# What comes out is one column. We do that for `forward`, and separately for `backward`. (We leave
+# out `Reshape`, which keeps the elements in their order.)
 
 
 # %%
@@ -195,14 +196,16 @@ show(figure, "step07_transposes")
 # ## The dot-product test
 #
 # Building matrices will not do for large arrays, but there is a short cut. Write $u \cdot v$ for
-# the *dot product*, `np.sum(u * v)`. For any $x$ and any $\mathit{gy}$,
+# the *dot product*, `np.sum(u * v)`. If the operation is linear, then for any $x$ and any
+# $\mathit{gy}$,
 #
 # $$\mathit{gy} \cdot (Jx) = \sum_{i,j} \mathit{gy}_i \, J_{ij} \, x_j
 #   = (J^\top \mathit{gy}) \cdot x.$$
 #
 # The left side uses only `forward`, and the right side only `backward`. If `backward` multiplies by
 # any other matrix, the two sides will differ for almost every random choice of $x$ and
-# $\mathit{gy}$. There is no step $h$ here, so they should agree to the last digits.
+# $\mathit{gy}$. There is no step $h$ here, so the gap between them should be mere rounding, near
+# $10^{-15}$.
 
 # %%
 rng = np.random.default_rng(0)
@@ -228,10 +231,10 @@ for name, gap in gaps.items():
     print(f"{name:15} {gap:.0e}")
 
 # %% [markdown]
-# The test has caught us out. An index can name one element twice, and then picking is copying, so
-# backward must add. Our assignment kept only the last gradient: chapter 4's mistake in new clothes.
-# Even `gx[index] += gy` would not do, since NumPy reads all the old values before it writes any.
-# The function made for this is `np.add.at`.
+# The last row has caught us out. An index can name one element twice, and then picking is copying,
+# so backward must add. Our assignment kept only the last gradient: chapter 4's mistake in new
+# clothes. Even `gx[index] += gy` would not do, since NumPy reads all the old values before it
+# writes any. The function made for this is `np.add.at`.
 
 
 # %%
@@ -246,8 +249,10 @@ mended = dot_test(GetItem([3, 0, 3]), (4,))
 print(f"pick [3, 0, 3]  {mended:.0e}")
 
 # %% [markdown]
-# `dezero/core.py` has these operations in the same pairs: `BroadcastTo` with `SumTo`, and `GetItem`
-# with `Scatter`. To finish, we send a column of numbers through all of ours, and through `dezero`.
+# `dezero/core.py` has these operations in pairs, each the backward of the other: `BroadcastTo` with
+# `SumTo`, and `GetItem` with `Scatter`, which is our `np.add.at`. To finish, we broadcast a column
+# of four numbers to (4, 3), reshape it to (2, 6), pick four elements and sum them, with our
+# operations and with `dezero`.
 
 # %%
 column, row = rng.normal(size=(4, 1)), rng.normal(size=3)
@@ -261,7 +266,8 @@ F.sum((theirs + row).reshape(2, 6)[[0, 0, 0, 1], [1, 1, 4, 5]]).backward()
 print("ours", ours.grad.ravel(), " dezero", theirs.grad.data.ravel())
 
 # %% [markdown]
-# Each gradient simply counts how often that number reached the final sum.
+# Each gradient counts how often that number reached the final sum. The first number fills places 0
+# to 2 of row 0, and we picked place 1 twice. We picked no copy of the third.
 
 # %%
 assert naive_shape == (2, 3) and np.array_equal(bias.grad, [2, 2, 2])

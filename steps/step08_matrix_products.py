@@ -7,7 +7,8 @@
 # $$Y_{nh} = \sum_d X_{nd} \, W_{dh},$$
 #
 # which is the matrix product `Y = X @ W`, of shapes $(N, D)$ and $(D, H)$, giving $(N, H)$. All the
-# loops of a layer in chapter 5 have become one operation. It is the last that our engine needs.
+# loops of a layer in chapter 5 have become one operation. Let us add it to the engine of chapter 7,
+# which the next cell repeats.
 
 # %%
 import itertools
@@ -121,9 +122,10 @@ print(derived)
 #
 # ## A problem with a known answer
 #
-# The simplest model that uses a matrix product is *linear regression*: predict $XW + b$, with no
-# tanh, and minimise the mean squared error as in chapter 5. It makes a good trial for an engine,
-# because linear algebra can find the best $W$ and $b$ directly, with no gradients at all.
+# A function with parameters to train is called a *model*. The simplest one that uses a matrix
+# product is *linear regression*: predict $XW + b$, with no tanh, and minimize the mean squared
+# error as in chapter 5. It makes a good trial for an engine, because linear algebra can find the
+# best $W$ and $b$ directly, with no gradients at all.
 #
 # We need chapter 7's `Add`, and a loss. An operation can be as large as we like, provided that we
 # know its backward, so we make the whole loss one Function. For $M$ elements it is
@@ -208,9 +210,10 @@ show(figure, "step08_regression")
 # ## Handing over
 #
 # Our engine is complete. With chapter 6's `Tanh` between two matrix products, it would train a
-# network of any size. From now on we use `dezero`, and you know what it does when it runs. Here is
-# the same loss in it, at a random point. Bare arrays such as `X` count as constants there, and no
-# time is spent on their gradients.
+# network of any size. From now on we use `dezero`, and you know what it does when it runs. Its
+# Variables have NumPy's operators and indexing, and methods such as `sum`, `mean` and `reshape`.
+# Here is the same loss in it, at a random point. Bare arrays such as `X` count as constants there,
+# and no time is spent on their gradients.
 
 # %%
 start = [rng.normal(size=(3, 1)), rng.normal(size=1)]

@@ -10,7 +10,8 @@
 #
 # First, here is how an operation is written for `dezero`. As in our own engine, `forward` takes
 # arrays. But `backward` takes and returns *Variables*, for a reason that this chapter will come to,
-# and a single gradient needs no tuple.
+# and a single gradient needs no tuple. You may also call one `Cube()` many times, since `dezero`
+# records each use separately.
 
 # %%
 import matplotlib.pyplot as plt
@@ -142,10 +143,10 @@ show(figure, "step09_checks")
 # A backward is right where its crosses sit in the rings. In the upper row, all four look perfect.
 # In the lower row, only `Cube` does.
 #
-# The tolerance comes from chapter 1. Central differences with $h = 10^{-5}$ are good to about ten
-# digits, so asking for six leaves room for rounding and still catches small mistakes. That assumes
-# NumPy's usual 64-bit floats. The 32-bit ones that networks are often trained with hold only seven
-# digits, and are too coarse for this test.
+# The tolerance in `verdicts`, `rtol=1e-6`, comes from chapter 1. Central differences with
+# $h = 10^{-5}$ are good to about ten digits, so asking for six leaves room for rounding and still
+# catches small mistakes. That assumes NumPy's usual 64-bit floats. The 32-bit ones that networks
+# are often trained with hold only seven digits, and are too coarse for this test.
 #
 # ## A mistake that even this misses
 #
@@ -167,7 +168,7 @@ def two_derivatives(cube):
     x = Variable(2.0)
     (cube(x) + x * x).backward(create_graph=True)
     slope = x.grad
-    x.cleargrad()
+    x.cleargrad()  # or the second derivative would be added to the first
     slope.backward()
     return float(slope), float(x.grad)
 
@@ -184,9 +185,10 @@ print("UsesData", two_derivatives(UsesData()))
 # ## The check that comes with dezero
 #
 # `dezero.gradcheck(f, x)` weights the outputs at random, compares with finite differences, and then
-# does the same to the gradient, to check the second derivative. If something is off, it examines
-# each Function inside `f` alone, and tries the usual mistakes to see which explains the numbers.
-# The point `x` is still yours to choose, so choose it at random.
+# does the same to the gradient, to check the second derivative. Its messages call these *order* 1
+# and 2. If something is off, it examines each Function inside `f` alone, and tries the usual
+# mistakes to see which explains the numbers. The point `x` is still yours to choose, so choose it
+# at random. For a function of several inputs, pass them all: `gradcheck(f, a, b)`.
 
 # %%
 x = np.random.default_rng(1).normal(size=6)
@@ -200,8 +202,9 @@ for name, f in {**suspects, "UsesData": UsesData()}.items():
         print(f"{name}: {error}\n")
 
 # %% [markdown]
-# It is in `dezero/debug/gradients.py`, and `docs/debugging.md` lists what it can diagnose. Two
-# limits remain. A check at one point says nothing of a branch that the point does not take. And it
+# All four mistakes are caught, and two are named exactly. `gradcheck` is in
+# `dezero/debug/gradients.py`, and `docs/debugging.md` lists what it can diagnose. Two limits
+# remain. A check at one point says nothing of a branch that the point does not take. And it
 # compares `backward` with `forward`, so it cannot know whether `forward` is the function that you
 # meant. Test that on a value that you know.
 

@@ -12,7 +12,8 @@
 # $$p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}, \qquad L = -\log p_t.$$
 #
 # It is near 0 when the network is sure and right, and large when it is sure and wrong. Let us write
-# it just as it stands, for a row of scores for each example, and check it as chapter 9 taught us.
+# it just as it stands, with a row of scores for each example and the mean of their losses, and
+# check it as chapter 9 taught us. The true classes are integers, which `gradcheck` does not nudge.
 
 # %%
 import matplotlib.pyplot as plt
@@ -87,7 +88,7 @@ except dezero.AnomalyError as error:
 # %% [markdown]
 # It names the operation and our line, and the culprit is not the division that made the NaN. It is
 # the exponential before it. The largest float is about $1.8 \times 10^{308}$, or $e^{709.8}$, and
-# after one step some scores are past that. Their exponentials *overflow* to infinity, and the
+# after one step some scores are above 709.8. Their exponentials *overflow* to infinity, and the
 # softmax becomes $\infty/\infty$. With 32-bit floats the limit is a score of only 88.7.
 #
 # There is a second trap at the other end. A very negative score *underflows*: its exponential
@@ -108,6 +109,9 @@ except dezero.AnomalyError as error:
 # Choose $m$ to be the largest score. Then no exponent is above 0, so nothing overflows. And one
 # exponent is exactly 0, so the sum is at least 1 and its logarithm is safe. The other terms may
 # still underflow, but beside that 1 they would not have counted anyway.
+#
+# To compare the two routes, we take two classes, hold the wrong one's score at 0, and move the true
+# one's from -1000 to 1000.
 
 
 # %%
@@ -139,7 +143,7 @@ show(figure, "step10_range")
 
 # %% [markdown]
 # The two agree wherever both exist, but the thick line stops a little beyond 700 on either side,
-# while the thin one goes on. Look at the slope on the right. Differentiating our new formula gives
+# while the thin one goes on. The right panel shows the slope. Differentiating our new formula gives
 # $\partial L / \partial z_k = p_k$ for a wrong class and $p_t - 1$ for the true one, so however
 # wrong the network is, it gets a gradient between -1 and 1 that points the right way.
 #
@@ -186,12 +190,13 @@ except dezero.AnomalyError as error:
 # %% [markdown]
 # The square root is infinitely steep at 0. Its backward makes an infinity, the square's backward
 # multiplies that by 0, and there is the NaN. An ordinary traceback would point at `backward()`,
-# which tells us nothing. This one points at the line of the *forward* pass that made the operation.
+# which tells us nothing. This error points at the line of the *forward* pass that made the
+# operation.
 #
 # No rearranging can help this time, since the distance has a sharp point there, like $|x|$ at 0,
 # and really has no slope. We must change the function: use the squared distance, or round off the
-# point by adding a tiny number under the root. Watching costs time, so turn `detect_anomaly` on
-# when you have a NaN to explain, and off again afterwards.
+# point by adding a tiny number under the root. Inspecting every result costs time, so turn
+# `detect_anomaly` on when you have a NaN to explain, and off again afterwards.
 
 # %%
 assert np.isclose(broken[0], np.log(3)) and np.isnan(broken[-1])

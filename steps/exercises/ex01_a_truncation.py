@@ -1,8 +1,9 @@
 """1a (predict): The error, exactly
 
 For f(x) = x**3 the truncation error can be found exactly. Multiply out (x + h)**3 on paper, and
-write each error, the estimate minus the true slope, as plain arithmetic on x and h, simplified as
-far as it goes. Then say which of the two differences has no truncation error on any parabola.
+write the errors of the one-sided and the central difference, each the estimate minus the true
+slope, as plain arithmetic on x and h, simplified as far as it goes. Then say which of the two has
+no truncation error on any parabola.
 """
 
 from checker import check_when_run

@@ -1,8 +1,9 @@
 """8b (repair): A regression that learns only the mean
 
 X has the shape (N, D), W has (D, 1), and the targets t are a plain vector of N numbers. `loss_of`
-should be their mean squared error. It runs, its gradients agree with nudging, and its loss falls.
-But the trained model predicts the same number for every example. Find out why.
+should give the mean squared error of the predictions X @ W + b. It runs, its gradients agree with
+nudging, and its loss falls. But the trained model predicts the same number for every example. Find
+out why, and mend it.
 """
 
 from checker import check_when_run

@@ -2,8 +2,9 @@
 
 The chapter's `by_nudging` calls the loss twice for every element, which is too slow for a large
 array. Instead, nudge all the elements at once, along a random array v of the same shape as x. The
-rate at which the loss changes along v is a single number, and it can be found in two ways. Write
-both. `loss` takes a Variable and returns a Variable with one element, and x and v are arrays.
+rate along v is the slope of loss(x + s * v) at s = 0. It is a single number, and it can be found in
+two ways. Write both. `loss` takes a Variable and returns a Variable with one element, and x and v
+are arrays.
 
     by_nudging uses a central difference, with two calls of `loss`.
     by_backward uses one backward pass.

@@ -11,6 +11,7 @@ from checker import check_when_run
 
 check_when_run(__name__)  # Your code goes below this line.
 
+import dezero
 import dezero.functions as F
 from dezero import Function
 

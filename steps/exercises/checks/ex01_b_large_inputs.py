@@ -10,7 +10,14 @@ HINTS = [
 
 def check(exam):
     slope = exam.function("slope")
-    exam.values(slope, lambda f, x: np.cos(x), lambda: (np.sin, exam.rng.uniform(0.5, 1.2)))
+    exam.stage("ordinary inputs")
+    x = exam.rng.uniform(0.5, 1.2)
+    found = slope(np.sin, x)
+    exam.require(  # before `same`, which would take a small miss for a constant factor
+        not (isinstance(found, float) and 1e-6 < abs(found / np.cos(x) - 1) < 0.2),
+        f"The slope of sin at {x:.3g} has lost digits. Near 1, the step of 1e-5 was right.",
+    )
+    exam.same(found, np.cos(x), f"The slope of sin at {x:.3g}")
 
     def log_of_size(x):
         return np.log(abs(x))
@@ -27,12 +34,19 @@ def check(exam):
             f"The slope of log|x| at {x:.3g} is {1 / x:.6g}, and you get {found:.6g}. {advice}",
         )
 
-    exam.stage("zero")
-    advice = "A step in proportion to x vanishes at x = 0. Give it a least size."
-    exam.if_raised(ZeroDivisionError, advice)
-    with np.errstate(all="ignore"):
-        found = slope(np.exp, 0.0)
-    exam.require(abs(found - 1) < 1e-6, f"The slope of exp at 0 is 1, not {found:.7g}. {advice}")
+    exam.stage("small inputs")
+    for x, advice in [
+        (0.0, "A step in proportion to x vanishes at x = 0. Give it a least size."),
+        (1e-13, "Near 0 the step is too small to change exp(x). Give it a least size."),
+        (-1.0, "Does your step vanish at x = -1? Use the size of x, whatever its sign."),
+    ]:
+        exam.if_raised(ZeroDivisionError, advice)
+        with np.errstate(all="ignore"):
+            found = slope(np.exp, x)
+        exam.require(
+            abs(found - np.exp(x)) < 1e-6,
+            f"The slope of exp at {x:g} is {np.exp(x):.7g}, not {found:.7g}. {advice}",
+        )
 
 
 UNTOUCHED = "83f0c0499c79"

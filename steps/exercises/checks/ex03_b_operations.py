@@ -19,7 +19,8 @@ def check(exam):
             ),
             "Each link should be a pair: an input Node itself (not its value), and a local slope.",
         )
-        return y.value, *(sum((s for x, s in y.links if x is leaf), 0.0) for leaf in leaves)
+        links = [(y, 1.0)] if y in leaves else y.links  # relu may hand back its input itself
+        return y.value, *(sum((s for x, s in links if x is leaf), 0.0) for leaf in leaves)
 
     a, b = exam.rng.uniform(2, 5, size=2).tolist()
     exam.stage("divide")

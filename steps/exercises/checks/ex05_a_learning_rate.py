@@ -40,7 +40,15 @@ def check(exam):
             ),
         },
     )
-    exam.predict("best_rate", lambda c: rate_that_lands_on(0, c), curvature)
+    exam.predict(
+        "best_rate",
+        lambda c: rate_that_lands_on(0, c),
+        curvature,
+        {
+            "`1 / 2 * c` divides by 2 and then multiplies by c.": lambda c: c / 2,
+            "That rate leads from p to -p. Which leads to 0?": lambda c: 1 / c,
+        },
+    )
     exam.predict(
         "highest_rate",
         lambda c: rate_that_lands_on(-1, c),

@@ -17,6 +17,11 @@ def check(exam):
 
     exam.stage("forward")
     exam.get("Function.__call__")
+    exam.if_raised(
+        TypeError,
+        "The operations compute on arrays. Take the `data` out of each Variable.",
+        containing="'Variable' and 'Variable'",
+    )
     a, b = Variable(p), Variable(q)
     y = Mul()(a, b)
     exam.require(isinstance(y, Variable), "Calling a Function should return a Variable.")

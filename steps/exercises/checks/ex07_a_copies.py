@@ -40,6 +40,9 @@ def check(exam):
         {
             "That is for a sum. The mean divides by the number of elements.": lambda n, b: b.sum(),
             "The mean is over all n rows, not over one.": lambda n, b: b.mean(),
+            "x * b has n * len(b) elements, and the mean divides by that.": lambda n, b: (
+                b.sum() / n
+            ),
         },
     )
 

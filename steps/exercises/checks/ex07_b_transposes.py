@@ -21,6 +21,7 @@ def check(exam):
         {
             "That is the forward again. x[0] is in every total, and the last x in one.": np.cumsum,
             "The sums are right, but in reverse order.": lambda gy: np.cumsum(gy[::-1]),
+            "Those totals start from gy[0]. Start from the last.": lambda gy: np.cumsum(gy)[::-1],
             "That undoes cumsum. Backward is the transpose, not the inverse.": lambda gy: np.diff(
                 gy, prepend=0
             ),

@@ -10,6 +10,8 @@ HINTS = [
 
 def check(exam):
     loss_of = exam.function("loss_of")
+    for method in ["ravel", "flatten"]:
+        exam.if_raised(AttributeError, "On a Variable, write `.reshape(-1)`.", containing=method)
     for N, D in [(5, 3), (7, 2)]:
         X, W, b, t = (exam.rng.normal(size=shape) for shape in [(N, D), (D, 1), (1,), (N,)])
         miss = (X @ W + b).ravel() - t

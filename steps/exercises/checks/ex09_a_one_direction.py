@@ -3,7 +3,7 @@ import numpy as np
 import dezero.functions as F
 
 HINTS = [
-    "Think of loss(x + s * v) as a function of the one number s. You want its slope at s = 0.",
+    "In chapter 2, what came out of a pass in which several inputs had a slope?",
     "Nudge to x + h * v and to x - h * v. For the other way, each element contributes its"
     " gradient times its own speed, v[i].",
 ]
@@ -21,6 +21,8 @@ def check(exam):
     mistakes = {
         "That moves every element at the same speed. Use v.": gradient.sum(),
         "Add up the contributions of all the elements.": gradient * v,
+        "That is the whole gradient. Combine it with v into one number.": gradient,
+        "Use v as it is, without scaling it to length 1.": rate / np.linalg.norm(v),
         "The two points are 2h apart.": 2 * rate,
     }
     for name, most in [("by_nudging", 2), ("by_backward", 1)]:

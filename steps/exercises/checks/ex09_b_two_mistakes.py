@@ -20,4 +20,4 @@ def check(exam):
         exam.derivatives(f, inputs(*shapes), {"sum_to": advice}, stage=f"a smaller {name}")
 
 
-UNTOUCHED = "63a85ff2da7e"
+UNTOUCHED = "b6575b32cd1b"

@@ -22,7 +22,16 @@ def check(exam):
     x = dezero.Variable(exam.rng.uniform(800, 1000, size=2) * [1, -1])
     exam.stage("large scores")
     exam.get("Softplus.forward")
-    exam.if_raised(FloatingPointError, "An exponential in forward has left the range of floats.")
+    exam.if_raised(
+        FloatingPointError,
+        "An exponential in forward has left the range of floats. No exponent may be large, even "
+        "in a branch that np.where throws away.",
+    )
+    exam.if_raised(
+        FloatingPointError,
+        "The logarithm was given a 0. Each element needs a shift of its own.",
+        containing="divide",
+    )
     with np.errstate(all="raise", under="ignore"):
         y = softplus(x)
     exam.same(y, np.maximum(x.data, 0), f"Softplus of {x.data.round()}")

@@ -47,4 +47,4 @@ def check(exam):
         )
 
 
-UNTOUCHED = "e7e8f91302be"
+UNTOUCHED = "c2dbb6ab8d2a"

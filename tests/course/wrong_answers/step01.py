@@ -7,5 +7,8 @@ WRONG = {
         ("max(1.0, abs(x))", "abs(x)", "vanishes at x = 0"),
         ("abs(x))", "x)", "whatever its sign"),
         ("1e-5 * max(1.0, abs(x))", "1e-6", "lost to rounding"),
+        ("1e-5 * max(1.0, abs(x))", "0.1", "has lost digits"),
+        ("max(1.0, abs(x))", "abs(x) or 1e-5", "too small to change"),
+        ("max(1.0, abs(x))", "(1 + x)", "vanish at x = -1"),
     ],
 }

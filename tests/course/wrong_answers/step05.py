@@ -2,6 +2,8 @@ WRONG = {
     "5a": [
         ("p * (1 - 2 * c * rate) ** n", "p - n * rate * 2 * c * p", "found afresh"),
         ("return 1 / c", "return 0.5 / c", "overshoots"),
+        ("return 1 / (2 * c)", "return 1 / 2 * c", "then multiplies by c"),
+        ("return 1 / (2 * c)", "return 1 / c", "from p to -p"),
     ],
     "5b": [
         ("p.grad = 0.0", "b.grad = 0.0", "Now w carries"),

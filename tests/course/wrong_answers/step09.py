@@ -1,6 +1,8 @@
 WRONG = {
     "9a": [
         ("x.grad.data * v", "x.grad.data", "Use v"),
+        ("np.sum(x.grad.data * v)", "x.grad.data", "whole gradient"),
+        ("x.grad.data * v", "x.grad.data * v / np.linalg.norm(v)", "as it is"),
         ("/ (2 * h)", "/ h", "2h apart"),
     ],
     "9b": [
