@@ -100,31 +100,36 @@ print(f"through the solver: {length.grad:.6f}    by nudging: {nudged:.6f}")
 # it did for the paths of chapter 4. Now descend, from a poor guess of 2 m. The Parameter holds the
 # logarithms of the constants, so that neither can become negative, and so that a step of 0.05
 # changes either of them by about 5%, whatever its units. `beta1=0.5` replaces the 0.9 in Adam's
-# average of the gradient, so that it has less momentum to overshoot with.
+# average of the gradient, so that it has less momentum to overshoot with. To make the first try
+# easy, we give away the true friction, and seek only the length.
 
 
 # %%
 class Pendulum(dezero.Model):
-    def __init__(self):
+    def __init__(self, known_friction):
         self.logs = dezero.Parameter(np.log([2.0, 0.1]))
+        self.known_friction = known_friction
+
+    def constants(self):
+        length, friction = F.exp(self.logs)
+        return length, friction if self.known_friction is None else self.known_friction
 
     def forward(self, frames):
-        length, friction = F.exp(self.logs)
-        return misfit(length, friction, frames)
+        return misfit(*self.constants(), frames)
 
 
-def fit(stages):
-    model = Pendulum()
+def fit(stages, known_friction=None):
+    model = Pendulum(known_friction)
     for frames, rate, steps in stages:
         trainer = dezero.Trainer(model, Adam(rate, beta1=0.5))
         for _ in range(steps):
             loss = trainer.step(model(frames))
-        length, friction = np.exp(model.logs.data)
+        length, friction = map(float, model.constants())
         print(f"{frames:3} frames: length {length:.2f}, friction {friction:.2f}, loss {loss:.4f}")
     return length, friction
 
 
-stuck = fit([(120, 0.05, 20)])
+stuck = fit([(120, 0.05, 40)], known_friction=0.3)
 
 # %% [markdown]
 # The gradient is exact, and it has led nowhere near 0.8. To see why, draw the loss against the
@@ -149,10 +154,11 @@ show(figure, "step20_landscape")
 # Over six seconds, a pendulum of the wrong length drifts out of step with the film. Once it is more
 # than half a swing behind, it fits better by falling further behind, into step with the *next*
 # swing. So the valley around the truth is narrow, and there is a shallow false one near 2 m.
-# Our guess lay in that one, and descent has kept it there.
+# Descent has found the bottom of that, and more steps would not get it out.
 #
 # In half a second no pendulum can lose half a swing, and that curve is one wide bowl. So fit the
-# beginning first, and let each answer be the guess for a longer stretch.
+# beginning first, and let each answer be the guess for a longer stretch. This time we seek the
+# friction too.
 
 # %%
 found = fit([(10, 0.05, 30), (40, 0.05, 30), (120, 0.01, 30)])
@@ -168,6 +174,9 @@ show(figure, "step20_fit")
 # %% [markdown]
 # The curve runs through the middle of the dots, and the loss is near $0.05^2 = 0.0025$, which is
 # the misreading itself: nothing is left to explain. The length is right to about a centimetre.
+# (Seeking the friction is itself a way out of this false valley, as you can try: descent raises it
+# until the later swings die away, which also leaves only the beginning to fit. Not every problem
+# has such a back door.)
 #
 # Remember what was differentiated, though. It was the program and not the equation, so the fit
 # finds the constants with which *this solver* best imitates the film. A crude solver gets a perfect
@@ -177,7 +186,8 @@ show(figure, "step20_fit")
 # %%
 assert abs(GRAVITY / slope - 0.8) > 0.15
 assert np.isclose(length.grad.data, nudged.data, rtol=1e-5)
-assert abs(stuck[0] - 0.8) > 0.5
+assert abs(stuck[0] - 2) < 0.2
+assert misfit(stuck[0], 0.3) < min(misfit(1.8, 0.3), misfit(2.3, 0.3))  # uphill on both sides
 assert abs(found[0] - 0.8) < 0.02 and abs(found[1] - 0.3) < 0.04
 
 # %% [markdown]
