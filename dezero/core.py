@@ -11,9 +11,10 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-import weakref
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
+from weakref import ref
 
 import numpy as np
 
@@ -29,6 +30,8 @@ _NUMBERS = (int, float, np.integer, np.floating)
 _SEVERAL = (tuple, list)
 _WITHOUT_DEVICE = (tuple, list, range, complex, np.generic)
 _ARRAY, _SCALAR = xp.ndarray, np.number  # the second is what NumPy returns for 0-d inputs
+_asarray = xp.asarray
+_ADDING = threading.RLock()  # threads may share a Parameter, each with a graph of its own
 # The attributes that a Function gains when it is called.
 _OF_A_NODE = {"inputs", "outputs", "needs", "generation"}
 _OF_A_NODE |= {"_serial", "_in_backward", "_layouts", "_saved", "_input_grads"}
@@ -44,18 +47,18 @@ class Variable:
     __array_function__ = interop.function
     __array_priority__ = 200
 
-    grad: Variable | None = None
-    creator: Function | None = None  # None on a leaf of the graph
-    generation = 0  # the length of the longest path from a leaf
-    _wants_grad = True  # False on constants
-    _untracked = False  # whether it was computed from Variables while no graph was being built
-    _first_order = False  # whether it is, or comes from, a gradient taken without a graph
     _retained: Variable | None = None  # the `grad` that retain_grad left here
     _for_gpu = False  # while there is no data, whether it is to go to the GPU
 
     def __init__(self, data: Any, name: str | None = None) -> None:
         self._data: Array = data if type(data) is _ARRAY else _as_data(data)
         self.name = name
+        self.grad: Variable | None = None
+        self.creator: Function | None = None  # None on a leaf of the graph
+        self.generation = 0  # the length of the longest path from a leaf
+        self._wants_grad = True  # False on constants
+        self._untracked = False  # whether it came from Variables while no graph was being built
+        self._first_order = False  # whether it is, or comes from, a gradient taken without a graph
 
     @property
     def data(self) -> Array:
@@ -84,14 +87,20 @@ class Variable:
             errors.check_first_order(graph.ancestors(self), ())
         given = self.grad if self.creator and self.grad is not self._retained else None
         taken: set[int] = set()
+        untracked: set[bool] = set()  # of the leaves
         with BackwardPass(create_graph):
             for x, gx in graph.sweep(self, _seed(self, given, taken)):
                 if x.creator and not retain_grad:
                     x.grad = None
                 elif x is not self or given is None:
-                    x.grad = _handed_out(gx, taken) if x.grad is None else x.grad + gx
+                    with _ADDING:
+                        x.grad = _handed_out(gx, taken) if x.grad is None else x.grad + gx
                     if x.creator:
                         x._retained = x.grad  # a later x.backward() must not start from it
+                    else:
+                        untracked.add(x._untracked)
+        if untracked == {True} and not self._first_order:
+            errors.warn_of_no_graph()
 
     def cleargrad(self) -> None:
         """Forget the gradient. Until then, backward passes add up."""
@@ -147,10 +156,11 @@ class Variable:
         return Sum(axis, keepdims)(self)
 
     def mean(self, axis: Axis = None, keepdims: bool = False) -> Variable:
-        """The mean over `axis`, or over everything."""
-        return self.sum(axis, keepdims) / math.prod(
-            self.shape[i] for i in shapes.reduced_axes(axis, self.ndim)
-        )
+        """The mean over `axis`, or over everything. That of float16 is float32."""
+        # In float16, neither the sum nor the count could pass 65,504.
+        x = self + backend.zeros(self._data, (), np.float32) if self.dtype == np.float16 else self
+        summed = x.sum(axis, keepdims)
+        return summed / math.prod(self.shape[i] for i in shapes.reduced_axes(axis, self.ndim))
 
     def max(self, axis: Axis = None, keepdims: bool = False) -> Variable:
         """The maximum over `axis`, or over everything. Ties share the gradient evenly."""
@@ -243,7 +253,7 @@ class Variable:
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy or a pickle is a leaf: the graph belongs to the original.
-        return {**vars(self), "creator": None, "generation": 0}
+        return {**vars(self), "_data": self.data, "creator": None, "generation": 0}
 
     def to_cpu(self) -> None:
         """Move the data to the host, with the gradient and any optimizer's state for it."""
@@ -317,24 +327,33 @@ class Function:
         except Exception as error:
             raise errors.in_forward(error, self, xs).with_traceback(error.__traceback__) from None
 
-        if isinstance(ys, _SCALAR):
-            ys = xp.asarray(ys)
-        outputs = [Variable(ys)] if type(ys) is _ARRAY else self._unpack(ys)
+        if type(ys) is not _ARRAY:
+            if not isinstance(ys, _SCALAR):
+                return self._several(inputs, ys, wanted)  # type: ignore[no-any-return]
+            ys = _asarray(ys)
+        y = Variable(ys)
         if not (wanted and self._differentiable):
-            for y in outputs:
-                y._wants_grad = False
+            y._wants_grad = False
         elif Config.enable_backprop:
-            self._join_graph(inputs, outputs)
+            self._join_graph(inputs, y)
         else:
-            for y in outputs:
-                y._untracked = True
-        return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
+            y._untracked = True
+        return y
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A copy or a pickle has the settings, and is no node of any graph.
-        return {name: value for name, value in vars(self).items() if name not in _OF_A_NODE}
+    def _join_graph(self, inputs: list[Variable], y: Variable) -> None:
+        generation = 0
+        for x in inputs:
+            if x.generation > generation:
+                generation = x.generation
+            if x._first_order:
+                y._first_order = True
+        self.inputs, self.generation = inputs, generation
+        self.outputs = [ref(y)]  # type: ignore[list-item]
+        self._serial, self._in_backward = next(self._serials), Config._in_backward
+        y.creator, y.generation = self, generation + 1
 
-    def _unpack(self, ys: Any) -> list[Variable]:
+    def _several(self, inputs: list[Variable], ys: Any, wanted: bool) -> Any:
+        """The end of `__call__` for a `forward` that returns anything but one NumPy array."""
         if ys is None:
             raise errors.no_result(self)
         outputs = [Variable(y) for y in (ys if isinstance(ys, _SEVERAL) else [ys])]
@@ -342,25 +361,19 @@ class Function:
             outputs, self._saved = outputs[: -self._saves], outputs[-self._saves :]
             for y in self._saved:
                 y._wants_grad = False
-        return outputs
-
-    def _join_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
-        generation = 0
-        for x in inputs:
-            if x.generation > generation:
-                generation = x.generation
-            if x._first_order:
-                for y in outputs:
-                    y._first_order = True
-        self.generation = generation
-        self._serial, self._in_backward = next(self._serials), Config._in_backward
-        self.inputs = inputs
-        if len(outputs) > 1:  # an unused one may be freed, and its gradient must then be zeros
-            self._layouts = [(y.shape, y.dtype) for y in outputs]
-        self.outputs = references = []
         for y in outputs:
-            y.creator, y.generation = self, generation + 1
-            references.append(weakref.ref(y))
+            y._wants_grad = wanted and self._differentiable
+            y._untracked = y._wants_grad and not Config.enable_backprop
+            if y._wants_grad and not y._untracked:
+                self._join_graph(inputs, y)
+        if self.inputs:  # an unused output may be freed, and its gradient must then be zeros
+            self.outputs = [ref(y) for y in outputs]  # type: ignore[misc]
+            self._layouts = [(y.shape, y.dtype) for y in outputs]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy or a pickle has the settings, and is no node of any graph.
+        return {name: value for name, value in vars(self).items() if name not in _OF_A_NODE}
 
     def _input_grads(self, gys: list[Any]) -> list[tuple[Variable, Variable]]:
         """Run `backward`, check its results, and pair the needed gradients with their inputs."""
@@ -479,6 +492,8 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
     dtype: Any = type(number)
     on_host = True
     for partner in partners:
+        if partner is x:
+            continue
         array = partner._data if isinstance(partner, Variable) else partner
         if type(array) is not _ARRAY:
             if not hasattr(array, "dtype") or isinstance(array, _SCALAR):
@@ -489,7 +504,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
             break
         if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
             dtype = array.dtype
-    data = xp.asarray(number, dtype)
+    data = _asarray(number, dtype)
     result = Variable(data if on_host else devices.placed(data, gpu=True))
     result._wants_grad = False
     return result
@@ -613,7 +628,7 @@ class ScaledMul(Broadcasting):
         self.c = c
 
     def forward(self, x0: Array, x1: Array) -> Any:
-        return self.c * x0 * x1
+        return x0 * x1 * self.c
 
     def backward(self, gy: Variable) -> Grads:
         x0, x1 = self.inputs

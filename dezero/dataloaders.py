@@ -1,7 +1,7 @@
 """Loaders, which deal a data set out in batches."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -18,40 +18,56 @@ class DataLoader:
     """
 
     _gpu: bool | None = None
+    _loops = 0  # counts up whenever a `for` loop takes the loader over
 
     def __init__(
         self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
     ) -> None:
         if gpu:
             self.to_gpu()
-        if isinstance(batch_size, bool) or not isinstance(batch_size, int | np.integer):
-            raise TypeError(f"batch_size must be an int, not {batch_size!r}.")
-        if batch_size < 1:
-            raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
-        self.dataset = dataset
-        self.batch_size = int(batch_size)
-        self.shuffle = shuffle
-        self.data_size = len(dataset)
-        if self.data_size == 0:
-            raise ValueError("The data set is empty. A loader needs at least one sample.")
-        self.max_iter = -(-self.data_size // self.batch_size)
+        self.dataset, self.batch_size, self.shuffle = dataset, batch_size, shuffle
         self.reset()
 
     def reset(self) -> None:
-        """Go back to the first batch, and draw a new order if shuffling."""
+        """Go back to the first batch, and draw a new order if shuffling.
+
+        A new `batch_size`, or a data set of another length, takes effect here.
+        """
+        rows, size = self.batch_size, len(self.dataset)
+        if isinstance(rows, bool) or not isinstance(rows, int | np.integer):
+            raise TypeError(f"batch_size must be an int, not {rows!r}.")
+        if rows < 1:
+            raise ValueError(f"batch_size must be at least 1, not {rows}.")
+        if size == 0:
+            raise ValueError("The data set is empty. A loader needs at least one sample.")
+        self.batch_size = self._size_in_use = int(rows)
+        self.data_size, self.max_iter = size, -(-size // self._size_in_use)
         self.iteration = 0
         self._start = 0  # the batch at which a `for` loop may begin without a reset
-        size = self.data_size
         self.index = np.random.permutation(size) if self.shuffle else np.arange(size)
 
     def __len__(self) -> int:
-        return self.max_iter
+        return -(-len(self.dataset) // self.batch_size)
 
-    def __iter__(self) -> Self:
+    def __iter__(self) -> Iterator[tuple[Array, Any]]:
         # A needless reset would draw a permutation, and so shift every later random number.
-        if self.iteration != self._start:
+        resized = (self.batch_size, len(self.dataset)) != (self._size_in_use, self.data_size)
+        if self.iteration != self._start or resized:
             self.reset()
-        return self
+        self._loops += 1
+        return self._loop(self._loops, self.index, self.iteration)
+
+    def _loop(self, number: int, index: Array, iteration: int) -> Iterator[tuple[Array, Any]]:
+        """One `for` loop, which goes back to its own place if another has run inside it."""
+        while True:
+            if self._loops != number:
+                self._loops = number = self._loops + 1
+                self.index, self.iteration = index, iteration
+            batch = next(self, None)
+            if batch is None:
+                return
+            index, iteration = self.index, self.iteration
+            yield batch
 
     def __next__(self) -> tuple[Array, Any]:
         if self.iteration >= self.max_iter:
@@ -92,8 +108,8 @@ class DataLoader:
         return x, None if t is None else ranges.upload(t)
 
     def _batch_indices(self) -> Array:
-        first = self.iteration * self.batch_size
-        return self.index[first : first + self.batch_size]
+        first = self.iteration * self._size_in_use
+        return self.index[first : first + self._size_in_use]
 
     def _settings(self) -> dict[str, int]:
         """What two loaders must share for a position in one to mean the same in the other."""
@@ -152,8 +168,8 @@ class SeqDataLoader(DataLoader):
             )
 
     def _batch_indices(self) -> Array:
-        spacing = self.data_size // self.batch_size
-        return (np.arange(self.batch_size) * spacing + self.iteration) % self.data_size
+        spacing = self.data_size // self._size_in_use
+        return (np.arange(self._size_in_use) * spacing + self.iteration) % self.data_size
 
 
 def _gather(dataset: Any, indices: Array) -> tuple[Array, Array | None]:

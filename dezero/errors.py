@@ -102,6 +102,15 @@ def no_graph(x: Any) -> RuntimeError:
     )
 
 
+def warn_of_no_graph() -> None:
+    warnings.warn(
+        "This backward pass reached only values that were computed under no_grad(), and so no "
+        "parameter. Compute them outside no_grad(). To differentiate with respect to such a value "
+        "itself, start from Variable(value.data).",
+        stacklevel=3,  # the caller of backward()
+    )
+
+
 def check_first_order(functions: Sequence[Any], targets: Any) -> None:
     """Warn if a gradient that has no graph feeds some Functions, as in a gradient penalty."""
     inputs = (x for f in functions for x in f.inputs if x not in targets)

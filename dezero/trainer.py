@@ -9,7 +9,7 @@ import numpy as np
 from dezero.backend import Array
 from dezero.checkpoint.fitting import FitState, Resumable, deferred_interrupt
 from dezero.config import Config, no_grad, test_mode
-from dezero.core import Variable
+from dezero.core import Variable, lift
 from dezero.distributed.averaging import MeanLoss, hook_of, pooled
 from dezero.distributed.sharding import Shard
 from dezero.distributed.world import World
@@ -39,8 +39,7 @@ class Finite(Source):
 
 def _number(x: Any) -> float:
     """float(x), in a way that a tape can replay."""
-    watched = Config._watcher and isinstance(x, Variable)
-    return Config._watcher.number(x) if watched else float(x)
+    return Config._watcher.number(lift(x)) if Config._watcher else float(x)
 
 
 class Trainer:
@@ -110,7 +109,7 @@ class Trainer:
         """Take a step for each batch (x, t) of `train`, `epochs` times, evaluating after each.
 
         Recurrent state starts anew with each epoch. It is carried from batch to batch, but
-        gradients do not follow it. The progress bar shows only on a terminal or in a notebook,
+        gradients do not follow it. The progress bar shows only on a terminal,
         unless `progress` says otherwise.
 
         With `checkpoint`, the run is saved to that file after each epoch, at Ctrl-C, and every

@@ -199,3 +199,23 @@ def test_a_position_that_does_not_fit_changes_nothing(change, message):
         with pytest.raises(ValueError, match=message):
             method(position)
     np.testing.assert_equal(loader._get_position(), before)
+
+
+def test_a_loop_inside_a_loop_leaves_the_outer_one_where_it_was():
+    loader, seen = DataLoader([(i, i) for i in range(7)], 2), []
+    for _, t in loader:
+        next(iter(loader))
+        assert sorted(i for _, inner in loader for i in inner) == list(range(7))
+        seen += t.tolist()
+    assert sorted(seen) == list(range(7))
+    assert sum(len(a[0]) + len(b[0]) for a, b in zip(loader, loader)) == 14
+
+
+def test_a_new_batch_size_or_more_data_takes_effect_at_the_next_epoch():
+    loader, sizes = DataLoader([(i, i) for i in range(10)], 4), []
+    for x, _ in loader:
+        loader.batch_size = 6
+        sizes.append(len(x))
+    loader.dataset.extend([(10, 10)] * 3)
+    assert len(loader) == 3
+    assert sizes + [len(x) for x, _ in loader] == [4, 4, 2, 6, 6, 1]

@@ -1,6 +1,7 @@
 """Mistakes that would give a wrong gradient quietly get an error or a warning instead."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -107,3 +108,57 @@ def test_a_used_function_can_be_pickled():
     f = F.LeakyReLU(0.5)
     f(Variable(2.0))
     assert float(pickle.loads(pickle.dumps(f))(Variable(-2.0))) == -1
+
+
+def test_a_loss_on_a_prediction_made_without_a_graph_warns():
+    layer = L.Linear(2)
+    with dezero.no_grad():
+        y = layer(np.ones((1, 3)))
+    with pytest.warns(UserWarning, match="outside no_grad") as caught:
+        F.softmax_cross_entropy(y, [0]).backward()
+    assert [warning.filename for warning in caught] == [__file__]
+    layer(F.concat([y, y[:, :1]], 1)).backward()  # as fixed features it is no mistake
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_replaced_layer_is_the_one_that_runs_and_is_saved(by_name, tmp_path):
+    model, x = dezero.models.MLP((3, 2)), np.ones((1, 4))
+    model(x)
+    head = L.Linear(2, in_size=3)
+    setattr(model, "l1", head) if by_name else model.layers.__setitem__(-1, head)
+    expected = head(F.sigmoid(model.l0(x))).data
+    assert_array_equal(model(x).data, expected)
+    model.save_weights(tmp_path / "w.npz")
+    fresh = dezero.models.MLP((3, 2))
+    fresh.load_weights(tmp_path / "w.npz")
+    assert_array_equal(fresh(x).data, expected)
+
+
+def test_a_sublayer_named_outputs_is_refused_and_not_overwritten():
+    model = dezero.models.Sequential(F.tanh)
+    model.outputs = L.Linear(1)
+    with pytest.raises(TypeError, match="another name"):
+        model(np.ones(1))
+    assert len(list(model.params())) == 2
+
+
+def test_a_slope_can_be_learned_and_an_eps_cannot():
+    slope = dezero.Parameter(0.1)
+    F.leaky_relu([-2.0, 3.0, -4.0], slope).backward()
+    assert float(slope.grad) == -6
+    with pytest.raises(ValueError, match="eps"):
+        F.layer_norm(np.ones(2), eps=slope)
+
+
+def test_an_array_in_place_of_a_gradient_is_used():
+    p = dezero.Parameter(np.zeros(2))
+    p.grad = np.array([1.0, 2.0])
+    optimizers.SGD(1.0).setup([p]).update()
+    assert_array_equal(p.data, [-1, -2])
+
+
+def test_threads_with_graphs_of_their_own_lose_no_gradient():
+    p = dezero.Parameter(np.zeros(5000))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: (p * 1).backward(), range(800)))
+    assert_array_equal(p.grad.data, 800)

@@ -62,7 +62,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
         for x, array in zip(variables, point):
             # With a new creator, x is younger than any graph that it had a part in before.
             x._data, x.grad = array, None
-            Alias()._join_graph([Variable(array)], [x])
+            Alias()._join_graph([Variable(array)], x)
             x._untracked = x._first_order = False
         return variables
 
@@ -207,7 +207,7 @@ class Check:
         )
         element = tuple(map(int, np.unravel_index(mismatch.element, x.shape)))
         is_input = mismatch.position < len(self.labels)  # or else it is a weight, that is, a gy
-        place = f"at element {element}, which is {x[element]:.6g}"
+        place = f"at element {element}, where the input is {x[element]:.6g}"
         evidence = (
             f"With random output weights{' and create_graph=True' * mismatch.create_graph}, "
             f"backward gives {actual:.7g} and finite differences give {expected:.7g} "

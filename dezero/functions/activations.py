@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from dezero.backend import Array, as_float, xp
-from dezero.core import Function, Operand, Variable
+from dezero.core import Function, Operand, Variable, lift
 from dezero.functions.elementwise import floating, tanh
 from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
@@ -70,9 +72,15 @@ class LeakyReLU(Function):
         return where(self.inputs[0] > 0, gy, self.slope * gy)
 
 
-def leaky_relu(x: Operand, slope: float = 0.2) -> Variable:
-    """x where it is positive, and slope * x elsewhere. The gradient at 0 is `slope`."""
-    return LeakyReLU(slope)(x)
+def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
+    """x where it is positive, and slope * x elsewhere. The gradient at 0 is `slope`.
+
+    The slope may be a Parameter, to be learned.
+    """
+    if not isinstance(slope, int | float | np.number):
+        x = lift(x)
+        return where(x > 0, x, x * slope)
+    return LeakyReLU(float(slope))(x)
 
 
 class GELU(Fused):

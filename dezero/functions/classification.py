@@ -60,7 +60,7 @@ class SoftmaxCrossEntropy(Function):
 
     def forward(self, x: Array, t: Array) -> tuple[Any, ...]:
         counted = _counted(t, self.ignore_label)[..., None]
-        z = shifted(x, -1)
+        z = shifted(x if self.ignore_label is None else xp.where(counted, x, 0), -1)
         right = xp.take_along_axis(z, t[..., None] * counted, -1)
         p = xp.exp(z, out=z)
         total = p.sum(-1, keepdims=True)
@@ -71,7 +71,7 @@ class SoftmaxCrossEntropy(Function):
     def backward(self, gy: Variable) -> Grads:
         (x, t), (p, weight) = self.inputs, self._saved
         if Config.enable_backprop:  # the saved p is a constant, with which the Hessian would be 0
-            p = softmax(x, -1)
+            p = softmax(x if self.ignore_label is None else Gate()(x, weight > 0), -1)
         return (p - OneHot()(t, p)) * (gy * weight), None
 
 

@@ -144,6 +144,6 @@ def batch_norm(
 
 
 def _checked_eps(operation: str, eps: float) -> float:
-    if not eps >= 0:
+    if isinstance(eps, Variable) or not eps >= 0:  # a Variable would get no gradient
         raise ValueError(f"{operation}: eps is {eps}. Give a small positive number, such as 1e-5.")
     return eps

@@ -3,12 +3,14 @@
 Each subtracts the largest score first. That changes nothing on paper, and keeps `exp` finite.
 """
 
+import math
 from typing import Any
 
 from dezero import errors
 from dezero.backend import Array, as_float, xp
-from dezero.core import Function, Operand, Reduction, Variable
+from dezero.core import Function, Mask, Operand, Reduction, Variable
 from dezero.functions.elementwise import exp
+from dezero.functions.selection import where
 from dezero.shapes import Axis
 
 
@@ -68,7 +70,10 @@ class LogSumExp(Reduction):
         return y if self.keepdims else y.squeeze(self.axis)
 
     def backward(self, gy: Variable) -> Variable:
-        return self._with_axes(gy) * softmax(self.inputs[0], self.axis)
+        # Where all of x is -inf, softmax would be NaN, even in a term whose gy is 0.
+        x, y = self.inputs[0], self._with_axes(self.outputs[0]())
+        x = where(Mask("equal")(y, -math.inf), 0, x)
+        return self._with_axes(gy) * softmax(x, self.axis)
 
 
 def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:

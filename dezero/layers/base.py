@@ -27,6 +27,11 @@ class Layer:
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         outputs = self.forward(*inputs, **options)
+        if isinstance(self.inputs, _PARTS) or isinstance(self.outputs, _PARTS):
+            raise TypeError(
+                f"{type(self).__name__} keeps a part of itself in `inputs` or `outputs`, where "
+                "every Layer notes its last call. Give that attribute another name."
+            )
         self.inputs = _references(inputs)
         self.outputs = _references(outputs if isinstance(outputs, tuple) else (outputs,))
         return outputs
@@ -94,6 +99,7 @@ class Layer:
         return state
 
 
+_PARTS = (Parameter, Layer)
 _SEARCHED = (Variable, Layer, list, tuple, dict)
 
 

@@ -28,7 +28,31 @@ class Model(Layer):
         print(summarize(self, *inputs, **options))
 
 
-class Sequential(Model):
+class _Chain(Model):
+    """Its `layers[i]` is also `l<i>`, the key in a file. Replace either to replace both."""
+
+    layers: list[Any]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        super().__setattr__(name, value)
+        for i, layer in enumerate(vars(self).get("layers", ()) if old is not None else ()):
+            if name == f"l{i}" and layer is old:
+                self.layers[i] = value
+
+    def _named(self) -> list[Any]:
+        return [value for name, value in vars(self).items() if name[1:].isdigit()]
+
+    def _chain(self) -> list[Any]:
+        """The layers, after any that has been put in another's place has been given its name."""
+        for i, layer in enumerate(self.layers):
+            named = vars(self).get(f"l{i}", layer)
+            if named is not layer and named not in self.layers and layer not in self._named():
+                vars(self)[f"l{i}"] = layer
+        return self.layers
+
+
+class Sequential(_Chain):
     """Layers, or any other callables, applied one after another. The i-th is also named `l<i>`."""
 
     def __init__(self, *layers: Callable[..., Any]) -> None:
@@ -42,12 +66,12 @@ class Sequential(Model):
         self.layers = list(layers)
 
     def forward(self, x: Any) -> Any:
-        for layer in self.layers:
+        for layer in self._chain():
             x = layer(x)
         return x
 
 
-class MLP(Model):
+class MLP(_Chain):
     """Linear layers `l0`, `l1`, ... of the given output sizes, with an activation between them."""
 
     def __init__(
@@ -63,7 +87,7 @@ class MLP(Model):
             setattr(self, f"l{i}", layer)
 
     def forward(self, x: Operand) -> Variable:
-        for layer in self.layers[:-1]:
+        for layer in self._chain()[:-1]:
             x = self.activation(layer(x))
         y: Variable = self.layers[-1](x)
         return y

@@ -71,7 +71,7 @@ class Optimizer:
 
     def update(self) -> None:
         """Run the hooks, then update each parameter that has a gradient. Nothing is cleared."""
-        params = [param for param in self._params() if param.grad is not None]
+        params = _with_gradients(self._params())
         if not params:
             warnings.warn(
                 f"{type(self).__name__}.update() found no gradients, so nothing has changed. Call "
@@ -81,7 +81,7 @@ class Optimizer:
             )
         for hook in self.hooks:
             hook(params)
-            params = [param for param in params if param.grad is not None]  # it may freeze some
+            params = _with_gradients(params)  # it may freeze some
         for param in params:  # all are checked first, so that no update is left half done
             _check_updatable(param)
         self._begin_update()
@@ -136,6 +136,14 @@ class Optimizer:
                 self._follow(param)
             inputs.append(state[name])
         Apply(rule)(*inputs, Settings(self, *settings)())
+
+
+def _with_gradients(params: Iterable[Variable]) -> list[Variable]:
+    found = [param for param in params if param.grad is not None]
+    for param in found:
+        if not isinstance(param.grad, Variable):  # a user has put an array there
+            param.grad = Variable(param.grad)
+    return found
 
 
 def _check_updatable(param: Any) -> None:

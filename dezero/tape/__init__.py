@@ -11,6 +11,13 @@ A call goes through these files in order:
     memory      lets buffers with separate lives share their bytes
     replay      runs the result
 
+Some words used throughout:
+
+    reach       all that a step can read besides its arguments; a *place* is one attribute or item
+    cell        a place that carries Variables from step to step: a `.grad`, or recurrent state
+    held        an array that lives in the model, and that a replay reads or writes where it is
+    variant     the recording for one kind of arguments, in one state of the reach
+
 Nothing outside this package depends on it, but for the Trainer's `tape=True`.
 """
 

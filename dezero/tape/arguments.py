@@ -71,14 +71,15 @@ class Tracked(NDArrayOperatorsMixin):
     def _apply(self, function: Any, *args: Any, **options: Any) -> Any:
         leaves: list[Any] = []
         f = NumPy(function, trees.flatten((args, options), leaves))
-        if any(isinstance(leaf, Variable) for leaf in leaves):
+        if any(isinstance(x, Variable) for x in (*leaves, *trees.fixed_values((args, options)))):
             return NotImplemented  # the Variable's turn
         name = f._operation
         result = f.forward(*[x.eager() if type(x) is Tracked else x for x in leaves])
         ys = list(result) if isinstance(result, tuple | list) else [result]
         if name in _OF_THE_LAYOUT:
             return result
-        if options.get("out") is not None or (name in _IN_PLACE and result is None):
+        in_place = options.get("out") is not None or (name in _IN_PLACE and result is None)
+        if in_place or (name == "nan_to_num" and not options.get("copy", args[1:2] != (False,))):
             self._log.refuse(refusals.CHANGES_ARGUMENT)
         elif not all(is_array(y) or isinstance(y, np.generic | float) for y in ys):
             self._log.refuse(refusals.READS_ARGUMENT.format(what=name))
@@ -134,7 +135,8 @@ class Tracked(NDArrayOperatorsMixin):
         return convert(self.eager())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self._read("as a plain array", partial(np.array, dtype=dtype, copy=copy))
+        self._log.refuse(refusals.AS_PLAIN_ARRAY)
+        return np.array(self.eager(), dtype=dtype, copy=copy)
 
     def __bool__(self) -> Any:
         return self._read("as a condition", bool)
@@ -146,13 +148,19 @@ class Tracked(NDArrayOperatorsMixin):
         return self._read("as an int", int)
 
     def __index__(self) -> Any:
-        return self._read("as an index", operator.index)
+        self._log.refuse(refusals.AS_PLAIN_ARRAY)
+        return operator.index(self.eager())
 
     def __format__(self, spec: str) -> Any:
         return self._read("as text", lambda x: format(x, spec))
 
     def __repr__(self) -> str:
         return repr(self.eager())
+
+
+def untracked(tree: Any) -> Any:
+    """A tree as an eager step would have it. A stand-in must not outlive its recording."""
+    return trees.mapped(lambda x: x.eager() if type(x) is Tracked else x, tree)
 
 
 def own_view(x: Any) -> Array:

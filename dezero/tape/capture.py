@@ -7,8 +7,8 @@ from dezero import graph
 from dezero.config import Config
 from dezero.core import Variable
 from dezero.tape import refusals, results, trees
-from dezero.tape.arguments import Tracked, own_view
-from dezero.tape.guards import Cell, Guards, small_contents
+from dezero.tape.arguments import Tracked, own_view, untracked
+from dezero.tape.guards import Cell, Guards, checksums
 from dezero.tape.reach import Reach
 from dezero.tape.recording import Recorder
 
@@ -16,9 +16,10 @@ from dezero.tape.recording import Recorder
 class Arguments:
     """The arguments of one call, taken apart. Calls with different keys never share a recording."""
 
-    __slots__ = ("key", "leaves", "structure", "variables")
+    __slots__ = ("args", "key", "leaves", "options", "structure", "variables")
 
     def __init__(self, args: tuple[Any, ...], options: Any, fixed: Container[Variable]) -> None:
+        self.args, self.options = args, options
         self.leaves: list[Any] = []
         self.variables: Sequence[Variable] = ()
         self.structure = more = None
@@ -49,28 +50,28 @@ class Capture:
 
     def run(self, arguments: Arguments, fusing: bool) -> Any:
         """Take the step, and return its result in the form that a replay would."""
-        contents = small_contents(self.before)
+        sums = checksums(self.before)
         recorder = Recorder(fusing, self.before.random_state, self._users_file, self.place)
         self.recording = recording = recorder.recording
         has_graph = any(x.creator for x in arguments.variables)
-        result, changed_arguments = self._call(recorder, arguments)
+        result = self._call(recorder, arguments)
         if has_graph and recorder.went_backward:
             recorder.refuse(refusals.ARGUMENT_WITH_GRAPH, self.place)
         if recording.updated.intersection(recording.inputs):
             recorder.refuse(refusals.CHANGES_ARGUMENT, self.place)
 
-        self.guards = guards = Guards(self.before, contents, recorder, self._roots)
-        guards.changed_by_step = guards.changed_by_step or changed_arguments
-        self._note_inputs(recorder)
+        self.guards = guards = Guards(self.before, sums, recorder, self._roots)
+        result = self._note_outputs(recorder, result, arguments)
+        self._note_inputs(recorder, arguments)
+        guards.cells = []  # and so let go of the old state
         if recorder.drew and not guards.changed_by_step:  # lazy weights are drawn only once
             recorder.refuse(refusals.RANDOM, self.place)
-        result = self._note_outputs(recorder, result, arguments)
         self.refusal = recorder.refusal
         self.reached = {id(x) for x in self.before.variables}
         del self.before
         return result
 
-    def _call(self, recorder: Recorder, arguments: Arguments) -> tuple[Any, str | None]:
+    def _call(self, recorder: Recorder, arguments: Arguments) -> Any:
         """Each argument gets a view of its own, so that it is never taken for another array."""
         given, swapped = [], []
         for leaf in arguments.leaves:
@@ -82,57 +83,81 @@ class Capture:
                 leaf._data = view
         structure = arguments.structure
         args, options = trees.rebuild(structure, iter(given)) if structure else ((), {})
-        as_given = trees.flatten((args, options), [])
+        theirs = trees.containers((*arguments.args, *arguments.options.values()))
+        copies = [(c, _items(c)) for c in trees.containers((*args, *options.values()))]
+        originals = {id(copy): original for (copy, _), original in zip(copies, theirs)}
         try:
             with recorder:
-                result = self._step(*args, **options)
+                return self._step(*args, **options)
         finally:
             for x, array, view in reversed(swapped):
                 if x._data is view:
                     x._data = array
                     recorder.alias(array, view)
-        return result, None if trees.flatten((args, options), []) == as_given else "an argument"
+            for copy, items in copies:
+                if list(map(id, _items(copy))) != list(map(id, items)):
+                    _write_back(copy, originals)
+                    recorder.refuse(refusals.CHANGES_CONTAINER, self.place)
 
-    def _note_inputs(self, recorder: Recorder) -> None:
-        """What the step read from its cells was no fixed array, but an input."""
-        recording = recorder.recording
+    def _note_inputs(self, recorder: Recorder, arguments: Arguments) -> None:
+        """What the step read from its cells seemed to be fixed arrays, but is inputs.
+
+        An LSTM's h, for one, is a value from outside until it turns out that the step replaces it.
+        """
+        recording, leaves = recorder.recording, arguments.leaves.copy()
         self.cells: list[Cell] = []
         for place, then in self.guards.cells:
-            leaves: list[Any] = []
-            structure = trees.flatten(then, leaves)
-            values = [recorder.known(x._data) for x in leaves]
-            if place.key == "grad" and values == [None]:
-                self.cells.append(Cell(place, None))
+            if place.key == "grad" and then is not None and recorder.known(then._data) is None:
+                self.cells.append(Cell(place, None))  # it was not read
                 continue
-            self.cells.append(Cell(place, structure))
-            for x, value in zip(leaves, values):
-                shared = id(x) in self.guards.variables or value not in recording.outside
-                if value is not None and shared:
-                    self.guards.changed_by_step = place.label  # reads of it could mean the other
-                recording.outside.pop(value, None)  # type: ignore[arg-type]
-                recording.inputs.append(recorder.new_value(x._data) if value is None else value)
+            first = len(leaves)
+            self.cells.append(Cell(place, trees.flatten(then, leaves)))
+            for i, x in enumerate(leaves[first:], first):
+                value = recorder.known(x._data)
+                if value is None or any(x is earlier for earlier in leaves[:i]):
+                    value = recorder.new_value(x._data)  # an input that nothing reads
+                elif recording.outside.pop(value, None) is None or id(x) in self.guards.variables:
+                    # The step has another way to that array, so we cannot tell which one it took.
+                    self.guards.changed_by_step = place.label
+                recording.inputs.append(value)
 
     def _note_outputs(self, recorder: Recorder, result: Any, arguments: Arguments) -> Any:
-        now = [(place, place.get(), then) for place, then in self.guards.cells]
-        self.written = [place for place, value, then in now if value is not then]
+        self.written = [place for place, then in self.guards.cells if place.get() is not then]
         kept = [*(x.grad for x in arguments.variables), *(place.get() for place in self.written)]
+        returned: list[Any] = []
         leaves: list[Any] = []
-        self.result = trees.flatten(result, leaves)
-        self.forms = [results.form(x, warn=not recorder.went_backward) for x in leaves]
-        copies = [results.make(f, trees.array_of(x).copy()) for f, x in zip(self.forms, leaves)]
-        self.kept = []
-        for tree in kept:  # one by one, since a Variable may be both returned and kept
-            own: list[Any] = []
-            self.kept.append(trees.flatten(tree, own))
-            self.forms += map(results.kept_form, own)
-            leaves += own
-        for leaf in leaves:
-            self.recording.outputs.append(recorder.value(getattr(leaf, "_stands_for", leaf)))
-        self.guards.cells = []
-        return trees.rebuild(self.result, iter(copies))
+        self.result = trees.flatten(result, returned)
+        self.kept = [trees.flatten(tree, leaves) for tree in kept]
+        self.forms = [results.form(x, warn=not recorder.went_backward) for x in returned]
+        self.forms += map(results.kept_form, leaves)
+        positions: dict[int, int] = {}
+        self.twins = [positions.setdefault(id(x), i) for i, x in enumerate(leaves)]
+        self.recording.outputs = [
+            recorder.value(getattr(x, "_stands_for", x)) for x in returned + leaves
+        ]
+        copies = (results.make(f, trees.array_of(x).copy()) for f, x in zip(self.forms, returned))
+        return trees.rebuild(self.result, copies)
 
     def variables(self) -> dict[int, Variable]:
         """The Variables from outside that the step used, and the leaves of their graphs."""
         used = [x.variable for x in self.recording.outside.values() if x.variable is not None]
         behind = [x for y in used for f in graph.ancestors(y) for x in f.inputs]
         return {id(x): x for x in (*used, *behind)}
+
+
+def _items(container: Any) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+def _write_back(copy: Any, originals: dict[int, Any]) -> None:
+    """Give a caller's list or dict the contents of the copy that the step has changed."""
+
+    def plain(item: Any) -> Any:
+        return originals[id(item)] if id(item) in originals else untracked(item)
+
+    original = originals[id(copy)]
+    original.clear()
+    if isinstance(copy, dict):
+        original.update((key, plain(item)) for key, item in copy.items())
+    else:
+        original.extend(map(plain, copy))

@@ -16,15 +16,17 @@ import numpy as np
 from dezero.core import Variable
 from dezero.devices import on_gpu
 from dezero.tape import refusals, trees
-from dezero.tape.arguments import Tracked
+from dezero.tape.arguments import Tracked, untracked
 from dezero.tape.reach import MISSING, Place, Reach
-from dezero.tape.recording import Recorder
+from dezero.tape.recording import Recorder, checksum
 
 _SMALL = 1 << 16  # bytes of an array whose contents are always compared
 _NUMBERS = (int, float, complex, str, bytes, np.generic)
 
 
 def _is_unchanged(now: Any, then: Any) -> bool:
+    if type(now) is type(then) is tuple and len(now) == len(then):  # such as a shape
+        return now is then or all(map(_is_unchanged, now, then))
     return now is then or (type(now) is type(then) and isinstance(now, _NUMBERS) and now == then)
 
 
@@ -34,8 +36,8 @@ def _leaves(tree: Any) -> list[Any]:
     return leaves
 
 
-def small_contents(reach: Reach) -> dict[int, bytes]:
-    return {id(a): a.tobytes() for a, _ in reach.arrays if a.nbytes <= _SMALL}
+def checksums(reach: Reach) -> dict[int, int | None]:
+    return {id(array): checksum(array) for array, _ in reach.arrays}
 
 
 class Cell(NamedTuple):
@@ -61,12 +63,19 @@ class Guards:
     """Made just after a recorded step, from the reach `before` it."""
 
     def __init__(
-        self, before: Reach, contents: dict[int, bytes], recorder: Recorder, roots: Iterable[Any]
+        self, before: Reach, sums: dict[int, int | None], recorder: Recorder, roots: Iterable[Any]
     ) -> None:
         self.cells: list[tuple[Place, Any]] = []  # with their values before the step
         self.changed_by_step: str | None = None  # the label of one such place
         self._before, self._recorder = before, recorder
         self._values: list[tuple[Place, Any]] = []
+        # What the step's own code reads is a number like any other, even if Sources read it too.
+        live = recorder.live
+        owners = {identity: owner for (identity, _), (owner, _, _) in live.items()}
+        named = {
+            i for i, x in owners.items() if before.could_read(x, [n for j, n in live if j == i])
+        }
+        self._free = {place for place in live if place[0] not in named}
         after = Reach(roots, before._users_file, self._sort, self._is_a_log)
         self._sizes = list(after.sizes.values())
         for identity, (_, size, label) in after.sizes.items():
@@ -85,8 +94,9 @@ class Guards:
         self._contents = [
             (a, a.tobytes(), label) for a, label in self._arrays if a.nbytes <= _SMALL
         ]
-        for array, now, label in self._contents:
-            if contents.get(id(array), now) != now:
+        self._sets = [(x, set(x), label) for x, _, label in self._sizes if isinstance(x, set)]
+        for array, label in self._arrays:
+            if id(array) in sums and sums[id(array)] != checksum(array):
                 self.changed_by_step = label
         self._contents += [(mask, mask.tobytes(), "a boolean index") for mask in recording.masks]
         self._quick = self._compiled()
@@ -100,7 +110,8 @@ class Guards:
             if then is not MISSING and not _is_unchanged(first, then):
                 reason = refusals.SETS_SETTING.format(name=place.key, owner=type(owner).__name__)
                 self._recorder.refuse(reason, self._recorder.step_place)
-            return True
+            if place.identity in self._free:
+                return True
         if place.carries and then is not MISSING:
             self.cells.append((place, then))
             return True
@@ -113,8 +124,8 @@ class Guards:
             ):
                 self.cells.append((place, then))
                 return True
-            if any(type(x) is Tracked for x in new):  # a stand-in must not outlive the recording
-                place.set(trees.mapped(lambda x: x.eager() if type(x) is Tracked else x, now))
+            if any(type(x) is Tracked for x in new):
+                place.set(untracked(now))
             self.changed_by_step = place.label
         self._values.append((place, now))
         return False
@@ -159,6 +170,9 @@ class Guards:
         """The label of something that has changed since the recording, if anything has."""
         for array, then, label in self._contents:
             if array.tobytes() != then:
+                return label
+        for now, members, label in self._sets:
+            if now != members:
                 return label
         try:
             if self._quick():

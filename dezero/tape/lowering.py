@@ -9,6 +9,7 @@ from typing import Any
 
 from dezero import errors
 from dezero.backend import Array
+from dezero.config import Config
 from dezero.core import Function
 from dezero.devices import on_gpu
 from dezero.effects import Source, Update
@@ -77,10 +78,13 @@ def _whole(writer: Writer, call: Call, xs: list[Any], layouts: list[Any]) -> lis
     def forward(*arrays: Array) -> Any:
         remaining = iter(arrays)
         xs = [next(remaining) if there else None for there in given]
+        mode, Config.train = Config.train, call.train
         try:
             return f.forward(*xs)
         except Exception as error:
             raise errors.in_forward(error, f, xs).with_traceback(error.__traceback__) from None
+        finally:
+            Config.train = mode
 
     op = Op(
         "call",

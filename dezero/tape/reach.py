@@ -4,9 +4,9 @@ The search follows the user's own functions and classes, the attributes that the
 all of the attributes of dezero's layers and optimizers.
 """
 
-import dis
 import functools
 import random
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -16,6 +16,7 @@ import numpy as np
 
 from dezero.core import _OF_A_NODE, Function, Variable
 from dezero.effects import State
+from dezero.tape.mentions import mentions
 from dezero.tape.refusals import is_users
 
 MISSING = object()
@@ -72,7 +73,10 @@ class Reach:
         self._users_file, self._stop, self._skip = users_file, stop, skip
         self._names: set[str] = set()  # of attributes, in all the code found so far
         self._by_name: list[tuple[Any, str]] = []  # objects of which only those are followed
+        self._methods: list[tuple[str, FunctionType]] = []  # and likewise of classes
+        self._dotted: set[tuple[str | None, str]] = set()  # see Mentions.attributes
         self._seen: dict[int, Any] = {}
+        self._classes: set[type] = set()
         self._pending = deque(roots)
         while self._pending:
             while self._pending:
@@ -81,6 +85,15 @@ class Reach:
                 for name in _attribute_names(owner):
                     if name in self._names:
                         self._watch(Place(owner, name, False, f"{label}.{name}"))
+            self._pending += [(n, f) for n, f in self._methods if n in self._names]
+            self._methods = [(n, f) for n, f in self._methods if n not in self._names]
+
+    def could_read(self, owner: Any, names: Iterable[str]) -> bool:
+        """Whether the user's code might read one of these attributes of `owner`."""
+        aliases = {None, *(p.label.split(".")[-1] for p, x in self.values.values() if x is owner)}
+        if not type(owner).__module__.startswith("dezero."):
+            aliases.add("self")
+        return any((alias, name) in self._dotted for alias in aliases for name in names)
 
     def random_state(self) -> list[Any]:
         return [_state(generator) for generator in self.generators]
@@ -108,17 +121,20 @@ class Reach:
             self._container(label, x)
         elif isinstance(x, FunctionType):
             self._function(x)
-        elif isinstance(x, type):
+        elif isinstance(x, type):  # the step may make an instance
             self._class(x)
+            self._pending += [(label, vars(base).get("__init__")) for base in x.__mro__]
         elif isinstance(x, ModuleType):
             if is_users(getattr(x, "__file__", None) or "<frozen"):
                 self._by_name.append((x, label))
         elif parts := _wrapped(x):
-            self._pending += [(label, part) for part in parts]
+            self._pending += [("self" if label == "the step" else label, part) for part in parts]
         else:
             self._instance(label, x)
 
     def _container(self, label: str, x: Any) -> None:
+        if hasattr(x, "__dict__"):  # a subclass
+            self._instance(label, x)
         if isinstance(x, tuple):
             self._pending += [(f"{label}[{i}]", item) for i, item in enumerate(x[:_MOST_ITEMS])]
         elif not self._skip(x, label):
@@ -133,32 +149,42 @@ class Reach:
 
     def _function(self, f: FunctionType) -> None:
         for name, cell in zip(f.__code__.co_freevars, f.__closure__ or ()):
-            self._watch(Place(cell, "cell_contents", False, name))
-        self._pending += [
-            (f"a default of {f.__name__}", d) for d in (f.__defaults__, f.__kwdefaults__)
-        ]
+            if name != "__class__":  # which is only there for super()
+                self._watch(Place(cell, "cell_contents", False, name))
+        self._pending.append((f"a default of {f.__name__}", (f.__defaults__, f.__kwdefaults__)))
         if self._is_users(f.__code__):
-            global_names, attribute_names = _names(f.__code__)
-            self._names |= attribute_names
-            for name in global_names:
+            found = mentions(f.__code__)
+            self._dotted |= found.attributes
+            self._names |= found.strings | {name for _, name in found.attributes}
+            self._by_name += [(f, f.__name__)] if vars(f) else []
+            for name in found.global_names:
                 if name in f.__globals__:
                     self._watch(Place(f.__globals__, name, True, name))
+                else:
+                    self._pending.append((name, sys.modules.get(name)))
 
     def _class(self, kind: type) -> None:
-        # A Function's forward runs on every replay, and so is never stale.
-        unwatched = ("__init__", "forward") if issubclass(kind, Function) else ("__init__",)
+        """Follow the methods that Python or dezero call by themselves, and later the named ones."""
+        if kind in self._classes:
+            return
+        self._classes.add(kind)
+        ours = {name for base in kind.__mro__ if _is_ours(base) for name in vars(base)}
         for base in kind.__mro__:
             members = [(name, _wrapped(member) or [member]) for name, member in vars(base).items()]
             methods = [(name, f) for name, fs in members for f in fs if isinstance(f, FunctionType)]
             users = [(name, f) for name, f in methods if self._is_users(f.__code__)]
-            self._pending += [(name, f) for name, f in users if name not in unwatched]
+            for name, f in users:
+                # A Function's forward runs on every replay, and so is never stale.
+                if name != "__init__" and not (name == "forward" and issubclass(kind, Function)):
+                    is_called = name in ours or name.startswith("__")
+                    (self._pending if is_called else self._methods).append((name, f))
             if users or (not methods and base is not object):
                 self._by_name.append((base, base.__name__))
 
     def _instance(self, label: str, x: Any) -> None:
-        self._pending.append((label, type(x)))
-        ours = any(base.__module__.startswith("dezero.") for base in type(x).__mro__)
-        if not ours or hasattr(x, "__len__") or not hasattr(x, "__dict__"):  # loaders move on
+        self._class(type(x))
+        is_data = hasattr(x, "__len__") and not hasattr(x, "params")  # a loader moves on
+        if is_data or not (any(map(_is_ours, type(x).__mro__)) and hasattr(x, "__dict__")):
             self._by_name.append((x, label))
             return
         self.sizes[id(vars(x))] = vars(x), len(vars(x)), f"the attributes of {label}"
@@ -166,6 +192,10 @@ class Reach:
         for name in [*states, *vars(x)]:
             if name not in (_OF_A_NODE if isinstance(x, Function) else ("inputs", "outputs")):
                 self._watch(Place(x, name, False, f"{label}.{name}", carries=name in states))
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("dezero.")
 
 
 def _wrapped(x: Any) -> list[Any]:
@@ -191,21 +221,6 @@ def _attribute_names(x: Any) -> Iterator[str]:
         slots = vars(base).get("__slots__", ())
         yield from [slots] if isinstance(slots, str) else slots
         yield from _attribute_names(base)  # which an assignment to x would hide
-
-
-@functools.lru_cache(maxsize=4096)
-def _names(code: CodeType) -> tuple[tuple[str, ...], frozenset[str]]:
-    """The globals and the attributes that some code mentions, with the functions inside it."""
-    instructions = list(dis.get_instructions(code))
-    global_names = [i.argval for i in instructions if i.opname.endswith(("_GLOBAL", "_NAME"))]
-    attributes = {i.argval for i in instructions if i.opname.endswith(("_ATTR", "_METHOD"))}
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            global_names += _names(constant)[0]
-            attributes |= _names(constant)[1]
-        elif isinstance(constant, str):  # for getattr
-            attributes.add(constant)
-    return tuple(dict.fromkeys(global_names)), frozenset(attributes)
 
 
 def _state(generator: Any) -> Any:

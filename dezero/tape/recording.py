@@ -7,6 +7,7 @@ the same value as x. Nothing here interrupts the step. A refusal is noted, and r
 import copy
 import operator
 import weakref
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 
 from dezero.backend import Array
 from dezero.config import Config
-from dezero.core import Function, GetItem, Variable, lift
+from dezero.core import Function, GetItem, Parameter, Variable, lift
 from dezero.devices import on_gpu
 from dezero.effects import Source, Update
 from dezero.functions.recurrence import LSTMStep
@@ -27,6 +28,14 @@ from dezero.watcher import Watcher
 # Their short cuts work in pieces, to suit NumPy. Their formulas fuse into one loop.
 _FASTER_AS_FORMULAS = (LSTMStep,)
 _SMALL = 4096  # elements
+_MOST_SUMMED = 1 << 24  # bytes
+
+
+def checksum(array: Any) -> int | None:
+    """A number that changes with the contents. None where that would be slow to find."""
+    if on_gpu(array) or array.nbytes > _MOST_SUMMED or array.dtype.hasobject:
+        return None
+    return zlib.crc32(array.tobytes())
 
 
 class Call(NamedTuple):
@@ -35,6 +44,7 @@ class Call(NamedTuple):
     outputs: tuple[int, ...]
     function: Function
     place: str
+    train: bool  # the mode, which a user's forward may look at
 
     @property
     def name(self) -> str:
@@ -60,7 +70,7 @@ class Recording:
     outside: dict[int, Outside] = field(default_factory=dict)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
-    updated: set[int | None] = field(default_factory=set)  # the values that Updates were given
+    updated: set[int] = field(default_factory=set)  # the values that Updates were given
     masks: list[Array] = field(default_factory=list)  # arrays from outside that decide a shape
 
 
@@ -78,11 +88,14 @@ class Recorder(Watcher):
         self.live: dict[tuple[int, str], tuple[Any, Any, Any]] = {}  # owner, first and last value
         self._fusing, self._randomness, self._users_file = fusing, randomness, users_file
         self._random_state = randomness()
+        self._sums: dict[int, int | None] = {}  # of the arrays from outside, when first used
         self._known: dict[int, tuple[int, weakref.ref[Array]]] = {}
 
     def __exit__(self, *exception: Any) -> None:
         super().__exit__(*exception)
         self._check_nothing_was_changed(self.step_place)
+        for value in self._sums.keys() - self.recording.updated:
+            self._check_contents(value, self.recording.outside[value].place)
 
     def refuse(self, reason: str, place: str | None = None) -> None:
         self.refusal = self.refusal or f"{place or refusals.place(self._users_file)}: {reason}"
@@ -118,7 +131,21 @@ class Recorder(Watcher):
             self.recording.outside[value] = Outside(
                 array, variable, refusals.place(self._users_file), array
             )
+            if not isinstance(x, Parameter):
+                self._sums[value] = checksum(array)
+        elif value in self._sums and array.size <= _SMALL:
+            self._check_contents(value)
         return value
+
+    def _check_contents(self, value: int, place: str | None = None) -> None:
+        """A replay reads an array from outside as it is before the step, at every use."""
+        array, recording = self.recording.outside[value].array, self.recording
+        if checksum(array) != self._sums[value] and not any(
+            np.may_share_memory(array, recording.outside[other].array)
+            for other in recording.updated & recording.outside.keys()
+            if not on_gpu(recording.outside[other].array)
+        ):
+            self.refuse(refusals.REUSES_ARRAY, place)
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or on_gpu(operands[0]._data)):
@@ -141,7 +168,7 @@ class Recorder(Watcher):
         if isinstance(f, Source):
             self._begin_source(f)
         if isinstance(f, Update):
-            self._keep_initial_values(inputs)
+            self._begin_update(inputs)
         outputs = super().apply(f, inputs)
         if isinstance(f, Source):
             self._end_source()
@@ -169,17 +196,26 @@ class Recorder(Watcher):
                 settings.append((name, frozen(setting)))
             except HoldsArray:
                 self.refuse(refusals.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
-        if isinstance(f, Update):
-            recording.updated.update(inputs)
         if isinstance(f, GetItem) or (isinstance(f, NumPy) and f.function is operator.getitem):
             self._check_masks(inputs[1:])
         outputs, place = tuple(map(self.new_value, ys)), refusals.place(self._users_file)
-        recording.calls.append(Call((type(f), *settings), inputs, outputs, copy.copy(f), place))
+        recording.calls.append(
+            Call(
+                (type(f), Config.train, *settings),
+                inputs,
+                outputs,
+                copy.copy(f),
+                place,
+                Config.train,
+            )
+        )
 
-    def _keep_initial_values(self, xs: list[Variable]) -> None:
+    def _begin_update(self, xs: list[Variable]) -> None:
         """A step may make small arrays and update them, as running averages that nothing keeps."""
         outside = self.recording.outside
-        for value in map(self.value, xs):
+        for value in list(map(self.value, xs)):
+            self.recording.updated.add(value)
+            self._sums.pop(value, None)
             x = outside.get(value)
             if x is not None and x.initial is x.array and x.array.size <= _SMALL:
                 outside[value] = x._replace(initial=x.array.copy())

@@ -43,7 +43,20 @@ READS_DATA = (
 )
 READS_ARGUMENT = (
     "this needs the values of an argument in Python ({what}), and a replay runs no Python. Branch "
-    "with F.where, or do this outside the step and pass the result: X[indices], not indices."
+    "with F.where, or do this outside the step and pass the result."
+)
+AS_PLAIN_ARRAY = (
+    "this takes an argument as a plain NumPy array, which a replay would not renew. Use the "
+    "argument as it is, or x.astype(...). To index an array X by it, write "
+    "dezero.constant(X)[indices], or pass X[indices]."
+)
+REUSES_ARRAY = (
+    "the step writes to an array after this has used it, and a replay would see only one of its "
+    "contents. Make a new array for each use."
+)
+CHANGES_CONTAINER = (
+    "the step changes a list or a dict that it was given, and a replay would not. Return the new "
+    "values instead."
 )
 CHANGES_ARGUMENT = (
     "this changes an argument, or an array computed from one, in place. Make a new array instead: "
@@ -51,7 +64,8 @@ CHANGES_ARGUMENT = (
 )
 HOLDS_ARRAY = (
     "the Function {name} keeps `{attribute}` on itself, which a replay would leave stale. Pass "
-    "whatever varies as an input, and let backward compute it from self.inputs or self.outputs."
+    "whatever varies as an input, and let backward compute it from self.inputs or self.outputs. "
+    "Only a shape or a dtype may be noted, as in self.x_shape = x.shape."
 )
 IMPURE = "the Function {name} writes to its input. Let its forward work on a copy, and return that."
 CHANGING_SHAPE = (
@@ -72,7 +86,8 @@ KEEPS_RESULTS = (
 )
 UNKNOWN_ARRAY = (
     "this uses an array that differs from one call to the next, and is not an argument. Pass it as "
-    "one. If it is a part of the previous step's graph, end the step with loss.unchain_backward()."
+    "one, and make layers and optimizers outside the step. "
+    "If it is a part of the previous step's graph, end the step with loss.unchain_backward()."
 )
 DIFFERENT_CALLS = (
     "two calls with the same kind of arguments did different things here, so neither can stand for "

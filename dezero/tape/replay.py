@@ -88,8 +88,9 @@ class Replay:
                 fusing.fuse(program, on_cpu=numba)
             self._offsets, self._sizes = memory.place(program)
         self._result, self._kept, self._forms = capture.result, capture.kept, capture.forms
-        self._written = capture.written
-        self._graded = [p.owner for p in capture.written if p.key == "grad" and p.carries]
+        self._written, self._twins = capture.written, capture.twins
+        unread = {cell.place.identity for cell in capture.cells if cell.structure is None}
+        self._graded = [p.owner for p in capture.written if p.identity in unread]
         self._seconds, self._replays = [math.inf] * len(program.ops), 0
         self._arena = arena
         self._uploaded: dict[Buffer, Array] = {}
@@ -144,7 +145,9 @@ class Replay:
         outputs = iter(self._outputs)
         result = trees.rebuild(self._result, (results.make(f, a.copy()) for f, a, _ in outputs))
         if self._kept:
-            kept = [trees.rebuild(tree, map(self._keep, outputs)) for tree in self._kept]
+            made = list(map(self._keep, outputs))
+            parts = map(made.__getitem__, self._twins)  # one Variable may be kept in two places
+            kept = [trees.rebuild(tree, parts) for tree in self._kept]
             for x, grad in zip(variables, kept):
                 x.grad = grad
             for place, value in zip(self._written, kept[len(variables) :]):

@@ -19,11 +19,10 @@ def kept_form(x: Any) -> Form:
     """The form of a gradient or of carried state, which a replay leaves as a leaf."""
     if not isinstance(x, Variable):
         return getattr(x, "form", "array")
-    flags = ("_wants_grad", "_untracked", "_first_order")
-    return (
-        ("name", x.name),
-        *[(f, getattr(x, f)) for f in flags if getattr(x, f) != getattr(Variable, f)],
-    )
+    flags = [
+        (name, getattr(x, name)) for name in ("name", "_wants_grad", "_untracked", "_first_order")
+    ]
+    return ("grad", None), ("creator", None), ("generation", 0), *flags
 
 
 def form(x: Any, warn: bool) -> Form:
@@ -38,9 +37,7 @@ def make(form: Form, array: Array) -> Any:
     if isinstance(form, str):
         return as_form(array, form)
     x = object.__new__(Variable)
-    x._data = array
-    for name, value in form:
-        setattr(x, name, value)
+    x.__dict__ = dict(form, _data=array)
     return x
 
 
@@ -53,9 +50,7 @@ class Leftover(Variable):
     @classmethod
     def of(cls, form: Any, array: Array) -> "Leftover":
         x = object.__new__(cls)
-        x._in_tape = array
-        for name, value in form:
-            setattr(x, name, value)
+        x.__dict__ = dict(form, _in_tape=array)
         return x
 
     def __getattr__(self, name: str) -> Any:  # only for what is missing

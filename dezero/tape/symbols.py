@@ -43,6 +43,8 @@ class Writer:
             if key not in self._numbers:
                 self._numbers[key] = constant(x, dtype)
             return self._numbers[key]
+        if not isinstance(x, Symbol | np.ndarray | np.generic):
+            raise TypeError(f"{type(x)} is no operand")
         if not isinstance(x, Symbol):
             return constant(x, dtype, self.gpu)
         return x.view if dtype is None or x.dtype == dtype else x.astype(dtype).view

@@ -1,6 +1,7 @@
 """The Tape: it records until two recordings agree, and from then on replays."""
 
 import functools
+import sys
 import threading
 import warnings
 import weakref
@@ -21,6 +22,7 @@ from dezero.tape.replay import Arena, Replay
 
 _MOST_VARIANTS = 16
 _MOST_RETRIES = 3  # carried state can take a step or two to settle into its pattern
+_LARGE = 8192  # elements of an array that may have been computed from another as large
 _PATIENCE = 25  # recordings in a row, after which the user is told that none is being replayed
 
 
@@ -90,6 +92,9 @@ class Tape:
         return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> Any:  # a copy starts blank, since its arrays would be others
+        module, name = sys.modules.get(self.__module__), getattr(self, "__qualname__", "")
+        if getattr(module, name, None) is self:
+            return name  # as for the function that it decorates
         return functools.partial(Tape, fuse=self._fuse), (self._step,)
 
     def _find(self, arguments: Arguments) -> tuple[_Variant | None, list[Any]]:
@@ -137,6 +142,7 @@ class Tape:
         """Compile the variant if a second recording agrees with its first."""
         old: Any = variant.capture
         variant.capture, variant.guards, variant.cells = new, new.guards, new.cells
+        # Variables that both used, and that the search missed: weights behind an iterator, say.
         lasting = new.variables().keys() & old.variables().keys() - new.reached
         variant.hidden += [x for identity, x in new.variables().items() if identity in lasting]
         difference = agreement.different_work(old, new)
@@ -150,8 +156,9 @@ class Tape:
             return
 
         held = agreement.held(old, new)
+        # An array that the step made with NumPy becomes a constant, so its sources must not change.
         made = [to_host(x.array) for value, x in new.recording.outside.items() if value not in held]
-        if any(array.size > 1 and (array != array.flat[0]).any() for array in made):
+        if any(a.size > _LARGE or (a.size > 1 and (a != a.flat[0]).any()) for a in made):
             new.guards.watch_large_arrays()
         variant.replay = Replay(new, held, self._fuse, self._arena)
         variant.capture = None
@@ -162,7 +169,7 @@ class Tape:
             warnings.warn(
                 f"This tape has recorded {_PATIENCE} steps in a row and replayed none, because "
                 f"{self._last_change} keeps changing. The results are right, but slow. Pass what "
-                "changes as an array of a fixed shape, such as np.array(0.5), and keep counters "
-                "outside the step.",
+                "changes as an array of a fixed shape, such as np.array(0.5); keep counters and "
+                "notes outside the step; and change weights in place: p.data[...] = new.",
                 stacklevel=4,
             )

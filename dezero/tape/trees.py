@@ -1,9 +1,16 @@
 """Arguments, results and state are trees: arrays and Variables in tuples, lists and dicts.
 
 A tree is taken apart into its arrays and a structure. The structure is hashable, and holds all
-else that a replay depends on: shapes, dtypes, and the values that are not arrays.
+else that a replay depends on. It is a tuple, in one of these forms:
+
+    "array", shape, dtype, on the GPU                   or "scalar" or "float", for a tracked number
+    "variable", shape, dtype, on the GPU, wants a gradient, the earlier leaf that it is, if any
+    "sequence", its type, *its parts
+    "dict", (its type, *its keys), *its parts
+    "fixed", what is compared, the value
 """
 
+from collections import OrderedDict
 from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeAlias
 
@@ -46,8 +53,8 @@ def flatten(tree: Any, leaves: list[Any], fixed: Container[Variable] = ()) -> St
         return "variable", tree.shape, tree.dtype, on_gpu(tree._data), tree._wants_grad, twin
     if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(tree, "_fields")):
         return "sequence", kind, *[flatten(part, leaves, fixed) for part in tree]
-    if kind is dict:
-        return "dict", tuple(tree), *[flatten(part, leaves, fixed) for part in tree.values()]
+    if kind is dict or kind is OrderedDict:
+        return "dict", (kind, *tree), *[flatten(part, leaves, fixed) for part in tree.values()]
     if hasattr(kind, "_stands_for"):
         leaves.append(tree)
         return tree.form, tree.shape, tree.dtype, on_gpu(tree._stands_for)
@@ -66,7 +73,8 @@ def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     if form == "fixed":
         return structure[2].value
     if form == "dict":
-        return {key: rebuild(part, leaves) for key, part in zip(structure[1], structure[2:])}
+        kind, *keys = structure[1]
+        return kind((key, rebuild(part, leaves)) for key, part in zip(keys, structure[2:]))
     if form == "sequence":
         kind, parts = structure[1], [rebuild(part, leaves) for part in structure[2:]]
         return kind(parts) if kind in (tuple, list) else kind(*parts)
@@ -90,6 +98,16 @@ def fixed_values(tree: Any) -> list[Any]:
         elif structure[0] in ("sequence", "dict"):
             pending += structure[2:]
     return found
+
+
+def containers(tree: Any) -> Iterator[Any]:
+    """The lists and dicts that `flatten` takes apart."""
+    if type(tree) in (list, dict, OrderedDict):
+        yield tree
+    elif not (type(tree) is tuple or (isinstance(tree, tuple) and hasattr(tree, "_fields"))):
+        return
+    for part in tree.values() if isinstance(tree, dict) else tree:
+        yield from containers(part)
 
 
 def array_of(leaf: Any) -> Any:

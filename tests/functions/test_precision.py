@@ -76,3 +76,15 @@ def test_attention_refuses_a_mask_for_a_memory_and_a_cache_with_a_memory():
         layer(x, np.tri(4, dtype=bool))
     with pytest.raises(ValueError, match="self-attention"):
         layer(x, x, cache=[])
+
+
+def test_the_mean_of_many_float16_values():
+    assert_allclose(F.mean(np.full(90_000, 0.5, np.float16)).data, 0.5)
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_row_of_minus_infinity_that_does_not_count_has_no_gradient(create_graph):
+    x, p = Variable([[0.0, 1.0], [-np.inf, -np.inf]]), 1 / (1 + np.e)
+    losses = F.softmax_cross_entropy(x, [0, -1], ignore_label=-1), F.logsumexp(F.logsumexp(x, 1))
+    for loss, first in zip(losses, ([p - 1, 1 - p], [p, 1 - p])):
+        assert_allclose(dezero.grad(loss, [x], create_graph=create_graph)[0].data, [first, [0, 0]])

@@ -11,7 +11,7 @@ import numpy as np
 
 import dezero.functions as F
 import dezero.layers as L
-from dezero import Tape, Variable, optimizers
+from dezero import Tape, Variable
 
 ONE = np.ones(())
 
@@ -73,22 +73,6 @@ def test_numbers_from_large_data():
     step = warmed(lambda x: Variable(x) * array[0] * row[0], ONE)
     array[0] = row[0] = 2.0
     assert float(step(ONE)) == 1
-
-
-def test_a_rate_set_to_what_it_is():
-    w = Variable(0.0)
-    optimizer = optimizers.SGD(1.0).setup([w])
-
-    def step():
-        optimizer.lr = 1.0
-        w.cleargrad()
-        (-w).backward()
-        optimizer.update()
-
-    tape = warmed(step)
-    optimizer.lr = 10.0
-    tape()
-    assert float(w) == 14
 
 
 def test_graphs_between_calls():

@@ -1,5 +1,7 @@
 """A replay gives what the eager step gives: for every operation, and for whole programs."""
 
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -299,3 +301,71 @@ def test_zero_sized_arrays():
         return [step(x[:0], x) for x, _ in batches(4)]
 
     check(program)
+
+
+def test_an_argument_on_the_left_of_a_parameter_and_one_sided_clipping():
+    def program(wrap):
+        W = dezero.Parameter(np.ones((3, 3)))
+        step = wrap(lambda b: (b["x"] @ W, b["x"][:3] * W, np.clip(b["x"], 0, None)))
+        return [step(OrderedDict(x=x)) for x, _ in batches(4)]
+
+    check(program)
+
+
+def test_a_users_function_runs_in_the_mode_of_its_call():
+    class Moody(dezero.Function):
+        def forward(self, x):
+            return x * (2 if dezero.Config.train else 3)
+
+    def program(wrap):
+        step = wrap(lambda x: (Moody()(x), dezero.test_mode()(Moody())(x)))
+        return [step(x) for x, _ in batches(4)]
+
+    check(program)
+
+
+def test_a_layer_that_notes_a_shape_and_keeps_its_state_twice():
+    class Noting(dezero.Layer):
+        def __init__(self):
+            self.lstm = L.LSTM(2, dtype=np.float64)
+
+        def forward(self, x):
+            self.shape = x.shape
+            self.features = self.lstm(x)
+            return self.features
+
+    def program(wrap):
+        model = Noting()
+        step = wrap(dezero.no_grad()(model))
+        return [(step(x), model.features, model.features is model.lstm.h) for x, _ in batches(8)]
+
+    check(program)
+
+
+def test_a_method_of_an_agent_whose_other_methods_keep_a_buffer():
+    def program(wrap):
+        class Agent:
+            def __init__(self):
+                self.buffer, self.learn = [], wrap(self._learn)
+
+            def remember(self, x):
+                self.buffer.append(x)
+
+            def _learn(self, x):
+                return F.tanh(x)
+
+        agent = Agent()
+        return [(agent.remember(x), agent.learn(x)) for x, _ in batches(4)]
+
+    check(program)
+
+
+def test_a_metric_of_the_labels_alone():
+    def fit(tape):
+        np.random.seed(0)
+        model, optimizer, _ = classifier()
+        metrics = {"share": lambda y, t: t.mean()}
+        trainer = dezero.Trainer(model, optimizer, F.softmax_cross_entropy, metrics)
+        return trainer.fit(batches(6), tape=tape)["share"]
+
+    assert fit(tape=True) == pytest.approx([np.mean([t for _, t in batches(6)])])

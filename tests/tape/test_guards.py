@@ -4,6 +4,7 @@ import copy
 import pickle
 import threading
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -329,3 +330,117 @@ def test_a_copy_of_a_model_with_a_tape_uses_its_own_weights():
     twin = copy.deepcopy(model)
     twin.W.data[...] = 7
     assert [float(twin.predict(np.ones((1, 1)))) for _ in range(4)] == [7] * 4
+
+
+def test_numbers_that_reach_the_step_by_odd_ways(monkeypatch):
+    class Reversal(dezero.Function):
+        def __init__(self):
+            self.factor = SCALE
+
+        def forward(self, x):
+            return self.factor * x
+
+    class Stack(dezero.Layer):
+        weight = 1.0
+
+        def __init__(self):
+            self.own = 1.0
+
+        def __len__(self):
+            return 1
+
+        def forward(self, x):
+            return x * self.own * self.weight
+
+    class Options(dict):
+        weight = 1.0
+
+    def program(wrap):
+        def penalty(x):
+            return x * penalty.weight
+
+        stack, options, chosen, penalty.weight = Stack(), Options(), {1}, 1.0
+        monkeypatch.setitem(globals(), "SCALE", 1.0)
+        step = wrap(lambda x: stack(penalty(Reversal()(x))) * options.weight * sum(chosen))
+        for change in (
+            lambda: monkeypatch.setitem(globals(), "SCALE", 2.0),
+            *[partial(setattr, x, "weight", 2.0) for x in (stack, options, penalty)],
+            lambda: setattr(stack, "own", 2.0),
+            lambda: chosen.symmetric_difference_update({1, 2}),
+            lambda: None,
+        ):
+            yield [step(x) for x, _ in batches(4)]
+            change()
+
+    check(program)
+
+
+def test_a_step_that_reads_the_optimizers_rate_or_count():
+    def program(wrap, read):
+        _, optimizer, train = classifier(optimizer=optimizers.SGD() if read == "lr" else None)
+        if read == "lr":
+            step = wrap(lambda x, t: train(x, t) * optimizer.lr)
+        else:
+            step = wrap(lambda x, t: train(x, t) * (optimizer.t < 8))
+        for i, (x, t) in enumerate(batches(12)):
+            if i == 6 and read == "lr":
+                optimizer.lr = 0.5
+            yield step(x, t)
+
+    check(partial(program, read="lr"))
+    check(partial(program, read="t"), replayed=False)
+
+
+def test_a_large_array_that_is_converted_or_changed_in_the_step():
+    def converting(wrap):
+        mask = np.ones(100_000, bool)
+        step = wrap(lambda x: (x * dezero.constant(mask.astype(float))).sum())
+        for i in range(8):
+            mask[0] = i < 4
+            yield step(np.array(2.0))
+
+    def decaying(wrap):
+        noise = np.ones(100_000)
+
+        @wrap
+        def step(x):
+            noise[...] *= 0.5
+            return (F.tanh(x) * noise).sum()
+
+        return [step(np.array(2.0)) for _ in range(5)]
+
+    check(converting)
+    check(decaying, replayed=False)
+
+
+def test_a_returned_gradient_that_the_step_only_passes_on():
+    def program(wrap):
+        w = Variable(np.ones(2))
+        step = wrap(lambda: w.grad)
+        for _ in range(5):
+            (w * w).backward()
+            yield step()
+
+    check(program)
+
+
+def test_gradients_that_have_added_up_survive_a_replay_that_raises():
+    def program(wrap):
+        layer = L.Linear(2, in_size=200, dtype=np.float64)
+        step = wrap(lambda x, t: F.softmax_cross_entropy(layer(x), t).backward())
+        for x, t in batches(6, width=200):
+            step(x, t)
+        with pytest.raises(ValueError, match="label"):
+            step(x, t + 2)
+        yield layer.W.grad
+
+    check(program)
+
+
+@Tape
+def at_the_top(x):
+    return F.tanh(x)
+
+
+def test_a_decorated_function_is_pickled_by_its_name():
+    assert pickle.loads(pickle.dumps(at_the_top)) is at_the_top

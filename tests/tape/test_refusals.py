@@ -1,5 +1,6 @@
 """What cannot be replayed is refused, at the user's line, after the step has been taken."""
 
+import copy
 import inspect
 import random
 import sys
@@ -68,6 +69,7 @@ AT_THE_LINE = {
 }
 ANYWHERE = {
     "in place": (lambda y, x, t: y * halved(x + 1).sum(), "x = x / 255"),
+    "nan_to_num": (lambda y, x, t: y * np.nan_to_num(x + 1, copy=False).sum(), "in place"),
     "noise": (lambda y, x, t: y * np.random.randn(*y.shape), "pass them as an argument"),
     "a coin": (lambda y, x, t: y * (np.random.rand() < 2), "random numbers"),
     "a generator's coin": (lambda y, x, t: y * (_rng.random() < 2), "random numbers"),
@@ -153,6 +155,21 @@ def test_a_rate_that_the_step_sets():
     assert refusal(make_step).match("sets `alpha` of a Adam.*set_schedule")
 
 
+def test_a_rate_that_the_step_sets_to_what_it_was_at_first():
+    _, optimizer, train = classifier(optimizer=optimizers.SGD(1.0))
+
+    @Tape
+    def step(x, t):
+        optimizer.lr = 1.0
+        train(x, t)
+
+    for x, t in batches(5):
+        step(x, t)
+    optimizer.lr = 10.0
+    with pytest.raises(TapeError, match="sets `lr`"):
+        step(x, t)
+
+
 def test_results_that_are_collected_in_the_step():
     def make_step():
         model, _, step = classifier()
@@ -213,3 +230,35 @@ def test_misuse(monkeypatch):
         Tape(F.tanh, fuse=True)
     step = Tape(lambda x: F.tanh(x) + 1)
     assert [float(step(np.zeros(1))) for _ in range(3)] == [1, 1, 1] and not step.plan().groups
+
+
+def test_a_list_or_dict_that_the_step_changes_is_changed_for_the_caller_too():
+    def step(x, state):
+        state["h"] = state["h"] + x
+        state["log"].append(F.sum(x))
+
+    log = []
+    state = {"h": np.zeros(2), "log": log}
+    with pytest.raises(TapeError, match="Return the new values"):
+        Tape(step, fuse=False)(np.ones(2), state)
+    assert_same(state, {"h": np.ones(2), "log": [Variable(2.0)]})
+    assert state["log"] is log
+
+
+def test_a_scratch_array_with_several_contents():
+    def jacobian(x):
+        x, e, rows = Variable(x), np.zeros(2), []
+        for i in range(2):
+            e[i] = 1
+            rows += dezero.grad(x * x, [x], gy=e)
+            e[i] = 0
+        return rows
+
+    with pytest.raises(TapeError, match="new array for each use"):
+        Tape(jacobian, fuse=False)(np.ones(2))
+
+
+def test_a_copy_of_the_model():
+    layer = L.Linear(1, in_size=2)
+    with pytest.raises(TapeError, match="Variable's values"):
+        Tape(lambda x: copy.deepcopy(layer)(x), fuse=False)(np.ones((1, 2)))
