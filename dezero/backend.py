@@ -21,7 +21,6 @@ from dezero.devices import on_gpu
 
 xp = np
 Array: TypeAlias = NDArray[Any]
-_BLOCK = 1 << 16  # elements
 
 # A training step frees its graph, and the next builds the same one. glibc would hand that memory
 # back to the system and fault it in again, page by page, unless it has seen a large block freed:
@@ -124,12 +123,12 @@ def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array
     return own(shape, strides) if own else as_strided(x, shape, strides)  # type: ignore[no-any-return]
 
 
-def in_blocks(arrays: Sequence[Array]) -> list[Sequence[Array]]:
+def in_blocks(arrays: Sequence[Array], size: int = 1 << 16) -> list[Sequence[Array]]:
     """Arrays of one shape, cut into pieces that stay in the cache through several passes."""
     x = arrays[0]
-    if x.size <= _BLOCK or not getattr(x, "_in_blocks", isinstance(x, np.ndarray)):
+    if x.size <= size or not getattr(x, "_in_blocks", isinstance(x, np.ndarray)):
         return [arrays]
-    rows = max(1, _BLOCK * len(x) // x.size)
+    rows = max(1, size * len(x) // x.size)
     return [[array[i : i + rows] for array in arrays] for i in range(0, len(x), rows)]
 
 

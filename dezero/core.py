@@ -361,14 +361,18 @@ class Function:
             outputs, self._saved = outputs[: -self._saves], outputs[-self._saves :]
             for y in self._saved:
                 y._wants_grad = False
-        for y in outputs:
-            y._wants_grad = wanted and self._differentiable
-            y._untracked = y._wants_grad and not Config.enable_backprop
-            if y._wants_grad and not y._untracked:
+        if not (wanted and self._differentiable):
+            for y in outputs:
+                y._wants_grad = False
+        elif Config.enable_backprop:
+            for y in outputs:
                 self._join_graph(inputs, y)
-        if self.inputs:  # an unused output may be freed, and its gradient must then be zeros
             self.outputs = [ref(y) for y in outputs]  # type: ignore[misc]
-            self._layouts = [(y.shape, y.dtype) for y in outputs]
+            # An unused output may be freed, and its gradient must then be zeros.
+            self._layouts = [(y._data.shape, y._data.dtype) for y in outputs]
+        else:
+            for y in outputs:
+                y._untracked = True
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __getstate__(self) -> dict[str, Any]:

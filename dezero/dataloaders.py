@@ -1,7 +1,7 @@
 """Loaders, which deal a data set out in batches."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class DataLoader:
     """
 
     _gpu: bool | None = None
-    _loops = 0  # counts up whenever a `for` loop takes the loader over
+    _turns = 0  # counts up whenever a `for` loop takes the loader over
 
     def __init__(
         self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
@@ -54,20 +54,7 @@ class DataLoader:
         resized = (self.batch_size, len(self.dataset)) != (self._size_in_use, self.data_size)
         if self.iteration != self._start or resized:
             self.reset()
-        self._loops += 1
-        return self._loop(self._loops, self.index, self.iteration)
-
-    def _loop(self, number: int, index: Array, iteration: int) -> Iterator[tuple[Array, Any]]:
-        """One `for` loop, which goes back to its own place if another has run inside it."""
-        while True:
-            if self._loops != number:
-                self._loops = number = self._loops + 1
-                self.index, self.iteration = index, iteration
-            batch = next(self, None)
-            if batch is None:
-                return
-            index, iteration = self.index, self.iteration
-            yield batch
+        return _Loop(self)
 
     def __next__(self) -> tuple[Array, Any]:
         if self.iteration >= self.max_iter:
@@ -150,6 +137,27 @@ class DataLoader:
         self._check_position(position)
         self.index = np.array(position["index"])
         self.iteration = self._start = int(position["iteration"])
+
+
+class _Loop:
+    """One `for` loop, which goes back to its own place if another has run inside it."""
+
+    def __init__(self, loader: DataLoader) -> None:
+        self.loader, self.place = loader, (loader.index, loader.iteration)
+        self.turn = loader._turns = loader._turns + 1
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> tuple[Array, Any]:
+        loader = self.loader
+        if loader._turns != self.turn:
+            self.turn = loader._turns = loader._turns + 1
+            loader.index, loader.iteration = self.place
+        try:
+            return next(loader)
+        finally:  # also at the end, where the loader has rewound
+            self.place = loader.index, loader.iteration
 
 
 class SeqDataLoader(DataLoader):

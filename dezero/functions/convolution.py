@@ -7,7 +7,7 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the derivatives of each are the o
 from typing import Any
 
 from dezero import shapes
-from dezero.backend import Array
+from dezero.backend import Array, in_blocks, xp
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import widened
 from dezero.functions.products import add_bias
@@ -44,25 +44,33 @@ class Conv2d(Windowed):
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
+        gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
         gx = Deconv2d(self.windows, x.shape)(gy, W) if self.needs[0] else None
         gW = Conv2dGradW(self.windows)(x, gy) if self.needs[1] else None
-        return gx, gW, *[gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
+        return gx, gW, *gb
 
 
 class Deconv2d(Windowed):
     """The operation behind `F.deconv2d`."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
-        rows, (N, _, H, width) = _rows(x), x.shape
         kernels = W.transpose(2, 3, 0, 1).copy().reshape(-1, *W.shape[:2])
-        y = self.windows.overlay((_images(rows @ w, N, H, width) for w in kernels), self.shape)
+        # A few images at a time, so that their sum stays in the cache for all the kernel's taps.
+        parts = [self._spread(part, kernels) for (part,) in in_blocks([x], 1 << 19)]
+        y = parts[0] if len(parts) == 1 else xp.concatenate(parts)
         return y if b is None else y + b[:, None, None]
+
+    def _spread(self, x: Array, kernels: Array) -> Array:
+        rows, (N, _, H, W) = _rows(x), x.shape
+        taps = (_images(rows @ kernel, N, H, W) for kernel in kernels)
+        return self.windows.overlay(taps, (N, *self.shape[1:]))
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
+        gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
         gx = Conv2d(self.windows)(gy, W) if self.needs[0] else None
         gW = Conv2dGradW(self.windows)(gy, x) if self.needs[1] else None
-        return gx, gW, *[gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
+        return gx, gW, *gb
 
 
 class Conv2dGradW(Windowed):

@@ -57,9 +57,11 @@ class Windows:
     def overlay(self, taps: Iterable[Array], shape: Shape) -> Array:
         """The adjoint of `taps`: images of `shape`, in which overlapping windows add up."""
         places: list[Array] = []
+        sizes = zip(self.kernel, self.stride, self.pad, shape[2:])
+        tiled = all(k == s and (size + 2 * p) % k == 0 for k, s, p, size in sizes)
         for i, tap in enumerate(taps):  # one at a time, so that a generator need not keep them
             if not places:
-                canvas, inside = self._canvas(tap, shape, 0)
+                canvas, inside = self._canvas(tap, shape, None if tiled else 0)
                 places = self.by_position(self._slide(canvas, self.count(shape)))
             if self.stride[0] >= self.kernel[0] and self.stride[1] >= self.kernel[1]:
                 places[i][...] = tap  # no overlap
@@ -73,7 +75,9 @@ class Windows:
     def _canvas(self, like: Array, shape: Shape, fill: Any) -> tuple[Array, Array]:
         """Images of `shape` with their padding, and the part of them that is not padding."""
         (N, C, H, W), (PH, PW) = shape, self.pad
-        canvas = xp.full_like(like, fill, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
+        canvas = xp.empty_like(like, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
+        if fill is not None:
+            canvas[...] = fill
         canvas = canvas.transpose(0, 3, 1, 2)
         return canvas, canvas[:, :, PH : PH + H, PW : PW + W]
 

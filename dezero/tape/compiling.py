@@ -37,6 +37,11 @@ def bound(source: str, arrays: Sequence[Array]) -> Runner:
     return call
 
 
+def address(source: str, arrays: Sequence[Array]) -> int:
+    """Where the machine code of the kernel for such arrays is."""
+    return int(_compiled(source, tuple(array.dtype for array in arrays)).address)
+
+
 @functools.cache
 def _compiled(source: str, dtypes: tuple[Any, ...]) -> Any:
     numba: Any = importlib.import_module("numba")

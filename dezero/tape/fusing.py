@@ -7,7 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from dezero.tape import formulas, kernels
+from dezero.tape import formulas, kernels, threads
 from dezero.tape.loops import Loop, Step
 from dezero.tape.program import Op, Program
 
@@ -51,7 +51,8 @@ def _gain(loop: Loop) -> float:
     # NumPy is fast on one long run, but pays for every short one, and for every reduced row.
     rows = loop.size // loop.shape[-1] if len(loop.shape) > 1 else 0
     slow = loop.size * sum(step.op.name == "where" for step in loop.steps)
-    return (len(loop.steps) - 1) * (_CALL + loop.size) + 50 * rows * len(loop.steps) + slow
+    shared = loop.size / 2 * (loop.size >= 1 << 16 and threads.count() > 1)
+    return shared + (len(loop.steps) - 1) * (_CALL + loop.size) + 50 * rows * len(loop.steps) + slow
 
 
 def _schedule(ops: list[Op], on_cpu: bool) -> Iterator[Op | Loop]:
@@ -94,7 +95,14 @@ def _open(step: Step, waiting: list[Loop]) -> None:
 
 def _belongs(step: Step, loop: Loop) -> bool:
     """Each parameter's update gets its own loop, so that those of one size share their code."""
+    if _transposes(step) or _transposes(loop.steps[0]):  # it would keep the rest from vectorising
+        return False
     return loop.size == 1 or step.op.update == loop.steps[-1].op.update
+
+
+def _transposes(step: Step) -> bool:
+    large = step.op.name == "copy" and step.size >= 1 << 16 and not step.out.buffer.gpu
+    return large and abs(step.ins[0].runs[0][1]) >= 64
 
 
 def _updates(loop: Loop) -> bool:

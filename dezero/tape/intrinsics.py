@@ -32,6 +32,19 @@ def unaliased(context: Any) -> Any:
     return types.void(), generate
 
 
+@intrinsic(prefer_literal=True)
+def call_row(context: Any, row: Any, count: Any) -> Any:
+    """Call the address in row[0] on the next `count`. C lets a function ignore extra arguments."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        places = [builder.gep(args[0], [ir.IntType(32)(i)]) for i in range(1 + count.literal_value)]
+        target, *words = map(builder.load, places)
+        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
+        builder.call(builder.inttoptr(target, kind.as_pointer()), words)
+
+    return types.void(row, count), generate
+
+
 @intrinsic
 def select(context: Any, condition: Any, a: Any, b: Any) -> Any:
     return a(condition, a, a), lambda context, builder, signature, args: builder.select(*args)

@@ -14,11 +14,14 @@ import numpy as np
 
 from dezero import devices
 from dezero.backend import Array
-from dezero.tape import compiling
+from dezero.shapes import Shape
+from dezero.tape import compiling, threads
 from dezero.tape.formulas import Body, Total
 from dezero.tape.loops import Access, Loop
 from dezero.tape.program import Buffer, Op
 from dezero.tape.running import Runner, with_numbers
+
+_LEAST_SHARE = 1 << 15  # elements that are worth waking a thread for
 
 
 class Kernel(NamedTuple):
@@ -27,28 +30,47 @@ class Kernel(NamedTuple):
     only_read: tuple[int, ...]  # the inputs that are not outputs too
     constants: tuple[np.generic, ...]
     gpu: bool
+    parts: int  # into how many its outermost loop is cut, for as many threads
 
     def bind(self, outs: Sequence[Array], ins: Sequence[Array]) -> Runner:
         ins = [ins[i] for i in self.only_read]
         if self.gpu:
             kernel = _elementwise_kernel(devices.cupy(), self.source)
             return with_numbers(kernel, [*self.constants, *ins, *outs])
+        arrays, numbers = [*outs, *ins], list(map(np.array, _by_dtype(self.constants).values()))
         # Numba cannot point to a boolean, so those lie in memory as bytes.
-        arrays = [*outs, *ins, *map(np.array, _by_dtype(self.constants).values())]
-        return compiling.bound(
-            self.source, [a.view("u1") if a.dtype == bool else a for a in arrays]
+        arrays, numbers = (
+            [a.view("u1") if a.dtype == bool else a for a in x] for x in (arrays, numbers)
         )
+        if self.parts == 1:
+            return compiling.bound(self.source, arrays + numbers)
+        pieces = zip(*[np.split(array, self.parts) for array in arrays])
+        return threads.bound(self.source, [[*piece, *numbers] for piece in pieces])
 
 
 def as_op(loop: Loop, local: set[Buffer]) -> Op:
     """The loop as one operation. The `local` buffers are used nowhere else, so they can vanish."""
     body = Body(loop, local)
-    source = sys.intern(_for_cupy(body) if loop.gpu else _for_numba(body))
+    parts = 1 if loop.gpu else _parts(body)
+    source = sys.intern(_for_cupy(body) if loop.gpu else _for_numba(body, parts))
     only_read = tuple(i for i, access in enumerate(body.loads) if access not in body.stores)
-    kernel = Kernel(source, len(loop.steps), only_read, tuple(body.constants.values()), loop.gpu)
+    constants = tuple(body.constants.values())
+    kernel = Kernel(source, len(loop.steps), only_read, constants, loop.gpu, parts)
     outs, ins = (tuple(a.view(body.shape) for a in part) for part in (body.outs, body.loads))
     origin = "+".join(dict.fromkeys(step.op.origin for step in loop.steps if step.op.origin))
     return Op("kernel", f"{len(loop.steps)} fused", outs, ins, sys.intern(origin), kernel)
+
+
+def _parts(body: Body) -> int:
+    """Threads take equal shares of the outermost loop, so each must have totals of its own."""
+    size, arrays = math.prod(body.shape), len(body.arrays) + len(body.constants)
+    if size < 2 * _LEAST_SHARE or arrays > threads.MOST_ARRAYS:
+        return 1
+    for out, _, _ in body.totals:
+        if out.view(body.shape).strides[0] * body.shape[0] != out.buffer.nbytes:
+            return 1
+    most = min(threads.count(), size // _LEAST_SHARE)
+    return max(n for n in range(1, most + 1) if body.shape[0] % n == 0)
 
 
 def _by_dtype(constants: Sequence[np.generic]) -> dict[Any, list[np.generic]]:
@@ -58,7 +80,7 @@ def _by_dtype(constants: Sequence[np.generic]) -> dict[Any, list[np.generic]]:
     return groups
 
 
-def _for_numba(body: Body) -> str:
+def _for_numba(body: Body, parts: int) -> str:
     pointers, shape = body.arrays, body.shape
 
     def element(access: Access) -> str:
@@ -81,7 +103,7 @@ def _for_numba(body: Body) -> str:
     before: list[str] = []  # the innermost loop
     after: list[str] = []
     for total in body.totals:
-        lines = _reduction(total, pointers[total.out], element(total.out), math.prod(shape))
+        lines = _reduction(total, pointers[total.out], element(total.out), shape, parts)
         for part, line in zip((first, before, inner, after), lines):
             part += [line] if line else []
 
@@ -89,15 +111,17 @@ def _for_numba(body: Body) -> str:
     code = [(0, f"def kernel({', '.join(parameters)}):"), *[(1, line) for line in first]]
     for depth, size in enumerate(shape, 1):
         code += [(depth, line) for line in before if depth == len(shape)]
-        code.append((depth, f"for i{depth - 1} in range({size}):"))
+        code.append((depth, f"for i{depth - 1} in range({size // parts if depth == 1 else size}):"))
     code += [(len(shape) + 1, line) for line in inner] + [(len(shape), line) for line in after]
     return "".join(f"{'    ' * depth}{line}\n" for depth, line in code)
 
 
-def _reduction(total: Total, pointer: str, element: str, size: int) -> tuple[str, ...]:
+def _reduction(
+    total: Total, pointer: str, element: str, shape: Shape, parts: int
+) -> tuple[str, ...]:
     """The lines that go before the nest, and before, inside and after its innermost loop."""
     out, reduction, x = total
-    count = out.buffer.nbytes // out.dtype.itemsize
+    count, size = out.buffer.nbytes // out.dtype.itemsize // parts, math.prod(shape) // parts
     start = {"add": "0.0", "maximum": "-inf", "minimum": "inf"}[reduction]
     first = f"for i in range({count}): {pointer}[i] = {start}"
     combine = "add_in_any_order" if reduction == "add" else reduction

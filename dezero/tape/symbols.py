@@ -283,7 +283,7 @@ def _where(s: Symbol, condition: Any, x0: Any, x1: Any) -> Symbol:
 def _concatenate(s: Symbol, xs: Sequence[Symbol], axis: int = 0) -> Symbol:
     shape, start = list(s.shape), 0
     shape[axis] = sum(x.shape[axis] for x in xs)
-    y = s.like(_result_type(*xs), "C", shape)
+    y = s.like(_result_type(*xs), "K", shape)
     for x in xs:
         y[(*[slice(None)] * (axis % s.ndim), slice(start, start + x.shape[axis]))] = x
         start += x.shape[axis]

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Function, Tape, Variable
+from dezero.tape import threads
 from dezero.tape.memory import _Block
 from tests.tape.twins import batches, both_ways, check, classifier, needs_numba
 
@@ -208,3 +209,22 @@ def test_a_cache_that_cannot_be_written_does_no_harm(tmp_path, monkeypatch):
     monkeypatch.setattr(dezero.files, "cache_dir", str(tmp_path / "file"))
     step = Tape(lambda x: x * 3 - x * x, fuse=True)
     assert_array_equal([step(np.full(1237, 2.0))[0] for _ in range(3)], 2)
+
+
+@needs_numba
+@pytest.mark.parametrize("pretended", [None, 3, 64])
+def test_large_loops_are_shared_among_threads(pretended, monkeypatch):
+    """On BLAS's own threads; or, if it turns out to have fewer than planned, in turn."""
+    if pretended:
+        monkeypatch.setattr(threads, "count", lambda: pretended)
+
+    def program(wrap):
+        step = wrap(lambda x, b: [(F.tanh(x * b) + 1).sum(axis) for axis in (0, 1, None)][::-1])
+        rows = wrap(lambda x, b: F.relu(x * b).max(1) * 2)
+        for _ in range(5):
+            arguments = np.random.randn(600, 301), np.random.randn(301)
+            yield step(*arguments), rows(*arguments)
+
+    _, rows = check(program, fuse=True, tolerance=1e-10)
+    loop = rows._variants[0].replay._program.ops[0].function
+    assert loop.parts == min(threads.count(), 5)
