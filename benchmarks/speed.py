@@ -54,6 +54,7 @@ def make_step(side: str, workload: str) -> Step:
     module = {"PyTorch": "with_torch", "JAX jit": "with_jax"}.get(side, "with_dezero")
     options: dict[str, Any] = {"width": int(width)} if width else {}
     workloads = importlib.import_module(f"benchmarks.{module}")
+    np.random.seed(0)  # only now, since importing JAX draws from it
     if side == "products":
         return workloads.products_alone(partial(getattr(workloads, name), **options))
     if side.startswith("tape"):
@@ -64,7 +65,6 @@ def make_step(side: str, workload: str) -> Step:
 def build(side: str, workload: str) -> list[float]:
     """Build a workload in this process, and return its first losses: some are replays."""
     global _step
-    np.random.seed(0)
     _step = make_step(side, workload)
     return [_step() for _ in range(6)]
 

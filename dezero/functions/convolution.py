@@ -35,18 +35,20 @@ def _images(rows: Array, N: int, H: int, W: int) -> Array:
 
 
 class Conv2d(Windowed):
-    """The operation behind `F.conv2d`."""
+    _saves = 1
+    _MOST_SAVED = 1 << 23  # elements of the patches, which are KH * KW times the size of x
 
-    def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
-        kernels = W.transpose(0, 2, 3, 1).reshape(len(W), -1)
-        y = add_bias(_patches(x, self.windows) @ kernels.T, b)
-        return _images(y, len(x), *self.windows.count(x.shape))
+    def forward(self, x: Array, W: Array, b: Array | None = None) -> tuple[Array, Array]:
+        patches, kernels = _patches(x, self.windows), W.transpose(0, 2, 3, 1).reshape(len(W), -1)
+        y = _images(add_bias(patches @ kernels.T, b), len(x), *self.windows.count(x.shape))
+        return y, patches if patches.size <= self._MOST_SAVED else x
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
+        patches = [saved for saved in self._saved if saved.ndim == 2]
         gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
         gx = Deconv2d(self.windows, x.shape)(gy, W) if self.needs[0] else None
-        gW = Conv2dGradW(self.windows)(x, gy) if self.needs[1] else None
+        gW = Conv2dGradW(self.windows)(x, gy, *patches) if self.needs[1] else None
         return gx, gW, *gb
 
 
@@ -74,15 +76,17 @@ class Deconv2d(Windowed):
 
 
 class Conv2dGradW(Windowed):
-    def forward(self, x: Array, gy: Array) -> Any:
-        gW = _patches(x, self.windows).T @ _rows(gy)
+    """It may be given x's patches, to save making them. Its derivatives still go through x."""
+
+    def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:
+        gW = (_patches(x, self.windows) if patches is None else patches).T @ _rows(gy)
         return gW.reshape(*self.windows.kernel, x.shape[1], gy.shape[1]).transpose(3, 2, 0, 1)
 
     def backward(self, g: Variable) -> Grads:
-        x, gy = self.inputs
+        x, gy, *patches = self.inputs
         gx = Deconv2d(self.windows, x.shape)(gy, g) if self.needs[0] else None
         ggy = Conv2d(self.windows)(x, g) if self.needs[1] else None
-        return gx, ggy
+        return gx, ggy, *(None for _ in patches)
 
 
 def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) -> list[Variable]:

@@ -24,13 +24,18 @@ from dezero.tape.running import Runner, with_numbers
 _LEAST_SHARE = 1 << 15  # elements that are worth waking a thread for
 
 
+class Cut(NamedTuple):
+    axis: int
+    parts: int  # one for each thread
+
+
 class Kernel(NamedTuple):
     source: str
     steps: int  # how many operations it stands for
     only_read: tuple[int, ...]  # the inputs that are not outputs too
     constants: tuple[np.generic, ...]
     gpu: bool
-    parts: int  # into how many its outermost loop is cut, for as many threads
+    cut: Cut
 
     def bind(self, outs: Sequence[Array], ins: Sequence[Array]) -> Runner:
         ins = [ins[i] for i in self.only_read]
@@ -42,35 +47,34 @@ class Kernel(NamedTuple):
         arrays, numbers = (
             [a.view("u1") if a.dtype == bool else a for a in x] for x in (arrays, numbers)
         )
-        if self.parts == 1:
+        if self.cut.parts == 1:
             return compiling.bound(self.source, arrays + numbers)
-        pieces = zip(*[np.split(array, self.parts) for array in arrays])
+        pieces = zip(*[np.split(array, self.cut.parts, self.cut.axis) for array in arrays])
         return threads.bound(self.source, [[*piece, *numbers] for piece in pieces])
 
 
 def as_op(loop: Loop, local: set[Buffer]) -> Op:
     """The loop as one operation. The `local` buffers are used nowhere else, so they can vanish."""
     body = Body(loop, local)
-    parts = 1 if loop.gpu else _parts(body)
-    source = sys.intern(_for_cupy(body) if loop.gpu else _for_numba(body, parts))
+    cut = Cut(0, 1) if loop.gpu else _cut(body)
+    source = sys.intern(_for_cupy(body) if loop.gpu else _for_numba(body, cut))
     only_read = tuple(i for i, access in enumerate(body.loads) if access not in body.stores)
     constants = tuple(body.constants.values())
-    kernel = Kernel(source, len(loop.steps), only_read, constants, loop.gpu, parts)
+    kernel = Kernel(source, len(loop.steps), only_read, constants, loop.gpu, cut)
     outs, ins = (tuple(a.view(body.shape) for a in part) for part in (body.outs, body.loads))
     origin = "+".join(dict.fromkeys(step.op.origin for step in loop.steps if step.op.origin))
     return Op("kernel", f"{len(loop.steps)} fused", outs, ins, sys.intern(origin), kernel)
 
 
-def _parts(body: Body) -> int:
-    """Threads take equal shares of the outermost loop, so each must have totals of its own."""
+def _cut(body: Body) -> Cut:
+    """Threads take equal shares of one loop of the nest, in which each has totals of its own."""
     size, arrays = math.prod(body.shape), len(body.arrays) + len(body.constants)
-    if size < 2 * _LEAST_SHARE or arrays > threads.MOST_ARRAYS:
-        return 1
-    for out, _, _ in body.totals:
-        if out.view(body.shape).strides[0] * body.shape[0] != out.buffer.nbytes:
-            return 1
-    most = min(threads.count(), size // _LEAST_SHARE)
-    return max(n for n in range(1, most + 1) if body.shape[0] % n == 0)
+    most = min(threads.count(), size // _LEAST_SHARE) if size >= 2 * _LEAST_SHARE else 0
+    totals = [out.view(body.shape) for out, _, _ in body.totals]
+    for axis, length in enumerate(body.shape if arrays <= threads.MOST_ARRAYS else ()):
+        if all(view.strides[axis] * length == view.buffer.nbytes for view in totals):
+            return Cut(axis, max((n for n in range(1, most + 1) if length % n == 0), default=1))
+    return Cut(0, 1)
 
 
 def _by_dtype(constants: Sequence[np.generic]) -> dict[Any, list[np.generic]]:
@@ -80,7 +84,7 @@ def _by_dtype(constants: Sequence[np.generic]) -> dict[Any, list[np.generic]]:
     return groups
 
 
-def _for_numba(body: Body, parts: int) -> str:
+def _for_numba(body: Body, cut: Cut) -> str:
     pointers, shape = body.arrays, body.shape
 
     def element(access: Access) -> str:
@@ -103,7 +107,7 @@ def _for_numba(body: Body, parts: int) -> str:
     before: list[str] = []  # the innermost loop
     after: list[str] = []
     for total in body.totals:
-        lines = _reduction(total, pointers[total.out], element(total.out), shape, parts)
+        lines = _reduction(total, pointers[total.out], element(total.out), shape, cut.parts)
         for part, line in zip((first, before, inner, after), lines):
             part += [line] if line else []
 
@@ -111,7 +115,12 @@ def _for_numba(body: Body, parts: int) -> str:
     code = [(0, f"def kernel({', '.join(parameters)}):"), *[(1, line) for line in first]]
     for depth, size in enumerate(shape, 1):
         code += [(depth, line) for line in before if depth == len(shape)]
-        code.append((depth, f"for i{depth - 1} in range({size // parts if depth == 1 else size}):"))
+        code.append(
+            (
+                depth,
+                f"for i{depth - 1} in range({size // cut.parts if depth == cut.axis + 1 else size}):",
+            )
+        )
     code += [(len(shape) + 1, line) for line in inner] + [(len(shape), line) for line in after]
     return "".join(f"{'    ' * depth}{line}\n" for depth, line in code)
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Variable
+from dezero.functions.convolution import Conv2d
 from tests.derivatives import check_derivatives
 from tests.functions.table.row import torch
 
@@ -290,3 +291,16 @@ def test_errors_name_the_cause(call, message):
 def test_statistics_that_could_not_be_updated_are_refused(mean):
     with pytest.raises(TypeError, match="arrays of floats"):
         F.batch_norm(X, ONES, ONES, mean, np.ones(2))
+
+
+def test_a_convolution_too_large_to_keep_its_patches_has_the_same_derivatives(monkeypatch):
+    monkeypatch.setattr(Conv2d, "_MOST_SAVED", 0)
+    arrays = [np.random.randn(2, 2, 4, 4), 0.2 * np.random.randn(3, 2, 3, 3)]
+    check_derivatives(F.conv2d, arrays, order=2)
+
+
+def test_a_large_transposed_convolution_is_the_same_image_by_image():
+    x, W = np.random.randn(9, 4, 130, 130), np.random.randn(4, 2, 3, 3)
+    assert_allclose(
+        F.deconv2d(x, W).data, [F.deconv2d(one[None], W).data[0] for one in x], atol=1e-12
+    )

@@ -221,10 +221,11 @@ def test_large_loops_are_shared_among_threads(pretended, monkeypatch):
     def program(wrap):
         step = wrap(lambda x, b: [(F.tanh(x * b) + 1).sum(axis) for axis in (0, 1, None)][::-1])
         rows = wrap(lambda x, b: F.relu(x * b).max(1) * 2)
+        columns = wrap(lambda x, b: (F.relu(x * b).sum(0), F.tanh(x).max(0)))
         for _ in range(5):
-            arguments = np.random.randn(600, 301), np.random.randn(301)
-            yield step(*arguments), rows(*arguments)
+            arguments = np.random.randn(600, 300), np.random.randn(300)
+            yield step(*arguments), rows(*arguments), columns(*arguments)
 
-    _, rows = check(program, fuse=True, tolerance=1e-10)
-    loop = rows._variants[0].replay._program.ops[0].function
-    assert loop.parts == min(threads.count(), 5)
+    _, *tapes = check(program, fuse=True, tolerance=1e-10)
+    cuts = [tape._variants[0].replay._program.ops[0].function.cut for tape in tapes]
+    assert cuts == [(axis, min(threads.count(), 5)) for axis in (0, 1)]
