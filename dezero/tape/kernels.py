@@ -113,14 +113,10 @@ def _for_numba(body: Body, cut: Cut) -> str:
 
     parameters = [*pointers.values(), *(f"{dtype}s" for dtype in dict.fromkeys(seen))]
     code = [(0, f"def kernel({', '.join(parameters)}):"), *[(1, line) for line in first]]
-    for depth, size in enumerate(shape, 1):
-        code += [(depth, line) for line in before if depth == len(shape)]
-        code.append(
-            (
-                depth,
-                f"for i{depth - 1} in range({size // cut.parts if depth == cut.axis + 1 else size}):",
-            )
-        )
+    for axis, size in enumerate(shape):
+        share = size // cut.parts if axis == cut.axis else size
+        code += [(axis + 1, line) for line in before if axis == len(shape) - 1]
+        code.append((axis + 1, f"for i{axis} in range({share}):"))
     code += [(len(shape) + 1, line) for line in inner] + [(len(shape), line) for line in after]
     return "".join(f"{'    ' * depth}{line}\n" for depth, line in code)
 
