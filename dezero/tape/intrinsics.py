@@ -101,10 +101,16 @@ def _split_exp(builder: Any, x: Any) -> tuple[Any, Any]:
     r = _llvm(builder, "fmuladd", whole, 2.1219444005469058277e-4, r)
     # |r| <= log(2) / 2, where this many terms of the series of exp(r) - 1 fill the mantissa.
     terms = 7 if info.bits == 32 else 13
-    tail = x.type(1 / math.factorial(terms))
-    for k in range(terms - 1, 1, -1):
-        tail = _llvm(builder, "fmuladd", r, tail, 1 / math.factorial(k))
-    return n, _llvm(builder, "fmuladd", builder.fmul(r, r), tail, r)
+    square = builder.fmul(r, r)
+    # By pairs of terms, which do not wait for each other, where Horner's rule would wait for each.
+    pairs = [
+        _llvm(builder, "fmuladd", r, 1 / math.factorial(k + 1), 1 / math.factorial(k))
+        for k in range(2, terms, 2)
+    ]
+    tail = pairs.pop()
+    for pair in reversed(pairs):
+        tail = _llvm(builder, "fmuladd", square, tail, pair)
+    return n, _llvm(builder, "fmuladd", square, tail, r)
 
 
 def _two_to_the(builder: Any, n: Any, like: Any) -> Any:

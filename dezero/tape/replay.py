@@ -1,12 +1,10 @@
 """Turn a recording into a list of calls on fixed arrays, and run them."""
 
-import contextlib
-import gc
 import math
 import time
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dezero import devices, ranges
@@ -31,18 +29,6 @@ from dezero.tape.program import Buffer, Op, Program, View
 from dezero.tape.running import runner
 
 _TIMED = 3  # the first replays are timed, for the plan
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Planning makes many objects, and Python would search them for cycles over and over."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def optimize(program: Program) -> None:
@@ -79,14 +65,13 @@ class Replay:
         self, capture: Capture, held: Iterable[int], fuse: bool | None, arena: Arena
     ) -> None:
         numba = fuse is not False and compiling.available()
-        with _collector_paused():
-            self._program = program = lowering.lower(capture.recording, held, in_blocks=not numba)
-            lowered = len(program.ops)
-            optimize(program)
-            self._counts = len(capture.recording.calls), lowered, len(program.ops)
-            if fuse is not False:
-                fusing.fuse(program, on_cpu=numba)
-            self._offsets, self._sizes = memory.place(program)
+        self._program = program = lowering.lower(capture.recording, held, in_blocks=not numba)
+        lowered = len(program.ops)
+        optimize(program)
+        self._counts = len(capture.recording.calls), lowered, len(program.ops)
+        if fuse is not False:
+            fusing.fuse(program, on_cpu=numba)
+        self._offsets, self._sizes = memory.place(program)
         self._result, self._kept, self._forms = capture.result, capture.kept, capture.forms
         self._written, self._twins = capture.written, capture.twins
         unread = {cell.place.identity for cell in capture.cells if cell.structure is None}

@@ -1,11 +1,13 @@
 """The Tape: it records until two recordings agree, and from then on replays."""
 
+import contextlib
 import functools
+import gc
 import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import MethodType
 from typing import Any
@@ -24,6 +26,18 @@ _MOST_VARIANTS = 16
 _MOST_RETRIES = 3  # carried state can take a step or two to settle into its pattern
 _LARGE = 8192  # elements of an array that may have been computed from another as large
 _PATIENCE = 25  # recordings in a row, after which the user is told that none is being replayed
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Recording makes many objects, and Python would search them for cycles over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @dataclass(eq=False)
@@ -77,7 +91,8 @@ class Tape:
             arguments = Arguments(args, options, self._reached)
             variant, leaves = self._find(arguments)
             if variant is None or variant.replay is None:
-                return self._record(args, options, variant)
+                with _collector_paused():
+                    return self._record(args, options, variant)
             self._misses = 0
             return variant.replay(leaves, arguments.variables)
 
@@ -118,7 +133,9 @@ class Tape:
         # A Variable that the step can reach by itself is no mere data, even as an argument.
         self._reached.update(capture.before.variables)
         arguments = Arguments(args, options, self._reached)
-        result = capture.run(arguments, self._fuse is not False and compiling.available())
+        # Preparing for fusion takes longer, and a first recording is seldom one that is kept.
+        fusing = self._calls > 0 and self._fuse is not False and compiling.available()
+        result = capture.run(arguments, fusing)
 
         self._calls += 1
         change = capture.guards.changed_by_step

@@ -1,7 +1,7 @@
 """Run the parts of a large loop on the threads that OpenBLAS already has.
 
 Between two products those threads spin, waiting for the next. A pool of our own would have to fight
-them for the cores, and is slower than no threads at all. With another BLAS, loops use one thread.
+them for the cores. Where NumPy has another BLAS, loops use one thread.
 """
 
 import ctypes
