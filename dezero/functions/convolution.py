@@ -35,6 +35,8 @@ def _images(rows: Array, N: int, H: int, W: int) -> Array:
 
 
 class Conv2d(Windowed):
+    """The operation behind `F.conv2d`."""
+
     _saves = 1
     _MOST_SAVED = 1 << 23  # elements of the patches, which are KH * KW times the size of x
 

@@ -1,7 +1,7 @@
 """Runs answers in a second process, which can be lost to an endless loop or a crash.
 
-The two processes exchange lines of JSON. The time limit is `faulthandler`'s, because that needs no
-signal, fires even inside a long call into C, and says which line was running.
+The two processes exchange lines of JSON. The time limit needs no signal. A timer thread ends a loop
+in Python, and `faulthandler`, a moment later, a long call into C. Both say which line was running.
 """
 
 import faulthandler
@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -112,8 +113,15 @@ def serve() -> None:
 
     def on_stage(name: str) -> None:
         if name == "loads":  # the clock starts here, after the check's own imports
-            faulthandler.dump_traceback_later(seconds, exit=True, file=2)
+            timer.start()
+            faulthandler.dump_traceback_later(seconds + 1, exit=True, file=2)
         send("stage", name)
+
+    def time_is_up() -> None:
+        # This holds the interpreter still, where faulthandler's timer reads frames as they change.
+        os.write(2, b"Timeout (in Python)\n")
+        faulthandler.dump_traceback(2)
+        os._exit(1)
 
     def no_debugger(*_: Any, **__: Any) -> None:
         raise Wrong("To stop at a breakpoint, add --debug to the command.")
@@ -121,8 +129,9 @@ def serve() -> None:
     sys.breakpointhook = no_debugger
     for request in requests:
         file, check, seed, seconds = json.loads(request)
-        sys.stdin = io.StringIO()
+        sys.stdin, timer = io.StringIO(), threading.Timer(seconds, time_is_up)
         with redirect_stdout(printed := Printed()), redirect_stderr(printed):
             report = mark(Path(file), Path(check), seed, on_stage)
+        timer.cancel()
         faulthandler.cancel_dump_traceback_later()
         send("end", [report.problem, report.line])
