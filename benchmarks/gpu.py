@@ -18,7 +18,7 @@ import numpy as np
 import dezero
 from benchmarks import problems, with_dezero
 from benchmarks.problems import Problem, Step
-from dezero import devices, ranges
+from dezero.backend import devices, index_bounds
 
 # A number after the name is the width. `rosenbrock` and `tanh6` have no array to put on a GPU.
 WORKLOADS = [
@@ -42,7 +42,9 @@ def on_cpu(workload: str) -> Step:
 def on_gpu(workload: str, wrap: with_dezero.Wrap = with_dezero.eager) -> Step:
     def uploaded(x: np.ndarray, t: np.ndarray, weights: list[np.ndarray]) -> Problem:
         # As a loader would, so that no step has to wait for a check of its labels.
-        return Problem(ranges.upload(x), ranges.upload(t), list(map(dezero.cuda.as_cupy, weights)))
+        return Problem(
+            index_bounds.upload(x), index_bounds.upload(t), list(map(dezero.cuda.as_cupy, weights))
+        )
 
     with dezero.use_device("gpu"), mock.patch.object(problems, "Problem", uploaded):
         return builder(with_dezero, workload)(wrap)

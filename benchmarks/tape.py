@@ -25,7 +25,7 @@ from benchmarks.speed import TARGETS
 from dezero import Tape, Trainer
 from dezero.models import Sequential
 from dezero.optimizers import Adam, ClipGrad
-from dezero.tape import compiling
+from dezero.tape.codegen import jit
 
 Rows = Iterator[tuple[str, bool]]  # a line of a table, and whether it is within its limit
 
@@ -76,7 +76,7 @@ def memory() -> Rows:
         name = "whole sequence" if whole else "step by step"
         peak, allocated = held_and_allocated(partial(character_lstm, with_dezero.eager, whole))
         yield f"| {name}, eager | {peak / 1e6:.1f} | | {allocated / 1e6:.2f} | |", True
-        for fuse in (False, True)[: 1 + compiling.available()]:
+        for fuse in (False, True)[: 1 + jit.available()]:
             make_step = partial(character_lstm, partial(Tape, fuse=fuse), whole)
             step = make_step()
             for _ in range(10):  # so that Numba's own memory is not counted

@@ -18,7 +18,7 @@ from benchmarks.problems import Problem, Step
 from dezero import Parameter, Trainer, Variable
 from dezero.models import MLP, Sequential
 from dezero.optimizers import SGD, Adam
-from dezero.tape import compiling
+from dezero.tape.codegen import jit
 
 Wrap = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -162,7 +162,7 @@ def taped(workload: Callable[[Wrap], Step], fuse: bool) -> tuple[Step, dezero.Ta
 
 def products_alone(workload: Callable[[Wrap], Step]) -> Step:
     """The floor: NumPy doing the matrix products of the tape's plan, and nothing else."""
-    step, tape = taped(workload, fuse=compiling.available())
+    step, tape = taped(workload, fuse=jit.available())
     for _ in range(3):
         step()
     program = tape._variants[0].replay._program

@@ -2,6 +2,7 @@
 
 from types import ModuleType as _ModuleType
 
+from dezero import compat as _compat  # noqa: F401  (it lets old pickles load)
 from dezero import (
     core,
     cuda,
@@ -16,6 +17,9 @@ from dezero import (
     transforms,
     utils,
 )
+from dezero.backend.devices import array_module as _array_module
+from dezero.backend.devices import use_device
+from dezero.backend.devices import using_gpu as _using_gpu
 from dezero.calculus import (
     flatten_params,
     functional_call,
@@ -29,8 +33,8 @@ from dezero.calculus import (
     vjp,
 )
 from dezero.checkpoint import load_checkpoint, save_checkpoint
-from dezero.config import Config, no_grad, test_mode, using_config
 from dezero.core import (
+    Config,
     Function,
     Parameter,
     Variable,
@@ -38,22 +42,21 @@ from dezero.core import (
     as_variable,
     constant,
     grad,
+    no_grad,
     setup_variable,
+    test_mode,
+    using_config,
 )
 from dezero.dataloaders import DataLoader, SeqDataLoader
 from dezero.datasets import Dataset
 from dezero.debug.anomaly import AnomalyError, detect_anomaly
 from dezero.debug.drawing import draw
 from dezero.debug.gradients import GradcheckError, gradcheck
-from dezero.devices import library as _library
-from dezero.devices import use_device
-from dezero.devices import using_gpu as _using_gpu
-from dezero.history import History
 from dezero.layers import Layer
 from dezero.models import Model
 from dezero.storage import load_params, save_params
 from dezero.tape import Tape, TapeError
-from dezero.trainer import Trainer
+from dezero.trainer import History, Trainer
 
 __version__ = "0.1.0"
 is_simple_core = False  # the book's steps 28 and 29 ask, and then import `core_simple`
@@ -119,5 +122,5 @@ __all__ = [
 def __getattr__(name: str) -> _ModuleType:
     """`dezero.xp` is NumPy or CuPy, according to the current device."""
     if name == "xp":
-        return _library(_using_gpu())
+        return _array_module(_using_gpu())
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

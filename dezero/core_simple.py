@@ -7,7 +7,6 @@ gradient descent. It shares the backward sweep with `dezero.core`, but their Var
 from __future__ import annotations
 
 import copy
-import itertools
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from dezero import core, errors, graph, shapes
-from dezero.backend import Array
+from dezero import core
+from dezero.backend import Array, shapes
 from dezero.core import as_array as as_array
+from dezero.core import autograd, checks
 from dezero.core import setup_variable as setup_variable
+from dezero.core.extend import next_serial
+from dezero.tracing.watcher import Watcher
 
 _NUMBERS = (int, float, np.number)
 
@@ -56,7 +58,7 @@ class Variable:
     grad: Any = None
     creator: Function | None = None
     generation = 0
-    _wants_grad = True
+    requires_grad = True
     _retained: Any = None  # the `grad` that retain_grad left here
 
     def __init__(self, data: Any, name: str | None = None) -> None:
@@ -81,14 +83,15 @@ class Variable:
         given = self.creator and self.grad is not None and self.grad is not self._retained
         ones = np.ones(self.shape, self.dtype if self.dtype.kind in "fc" else np.int64)
         seed: Any = np.asarray(self.grad) if given else ones
-        if seed.shape != self.shape:
-            raise errors.wrong_seed(seed, self)
-        for x, gx in graph.sweep(self, seed):
-            if x.creator and not retain_grad:
-                x.grad = None
-            elif x is not self or not given:
-                x.grad = np.array(gx if x.grad is None else x.grad + gx)  # a copy of its own
-                x._retained = x.grad if x.creator else None
+        checks.check_seed(core.Variable(seed), self)
+        x: Any
+        with _BackwardOnArrays():
+            for x, gx in autograd.sweep({self: seed}):  # type: ignore[dict-item]
+                if x.creator and not retain_grad:
+                    x.grad = None
+                elif x is not self or not given:
+                    x.grad = np.array(gx if x.grad is None else x.grad + gx)  # a copy of its own
+                    x._retained = x.grad if x.creator else None
 
     def cleargrad(self) -> None:
         """Forget the gradient. Until then, backward passes add up."""
@@ -160,7 +163,6 @@ class Function:
     needs: Sequence[bool] = ()
     generation = 0
     _broadcasts = False  # if so, the engine sums each gradient back to its input's shape
-    _serials = itertools.count()
 
     def forward(self, *xs: Any, **_: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
@@ -182,29 +184,33 @@ class Function:
         outputs = [Variable(y) for y in (ys if isinstance(ys, tuple | list) else [ys])]
         if Config.enable_backprop:
             self.generation = max((x.generation for x in inputs), default=0)
-            self._serial = next(self._serials)
+            self._serial = next_serial()
             self._layouts = [(y.shape, y.dtype) for y in outputs]
             self.inputs, self.outputs = inputs, [weakref.ref(y) for y in outputs]
             for y in outputs:
                 y.set_creator(self)
         return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
 
-    def _input_grads(self, gys: list[Any]) -> list[tuple[Any, Any]]:
-        gys = [np.zeros(*layout) if gy is None else gy for gy, layout in zip(gys, self._layouts)]
-        gxs = self.backward(*gys)
+
+class _BackwardOnArrays(Watcher):
+    """Lets the core's sweep run this engine's Functions."""
+
+    def backward(self, f: Any, gys: list[Any]) -> list[tuple[Any, Any]]:
+        if not isinstance(f, Function):
+            return super().backward(f, gys)
+        gys = [np.zeros(*layout) if gy is None else gy for gy, layout in zip(gys, f._layouts)]
+        gxs = f.backward(*gys)
         gxs = gxs if isinstance(gxs, tuple | list) else [gxs]
-        if len(gxs) != len(self.inputs):
-            errors.check_gradient_count(self, len(gxs))
+        if len(gxs) != len(f.inputs):
+            checks.check_gradient_count(f, len(gxs))
         pairs = []
-        for x, gx in zip(self.inputs, gxs):
-            if gx is None:
-                continue
-            gx = np.asarray(gx)
-            if gx.shape != x.shape:
-                if not self._broadcasts:
-                    raise errors.wrong_gradient_shape(self, x, gx)
-                gx = gx.sum(shapes.stretched_axes(x.shape, gx.shape)).reshape(x.shape)
-            pairs.append((x, gx))
+        for x, gx in zip(f.inputs, gxs):
+            if gx is not None:
+                gx = np.asarray(gx)
+                if gx.shape != x.shape:
+                    checks.check_gradient_shape(f, x, gx)
+                    gx = gx.sum(shapes.stretched_axes(x.shape, gx.shape)).reshape(x.shape)
+                pairs.append((x, gx))
         return pairs
 
 

@@ -7,9 +7,9 @@ they are read, since importing CuPy takes a second.
 from types import ModuleType
 from typing import Any
 
-from dezero import devices
-from dezero.backend import Array
+from dezero.backend import Array, devices
 from dezero.core import Variable
+from dezero.core.extend import is_on_gpu
 
 __all__ = ["as_cupy", "as_numpy", "get_array_module", "gpu_enable"]
 
@@ -31,14 +31,14 @@ def __getattr__(name: str) -> Any:
 def get_array_module(x: Any) -> ModuleType:
     """The library that computes on a Variable or an array."""
     is_variable = isinstance(x, Variable)
-    return devices.library(devices.lives_on_gpu(x) if is_variable else devices.on_gpu(x))
+    return devices.array_module(is_on_gpu(x) if is_variable else devices.on_gpu(x))
 
 
 def as_numpy(x: Any) -> Array:
     """A Variable, an array or a number as a NumPy array, copied only if it is not one."""
-    return devices.placed(x.data if isinstance(x, Variable) else x, gpu=False)
+    return devices.to_device(x.data if isinstance(x, Variable) else x, gpu=False)
 
 
 def as_cupy(x: Any) -> Array:
     """A Variable, an array or a number as a CuPy array, copied only if it is not one."""
-    return devices.placed(x.data if isinstance(x, Variable) else x, gpu=True)
+    return devices.to_device(x.data if isinstance(x, Variable) else x, gpu=True)

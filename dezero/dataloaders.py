@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dezero import devices, ranges
-from dezero.backend import Array
+from dezero.backend import Array, devices, index_bounds
 
 
 class DataLoader:
@@ -76,7 +75,7 @@ class DataLoader:
 
     @gpu.setter
     def gpu(self, gpu: bool) -> None:
-        devices.library(gpu)  # an error now, rather than at the first batch
+        devices.array_module(gpu)  # an error now, rather than at the first batch
         self._gpu = bool(gpu)
 
     def to_cpu(self) -> None:
@@ -91,8 +90,8 @@ class DataLoader:
         """A batch on its device. The ranges of ids and labels are noted while that is cheap."""
         if not self.gpu:
             return np.asarray(x), None if t is None else np.asarray(t)
-        x = ranges.upload(x) if x.dtype.kind in "iu" else devices.placed(x, gpu=True)
-        return x, None if t is None else ranges.upload(t)
+        x = index_bounds.upload(x) if x.dtype.kind in "iu" else devices.to_device(x, gpu=True)
+        return x, None if t is None else index_bounds.upload(t)
 
     def _batch_indices(self) -> Array:
         first = self.iteration * self._size_in_use
@@ -107,36 +106,36 @@ class DataLoader:
             "sequential": isinstance(self, SeqDataLoader),
         }
 
-    def _get_position(self) -> dict[str, Array]:
-        """Return this loader's place in its epoch, as int64 arrays for a checkpoint."""
-        position = {"iteration": self.iteration, "index": self.index, **self._settings()}
-        return {key: np.array(value, dtype=np.int64) for key, value in position.items()}
+    def state_dict(self) -> dict[str, Array]:
+        """The position in the epoch, the order of the samples and the settings, as int64 arrays."""
+        state = {"iteration": self.iteration, "index": self.index, **self._settings()}
+        return {key: np.array(value, dtype=np.int64) for key, value in state.items()}
 
-    def _check_position(self, position: Mapping[str, Array]) -> None:
-        """Raise ValueError unless `position` came from a loader like this one."""
+    def _check_state(self, state: Mapping[str, Array]) -> None:
+        """Raise ValueError unless `state` came from a loader like this one."""
         for key in ("iteration", "index", *self._settings()):
-            value = np.asarray(position.get(key))
+            value = np.asarray(state.get(key))
             if value.dtype.kind not in "iu" or value.ndim != (1 if key == "index" else 0):
                 raise ValueError(f"The loader's saved {key} is missing or damaged.")
         for key, own in self._settings().items():
-            if position[key] != own:
+            if state[key] != own:
                 raise ValueError(
-                    f"The position was saved by a loader with {key}={type(own)(position[key])}, "
+                    f"The position was saved by a loader with {key}={type(own)(state[key])}, "
                     f"but this one has {key}={own}. Build the loader as it was when saved."
                 )
-        if not 0 <= position["iteration"] <= self.max_iter:
+        if not 0 <= state["iteration"] <= self.max_iter:
             raise ValueError(
-                f"The loader's saved iteration is damaged: it is {position['iteration']}, "
+                f"The loader's saved iteration is damaged: it is {state['iteration']}, "
                 f"but an epoch has {self.max_iter} batches."
             )
-        if not np.array_equal(np.sort(position["index"]), np.arange(self.data_size)):
+        if not np.array_equal(np.sort(state["index"]), np.arange(self.data_size)):
             raise ValueError("The loader's saved index is damaged: it must list each sample once.")
 
-    def _set_position(self, position: Mapping[str, Array]) -> None:
-        """Go to a saved position, from which the next `for` loop continues."""
-        self._check_position(position)
-        self.index = np.array(position["index"])
-        self.iteration = self._start = int(position["iteration"])
+    def load_state_dict(self, state: Mapping[str, Array]) -> None:
+        """Go to the position that `state_dict` returned. The next `for` loop continues there."""
+        self._check_state(state)
+        self.index = np.array(state["index"])
+        self.iteration = self._start = int(state["iteration"])
 
 
 class _Loop:

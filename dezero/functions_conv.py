@@ -3,7 +3,7 @@
 from dezero.functions.book import conv2d_simple, pooling_simple
 from dezero.functions.book_arrays import col2im_array, im2col_array
 from dezero.functions.convolution import Conv2d, Deconv2d, conv2d, deconv2d
-from dezero.functions.pools import AveragePooling, Pooling, average_pooling, pooling
+from dezero.functions.pooling import AveragePooling, Pooling, average_pooling, pooling
 from dezero.functions.windows import Col2im, Im2col, col2im, im2col
 
 __all__ = [

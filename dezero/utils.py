@@ -4,11 +4,11 @@ import sys
 from types import ModuleType
 
 from dezero import files
+from dezero.backend.shapes import get_conv_outsize, get_deconv_outsize, pair
 from dezero.debug.book_checks import array_allclose, array_equal, gradient_check, numerical_grad
 from dezero.debug.book_graph import _dot_func, _dot_var, get_dot_graph, plot_dot_graph
 from dezero.files import cache_dir, get_file, show_progress
 from dezero.functions.book_arrays import logsumexp, max_backward_shape, reshape_sum_backward, sum_to
-from dezero.shapes import get_conv_outsize, get_deconv_outsize, pair
 
 __all__ = [
     "_dot_func",

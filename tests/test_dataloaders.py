@@ -158,10 +158,10 @@ def test_a_restored_loader_continues_as_if_never_stopped(kind, taken):
     for _ in range(taken):
         next(stopped)
         np.random.rand()
-    position, state = stopped._get_position(), np.random.get_state()
+    position, state = stopped.state_dict(), np.random.get_state()
 
     resumed = kind(numbers(), 4)
-    resumed._set_position(position)
+    resumed.load_state_dict(position)
     np.random.set_state(state)
     assert epochs(iter(resumed)) == [unbroken[0][taken:], *unbroken[1:]]
 
@@ -169,7 +169,7 @@ def test_a_restored_loader_continues_as_if_never_stopped(kind, taken):
 def test_only_the_first_loop_continues_from_a_restored_position():
     loader = DataLoader(numbers(), 4)
     next(loader)
-    loader._set_position(loader._get_position())
+    loader.load_state_dict(loader.state_dict())
     for _ in loader:
         break
     assert len(labels(loader)) == 3
@@ -192,13 +192,13 @@ def test_only_the_first_loop_continues_from_a_restored_position():
 )
 def test_a_position_that_does_not_fit_changes_nothing(change, message):
     loader = DataLoader(numbers(), 4)
-    before = loader._get_position()
-    position = DataLoader(numbers(), 4)._get_position() | change
+    before = loader.state_dict()
+    position = DataLoader(numbers(), 4).state_dict() | change
     position = {key: np.array(value) for key, value in position.items() if value is not None}
-    for method in (loader._check_position, loader._set_position):
+    for method in (loader._check_state, loader.load_state_dict):
         with pytest.raises(ValueError, match=message):
             method(position)
-    np.testing.assert_equal(loader._get_position(), before)
+    np.testing.assert_equal(loader.state_dict(), before)
 
 
 def test_a_loop_inside_a_loop_leaves_the_outer_one_where_it_was():

@@ -10,20 +10,20 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 ROWS = [
-    "backend config devices ranges errors graph interop shapes files history",
+    "frames pytree files",
+    "backend",
     "core",
-    "effects watcher storage",
+    "tracing storage",
     "functions",
     "calculus debug tape",
     "layers dataloaders transforms",
     "models optimizers datasets",
     "checkpoint distributed",
     "trainer",
-    "utils functions_conv cuda core_simple",
+    "utils functions_conv cuda core_simple compat",
     "__init__",
 ]
 ROW = {part: i for i, row in enumerate(ROWS) for part in row.split()}
-SHARED_IN_THE_LOWEST_ROW = {"errors", "shapes", "files", "backend", "config", "devices", "ranges"}
 
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")
@@ -56,14 +56,14 @@ def faults(module, source):
             continue
         elif part not in ROW:
             yield f"{name} is the package root, comes from it, or is in no row"
-        elif not at_top:
+        elif not (at_top or own == part == "core"):  # its cycle needs `if TYPE_CHECKING`
             yield f"{name} is not imported at the top"
-        elif not (part == own or ROW[part] < ROW[own] or part in SHARED_IN_THE_LOWEST_ROW):
+        elif not (part == own or ROW[part] < ROW[own]):
             yield f"{name} is not below {own}"
 
 
 def test_imports_go_downward():
-    assert "dezero.core" in SOURCES
+    assert "dezero.core.function" in SOURCES
     assert [
         (module, fault) for module in SOURCES for fault in faults(module, SOURCES[module])
     ] == []
@@ -76,7 +76,7 @@ def test_imports_go_downward():
         ("dezero.core", "from dezero.layers import Layer", "not below"),
         ("dezero.core", "from dezero import layers", "not below"),
         ("dezero.models.base", "from ..optimizers import SGD", "not below"),
-        ("dezero.shapes", "import dezero.graph", "not below"),
+        ("dezero.pytree", "import dezero.files", "not below"),
         ("dezero.trainer", "import dezero", "package root"),
         ("dezero.trainer", "from dezero import Variable", "package root"),
         ("dezero.trainer", "def f():\n    from dezero import core", "at the top"),
@@ -89,15 +89,16 @@ def test_the_check_finds_each_kind_of_fault(module, source, fault):
     assert fault in found
 
 
-def test_no_modules_import_each_other_in_a_circle():
+def test_no_modules_import_each_other_in_a_circle_outside_the_core():
     def home(name):
         while name and name not in SOURCES and f"{name}.__init__" not in SOURCES:
             name = name.rpartition(".")[0]
         return name if name in SOURCES else f"{name}.__init__"
 
     needs = {m: {home(name) for name, _ in imports(m, SOURCES[m])} for m in SOURCES}
+    needs = {m: others for m, others in needs.items() if not m.startswith("dezero.core.")}
     order = list(TopologicalSorter(needs).static_order())  # raises on a cycle, and names it
-    assert order.index("dezero.graph") < order.index("dezero.core")
+    assert order.index("dezero.tracing.watcher") < order.index("dezero.tracing.trace")
 
 
 def test_importing_loads_no_other_package_than_numpy_and_draws_no_random_number():

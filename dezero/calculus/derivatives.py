@@ -9,8 +9,8 @@ import numpy as np
 
 from dezero.backend import xp
 from dezero.calculus.evaluation import DataReads, Evaluation, comes_from, stand_in
-from dezero.config import using_config
-from dezero.core import Variable, constant, grad
+from dezero.core import Variable, constant, grad, using_config
+from dezero.core.extend import array_of
 from dezero.functions import concat, stack
 from dezero.functions.elementwise import floating
 
@@ -113,7 +113,7 @@ def _transposed(y: Variable, xs: list[Variable]) -> tuple[Variable, list[Variabl
     Those products are linear in u, so a sweep from them back to u multiplies by the Jacobian from
     the other side. That is forward mode, without a second rule for each operation.
     """
-    u = stand_in(constant(xp.ones_like(y._data)))
+    u = stand_in(constant(xp.ones_like(array_of(y))))
     with DataReads() as reads:
         gxs = grad(y, xs, u, create_graph=True)
     if any(comes_from(x, [u]) for x in reads.variables):
@@ -148,14 +148,14 @@ def _by_columns(y: Variable, xs: list[Variable], create_graph: bool) -> list[Var
 def _units(x: Variable) -> Iterator[Variable]:
     """For each element of x, zeros with a one in its place."""
     for i in range(x.size):
-        unit = xp.zeros_like(x._data, shape=x.size)
+        unit = xp.zeros_like(array_of(x), shape=x.size)
         unit[i] = 1
         yield constant(unit.reshape(x.shape))
 
 
 def _block(parts: list[Variable], axis: int, y: Variable, x: Variable) -> Variable:
     if not parts:
-        return constant(xp.zeros_like(x._data, shape=y.shape + x.shape))
+        return constant(xp.zeros_like(array_of(x), shape=y.shape + x.shape))
     return stack(parts, axis).reshape(y.shape + x.shape)
 
 

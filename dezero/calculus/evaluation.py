@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from dezero import graph
-from dezero.config import Config, using_config
-from dezero.core import Function, Variable, constant, lift
+from dezero.core import Config, Variable, autograd, constant, lift, using_config
+from dezero.core.extend import has_data, next_serial
 from dezero.functions.elementwise import floating
-from dezero.functions.fused import Alias
-from dezero.watcher import Watcher
+from dezero.tracing.partials import Alias
+from dezero.tracing.watcher import Watcher
 
 
 def stand_in(x: Variable) -> Variable:
@@ -19,9 +18,9 @@ def stand_in(x: Variable) -> Variable:
     """
     with using_config("enable_backprop", True):
         source = Alias()(x)
-        source._wants_grad = True
+        source.requires_grad = True
         y = Alias()(source)
-        source._wants_grad = x._wants_grad
+        source.requires_grad = x.requires_grad
     return y
 
 
@@ -32,15 +31,15 @@ class DataReads(Watcher):
         self.variables: list[Variable] = []
         return super().__enter__()
 
-    def touch(self, x: Variable) -> None:
-        if x._wants_grad:
+    def access_data(self, x: Variable) -> None:
+        if x.requires_grad:
             self.variables.append(x)
-        super().touch(x)
+        super().access_data(x)
 
 
 def comes_from(y: Variable, xs: Sequence[Variable]) -> bool:
     """Whether a gradient can flow from y to one of xs."""
-    return y in xs or bool(graph.plan(y, xs))
+    return y in xs or bool(autograd.plan([y], xs))
 
 
 class Evaluation:
@@ -58,7 +57,7 @@ class Evaluation:
         others: Iterable[Any] = (),
     ) -> None:
         self.operation = operation
-        start, replaced = next(Function._serials), list(args)
+        start, replaced = next_serial(), list(args)
         with using_config("enable_backprop", True):
             for i in positions:
                 replaced[i] = stand_in(self._argument(args[i], i))
@@ -70,9 +69,9 @@ class Evaluation:
         given = [x for x in others if isinstance(x, Variable)]
         self._took_variables = bool(given) or any(isinstance(x, Variable) for x in args)
         # Is there anything, besides our own stand-ins, to differentiate the results by?
-        own = set(graph.ancestors(self.y, after=start))
+        own = set(autograd.ancestors([self.y], after=start))
         used = [self.y, *given, *(x for node in own for x in node.inputs)]
-        self._differentiable = any(x._wants_grad and x.creator not in own for x in used)
+        self._differentiable = any(x.requires_grad and x.creator not in own for x in used)
         self.create_graph = self._differentiable and Config.enable_backprop
 
     def _argument(self, x: Any, position: int) -> Variable:
@@ -84,7 +83,7 @@ class Evaluation:
                 "array or a Variable. Pass several as separate arguments, or make one vector of "
                 "them with flatten_params."
             ) from error
-        if variable._data is None:
+        if not has_data(variable):
             raise ValueError(f"{self.operation}: argument {position} has no value. Give it one.")
         return floating(variable)
 

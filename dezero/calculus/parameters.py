@@ -1,30 +1,19 @@
 """A model as a function of its parameters, and its parameters as one vector."""
 
 import itertools
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from dezero.backend import to_host
+from dezero import pytree
+from dezero.backend import is_array, to_host
 from dezero.core import Copy, Operand, Parameter, Variable, lift
-from dezero.devices import is_array
+from dezero.core.extend import has_data
 from dezero.functions import concat, split
 from dezero.functions.elementwise import floating
-from dezero.storage.keys import index
-
-
-class AnyLayer(ABC):
-    """What this module knows of a Layer, which is defined above it."""
-
-    @abstractmethod
-    def params(self) -> Iterator[Parameter]: ...
-
-    @classmethod
-    def __subclasshook__(cls, other: type) -> bool:
-        return hasattr(other, "params") and hasattr(other, "_expected_shapes")
+from dezero.storage.keys import LayerBase, index
 
 
 def functional_call(
@@ -36,7 +25,7 @@ def functional_call(
     `save_weights`, such as "l0/W". Neither the values nor the Parameters that they replace are
     written to, so running averages move only where the model keeps its own.
     """
-    if not isinstance(model, AnyLayer):
+    if not isinstance(model, LayerBase):
         raise TypeError(
             f"functional_call: the model is a {type(model).__name__}. Give a Layer or a Model."
         )
@@ -49,7 +38,7 @@ def functional_call(
         return model(*inputs, **options)  # type: ignore[operator]
 
 
-def _by_order(model: AnyLayer, values: Any) -> list[tuple[Variable, Any, str]]:
+def _by_order(model: LayerBase, values: Any) -> list[tuple[Variable, Any, str]]:
     if isinstance(values, Variable | set) or is_array(values) or not isinstance(values, Iterable):
         raise TypeError(
             f"functional_call: params is a {type(values).__name__}. Give a list or a dict. To use "
@@ -64,8 +53,8 @@ def _by_order(model: AnyLayer, values: Any) -> list[tuple[Variable, Any, str]]:
     return [(param, value, f"params[{i}]") for i, (param, value) in enumerate(zip(own, values))]
 
 
-def _by_key(model: AnyLayer, values: Mapping[str, Any]) -> list[tuple[Variable, Any, str]]:
-    slots, _ = index(model, AnyLayer)
+def _by_key(model: LayerBase, values: Mapping[str, Any]) -> list[tuple[Variable, Any, str]]:
+    slots, _ = index(model)
     own = {key: slot.param for slot in slots for key in slot.keys}
     chosen: dict[Variable, str] = {}
     for key, value in values.items():
@@ -90,7 +79,7 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _stand_in(param: Variable, value: Any, name: str) -> Variable:
-    lazy = param._data is None
+    lazy = not has_data(param)
     x = _with_values("functional_call", name, value)
     if not lazy and x.shape != param.shape:
         raise ValueError(
@@ -109,14 +98,11 @@ def _replace(value: Any, new: dict[Variable, Variable], undo: ExitStack, seen: s
     if isinstance(value, Parameter):
         return new.get(value, value)
     if isinstance(value, tuple):
-        items = [_replace(item, new, undo, seen) for item in value]
-        if all(a is b for a, b in zip(items, value)):
-            return value
-        return tuple.__new__(type(value), items)  # which also builds a named tuple
-    if isinstance(value, AnyLayer | list | dict) and id(value) not in seen:
+        return pytree.with_children(value, [_replace(item, new, undo, seen) for item in value])
+    if isinstance(value, (LayerBase, *pytree.CONTAINERS)) and id(value) not in seen:
         seen.add(id(value))
-        holder: Any = vars(value) if isinstance(value, AnyLayer) else value
-        for key, old in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        holder: Any = vars(value) if isinstance(value, LayerBase) else value
+        for key, old in list(pytree.items(holder)):
             item = _replace(old, new, undo, seen)
             if item is not old:
                 undo.callback(holder.__setitem__, key, old)
@@ -146,7 +132,7 @@ def unflatten_params(vector: Operand, like: Any) -> Any:
 
 
 def _listed(operation: str, params: Any) -> list[Variable]:
-    if isinstance(params, AnyLayer):
+    if isinstance(params, LayerBase):
         params = params.params()
     elif isinstance(params, Mapping):
         params = params.values()
@@ -163,7 +149,7 @@ def _listed(operation: str, params: Any) -> list[Variable]:
 
 def _with_values(operation: str, name: str, value: Any) -> Variable:
     x = lift(value)
-    if x._data is None:
+    if not has_data(x):
         raise ValueError(
             f"{operation}: {name} has no values yet. Call the model once, so that its layers "
             "learn their sizes and draw their weights."

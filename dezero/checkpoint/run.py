@@ -1,23 +1,25 @@
 """The checkpoint file: a JSON manifest beside arrays, with one section for each part of a run."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from dezero.backend import Array
-from dezero.checkpoint.model import ModelPart
-from dezero.checkpoint.optimizer import OptimizerPart
-from dezero.checkpoint.ranks import RankEncoder, Team, team_of
+from dezero.checkpoint.optimizer import read_optimizer, write_optimizer
+from dezero.checkpoint.ranks import Team, team_of
 from dezero.core import Variable
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
+from dezero.layers.state import LayerState
 from dezero.optimizers import Optimizer
+from dezero.optimizers.state import OptimizerState
 from dezero.storage.arrays import ArrayFile, LoadError, open_arrays, write_arrays
-from dezero.storage.values import Decoder, Encoder
+from dezero.storage.values import Decoder, Encoder, store
+from dezero.storage.weights import assign, for_file
 
 FORMAT, VERSION = "dezero checkpoint", 1
 
@@ -61,7 +63,11 @@ def read_extra(path: StrPath) -> Any:
 
 
 class Run:
-    """The objects that a checkpoint is saved from or loaded into."""
+    """The objects that a checkpoint is saved from or loaded into.
+
+    It holds their state dicts as dezero's own classes define them. A user's subclass may have
+    methods of the same names that mean something else.
+    """
 
     def __init__(
         self,
@@ -69,8 +75,10 @@ class Run:
         optimizer: Optimizer | None,
         loaders: Mapping[str, DataLoader | None],
     ) -> None:
-        self.model = None if model is None else ModelPart(model)
-        self.optimizer = None if optimizer is None else OptimizerPart(optimizer, self.model)
+        if not isinstance(optimizer, Optimizer | None):
+            raise TypeError(f"The optimizer is a {type(optimizer).__name__}. Give an Optimizer.")
+        self.targets = model, optimizer
+        self._index()
         self.loaders = {name: loader for name, loader in loaders.items() if loader is not None}
         for name, loader in self.loaders.items():
             if not isinstance(loader, DataLoader):
@@ -79,6 +87,11 @@ class Run:
                     "keep. Give a DataLoader, or keep the position yourself, in `extra`."
                 )
         self.team = team_of(*(optimizer.hooks if optimizer else ()), *self.loaders.values())
+
+    def _index(self, stored: Sequence[str] = ()) -> None:
+        model, optimizer = self.targets
+        self.model = None if model is None else LayerState(model, stored)
+        self.optimizer = None if optimizer is None else OptimizerState(optimizer, stored)
 
     def save(self, path: StrPath, extra: Any = None, **sections: Any) -> None:
         """Write a checkpoint, with any further `sections` of JSON in its manifest."""
@@ -97,16 +110,16 @@ class Run:
         """The sections in which this process may differ from rank 0, and their arrays."""
         arrays: dict[str, Array] = {}
         unshared = [name for name, loader in self.loaders.items() if not team_of(loader)]
-        sections = self._small_sections(RankEncoder(team.rank, arrays, ()), unshared, extra)
+        sections = self._small_sections(unshared, extra)
         if self.model:
-            params = [slot.param for slot in self.model.slots]
-            sections["model"] = self.model.section(RankEncoder(team.rank, arrays, params))
-        return sections, arrays
+            sections["model"] = self.model.metadata()
+        return store(sections, arrays, f"ranks/{team.rank}/"), arrays
 
-    def _small_sections(
-        self, encode: Encoder, loaders: Iterable[str], extra: Any
-    ) -> dict[str, Any]:
-        sections = {name: encode(self.loaders[name]._get_position(), name) for name in loaders}
+    def _small_sections(self, loaders: Iterable[str], extra: Any) -> dict[str, Any]:
+        encode = Encoder()
+        sections = {
+            name: encode(DataLoader.state_dict(self.loaders[name]), name) for name in loaders
+        }
         sections["random"] = encode(_global_random_state(), "np.random")
         return sections | {"extra": encode(extra, "extra")}
 
@@ -115,10 +128,12 @@ class Run:
     ) -> None:
         manifest = {"format": FORMAT, "version": VERSION, **sections}
         if self.model:
-            manifest["model"] = self.model.write(arrays)
+            state = self.model.state_dict()
+            arrays.update(for_file(state, "model/"))
+            manifest["model"] = store(state.metadata, arrays)
         if self.optimizer:
-            manifest["optimizer"] = self.optimizer.write(arrays)
-        manifest |= self._small_sections(Encoder(arrays), self.loaders, extra)
+            manifest["optimizer"] = write_optimizer(self.optimizer, self.model, arrays)
+        manifest |= store(self._small_sections(self.loaders, extra), arrays)
         arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
         write_arrays(path, arrays, compress=False)  # weights hardly shrink, and it takes long
 
@@ -133,10 +148,12 @@ class Run:
             for name, part in {"model": self.model, "optimizer": self.optimizer}.items():
                 if part and name not in manifest:
                     raise _absent(file, name)
+            if self.model and isinstance(self.targets[0], Layer):
+                self._index([key for keys in manifest["model"]["parameters"] for key in keys])
             if self.model:
                 self.model.read(file, manifest["model"])
             if self.optimizer:
-                self.optimizer.read(file, manifest["optimizer"])
+                others = read_optimizer(self.optimizer, self.model, file, manifest["optimizer"])
             positions = {name: self._position(file, manifest, name) for name in self.loaders}
             random_state = Decoder(file)(manifest["random"])
             if str(random_state) != str(_global_random_state()):
@@ -149,9 +166,10 @@ class Run:
         if self.model:
             self.model.apply(keep=self.optimizer.params if self.optimizer else [])
         if self.optimizer:
+            assign(others)
             self.optimizer.apply()
         for name, loader in self.loaders.items():
-            loader._set_position(positions[name])
+            DataLoader.load_state_dict(loader, positions[name])
         np.random.set_state(random_state.get_state(legacy=False))
         if self.team:
             self.team.in_unison = in_unison
@@ -173,7 +191,7 @@ class Run:
             raise _absent(file, name)
         position = Decoder(file)(manifest[name])
         try:
-            self.loaders[name]._check_position(position)
+            self.loaders[name]._check_state(position)
         except ValueError as error:
             raise file.error(str(error)) from error
         return position
@@ -197,7 +215,7 @@ def opened(path: StrPath) -> Iterator[tuple[ArrayFile, dict[str, Any]]]:
     with open_arrays(path) as file:
         if "manifest" not in file.entries:
             raise file.error("it is not a checkpoint. Open a file of weights with load_weights.")
-        try:
+        with file.parsing("manifest"):
             manifest = json.loads(file.read("manifest").tobytes())
             if manifest["format"] != FORMAT or manifest["version"] < 1:
                 raise ValueError("it names another format")
@@ -207,9 +225,3 @@ def opened(path: StrPath) -> Iterator[tuple[ArrayFile, dict[str, Any]]]:
                     f"dezero's {VERSION}. Upgrade dezero."
                 )
             yield file, manifest
-        except LoadError:
-            raise
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise file.error(
-                f"its manifest is damaged ({error!r}). Replace it with a sound copy."
-            ) from error

@@ -1,9 +1,7 @@
 """Stopping at the first NaN or infinity, and at data that changes between forward and backward."""
 
 import contextlib
-import inspect
 import linecache
-import os
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
@@ -13,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from dezero import frames
 from dezero.backend import to_host, xp
-from dezero.config import Config
-from dezero.core import Function, Mask, Variable
+from dezero.core import Config, Function, Mask, Variable
+from dezero.core.extend import array_of, has_data, in_backward, is_traceable
 from dezero.functions.selection import Where
-from dezero.watcher import Watcher
+from dezero.tracing.watcher import Watcher, current
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _ADVICE = {
     "nan": "Keep the inputs inside the operation's domain.",
     "infinity": "Look for a division by zero, a logarithm of zero, or values that grow too large.",
@@ -51,7 +49,7 @@ def detect_anomaly() -> Iterator[None]:
     Put both the forward and the backward pass inside the block. A -inf that you pass in, as in an
     attention mask, is no anomaly.
     """
-    watcher = Config._watcher
+    watcher = current()
     while watcher and not isinstance(watcher, Detector):
         watcher = watcher.outer
     if watcher:  # an outer block does the work already
@@ -76,29 +74,24 @@ class Node:
             lines.append(f"    {source}")
         lines += [f"  {value}" for value in values]
         error = AnomalyError("\n".join([*lines, _ADVICE[cause]]))
-        error.cause, error.function, error.backward = cause, self.name, Config._in_backward
+        error.cause, error.function, error.backward = cause, self.name, in_backward()
         error.file, error.line = file, line
         return error
 
 
 class Detector(Watcher):
-    """Checks every call, and stands between the sweep and the backward of every new node."""
+    """Checks every call, and the backward of every node that was created while it was active."""
 
     def __init__(self) -> None:
-        self.nodes: weakref.WeakSet[Function] = weakref.WeakSet()
+        self.nodes: weakref.WeakKeyDictionary[Function, Node] = weakref.WeakKeyDictionary()
         # For each backward that is running: its node, and the errors for using what has changed.
         self.running: list[tuple[Node, dict[Variable, AnomalyError]]] = []
 
-    def __exit__(self, *exception: Any) -> None:
-        super().__exit__(*exception)
-        for f in self.nodes:
-            vars(f).pop("_input_grads", None)
-
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
-        vars(f).pop("_input_grads", None)  # a copy of a node must not run the original's backward
         for x in inputs:
             self.check_unchanged(x)
-        node = Node(type(f).__name__, self.running[-1][0].place if self.running else _users_line())
+        place = self.running[-1][0].place if self.running else frames.caller()
+        node = Node(type(f).__name__, place[:2] if place else ("<unknown>", 0))
         if Config.enable_backprop and f._differentiable:
             node.fingerprints = [_fingerprint(x) for x in inputs]
 
@@ -116,21 +109,21 @@ class Detector(Watcher):
 
         if f.inputs:
             node.fingerprints += [_fingerprint(y) for y in outputs]
-            # The sweep finds this on the instance, before the method of the class.
-            vars(f)["_input_grads"] = partial(self.backward, weakref.ref(f), node)
-            self.nodes.add(f)
+            self.nodes[f] = node
         return outputs
 
-    def backward(self, reference: Any, node: Node, gys: list[Any]) -> Any:
-        f = reference()
+    def backward(self, f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
+        node = self.nodes.get(f)
+        if node is None:
+            return super().backward(f, gys)
         self.running.append((node, _changes(f, node)))
         try:
             # A user's backward may use arrays that its forward has kept, which we would not see.
-            if not type(f).__module__.startswith("dezero."):
+            if not is_traceable(f):
                 for x in self.running[-1][1]:
                     self.check_unchanged(x)
             with np.errstate(all="ignore"):
-                pairs = type(f)._input_grads(f, gys)
+                pairs = super().backward(f, gys)
         finally:
             self.running.pop()
         for x, gx in pairs:
@@ -150,9 +143,9 @@ class Detector(Watcher):
                 raise node.error(cause, event, values)
         return pairs
 
-    def touch(self, x: Variable) -> None:
+    def access_data(self, x: Variable) -> None:
         self.check_unchanged(x)
-        super().touch(x)
+        super().access_data(x)
 
     def check_unchanged(self, x: Variable) -> None:
         """A change matters only if backward uses the value: a sum, for one, never does."""
@@ -190,15 +183,7 @@ def _changes(f: Function, node: Node) -> dict[Variable, AnomalyError]:
 
 def _fingerprint(x: Variable) -> Any:
     """It goes by the values, so it makes no difference by which name or view they were changed."""
-    return None if x._data is None else (x.shape, zlib.crc32(to_host(x._data).tobytes()))
-
-
-def _users_line() -> tuple[str, int]:
-    """The innermost line that is running outside this package."""
-    frame: Any = inspect.currentframe()
-    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, contextlib.__file__)):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
+    return (x.shape, zlib.crc32(to_host(array_of(x)).tobytes())) if has_data(x) else None
 
 
 def _note(events: list[str], event: str, flag: int) -> None:
@@ -206,7 +191,7 @@ def _note(events: list[str], event: str, flag: int) -> None:
 
 
 def _has(test: Any, x: Variable) -> bool:
-    return x._data is not None and x.dtype.kind in "fc" and bool(test(x._data).any())
+    return has_data(x) and x.dtype.kind in "fc" and bool(test(array_of(x)).any())
 
 
 def _not_finite(array: Any) -> Any:
@@ -218,7 +203,7 @@ def _is_plus_infinity(array: Any) -> Any:
 
 
 def _phase() -> str:
-    if not Config._in_backward:
+    if not in_backward():
         return ""
     return (
         " in a backward pass, either where gradients add up or for an operation from before the "
@@ -228,14 +213,14 @@ def _phase() -> str:
 
 def _worst(x: Variable) -> tuple[int, ...]:
     """The index of x's first NaN, or else of its first +inf, or else of its first -inf."""
-    array = to_host(x._data)
+    array = to_host(array_of(x))
     rank = 4 * np.isnan(array) + 2 * _is_plus_infinity(array) + np.isinf(array)
     return tuple(map(int, np.unravel_index(np.argmax(rank), array.shape)))
 
 
 def _found(x: Variable) -> str:
     index = _worst(x)
-    return f"{x._data[index]}" + f" at element {index}" * bool(index)
+    return f"{array_of(x)[index]}" + f" at element {index}" * bool(index)
 
 
 def _labelled(xs: Sequence[Any], bad: Variable | None = None, word: str = "input") -> list[str]:
@@ -244,9 +229,9 @@ def _labelled(xs: Sequence[Any], bad: Variable | None = None, word: str = "input
 
 def _described(x: Variable, bad: Variable | None = None) -> str:
     """x's values in brief, with the one in the place where `bad` is not finite."""
-    if x._data is None:
+    if not has_data(x):
         return "None"
-    array, name = to_host(x._data), f"{x.name}, " if x.name else ""
+    array, name = to_host(array_of(x)), f"{x.name}, " if x.name else ""
     text = f"{name}{array.dtype} {array.shape}, "
     if array.size <= 6:
         return text + " ".join(str(array).split())

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, to_host
-from dezero.config import using_config
-from dezero.core import Variable, grad
-from dezero.devices import on_gpu, placed
+from dezero.backend import Array, on_gpu, to_device, to_host
+from dezero.core import Variable, grad, using_config
 
 STEP = 1e-4
 
@@ -35,7 +33,7 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
     """
     original = x.data if isinstance(x, Variable) else x
     gpu = on_gpu(original)
-    original = placed(original, gpu)
+    original = to_device(original, gpu)
     moved = to_host(original).astype(np.float64)
     mirrored = original.dtype.kind == "f" and (gpu or original.flags.writeable)
 
@@ -45,7 +43,7 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
             original[index] = value
 
     def output() -> Array:
-        y = f(placed(moved, gpu), *args, **kwargs)
+        y = f(to_device(moved, gpu), *args, **kwargs)
         return _array(y).astype(np.float64)  # never a view of x
 
     gx = np.zeros_like(moved)
@@ -69,7 +67,7 @@ def gradient_check(
     The check is in float64, prints a note if it fails, and leaves x and every `.grad` as they were.
     It sums the output, so a backward that ignores gy passes: `dezero.gradcheck` is stricter.
     """
-    if not (isinstance(x, Variable) and x._wants_grad):
+    if not (isinstance(x, Variable) and x.requires_grad):
         x = Variable(x.data if isinstance(x, Variable) else x)
     original = x.data
     x.data = original.astype(np.float64)

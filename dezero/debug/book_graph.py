@@ -6,7 +6,7 @@ These take the Variables of `core_simple` too.
 import importlib
 from typing import Any
 
-from dezero import graph
+from dezero.core import autograd
 from dezero.debug.rendering import format_of, quoted, render, write
 from dezero.files import StrPath
 
@@ -42,7 +42,7 @@ def get_dot_graph(output: Any, verbose: bool = True) -> str:
     for y in results:
         if not hasattr(y, "creator"):
             raise TypeError(f"A {type(y).__name__} has no graph to draw. Give a Variable.")
-    functions = dict.fromkeys(f for y in results for f in graph.ancestors(y))
+    functions = autograd.ancestors(results)
     met = (x for f in functions for x in (*f.inputs, *_living_outputs(f)))
     lines = [_dot_var(v, verbose) for v in dict.fromkeys([*results, *met])]
     return "".join(["digraph g {\n", *lines, *map(_dot_func, functions), "}"])

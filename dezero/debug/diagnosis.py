@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Array, to_device
-from dezero.config import BackwardPass
 from dezero.core import Variable, lift, sum_to
-from dezero.debug.differences import Element
-from dezero.debug.probing import Call, Mismatch, Probe, host
+from dezero.core.config import BackwardPass
+from dezero.core.extend import is_traceable
+from dezero.debug.finite_differences import Element
+from dezero.debug.probing import Mismatch, Probe, Sample, host
 
 ADVICE = {
     "gy": "{f}.backward ignores gy. Multiply the derivative by gy, as the chain rule says.",
@@ -61,42 +62,42 @@ class Diagnosis(NamedTuple):
 def diagnose(probe: Probe, order: int, create_graph: bool) -> Diagnosis:
     """Why the gradient of `probe`, which is derivative number `order` of f, is wrong."""
     # The library's own Functions are the least likely, so they come last.
-    calls = sorted(probe.calls(), key=lambda c: type(c.function).__module__.startswith("dezero."))
-    for call in calls:
-        if found := Suspect(call, create_graph).diagnosis():
+    samples = sorted(probe.samples(), key=lambda sample: is_traceable(sample.call.function))
+    for sample in samples:
+        if found := Suspect(sample, create_graph).diagnosis():
             return found
     if order > 1:  # every first derivative is right, so some backward hides its work from the graph
-        for call in calls:
-            if Suspect(call, True).hides_its_work():
-                return Diagnosis("data", call.name, detail=order - 1)
+        for sample in samples:
+            if Suspect(sample, True).hides_its_work():
+                return Diagnosis("data", sample.call.name, detail=order - 1)
     return Diagnosis("cut")
 
 
 def array_backward(probe: Probe) -> str | None:
     """The name of a Function whose backward works only while no graph is being built."""
-    for call in probe.calls():
+    for sample in probe.samples():
         with suppress(Exception):  # then it has another fault, which `diagnose` will name
-            Suspect(call, False).backward()
-            if any(not isinstance(gx, Variable | None) for gx in Suspect(call, True).backward()):
-                return call.name
+            Suspect(sample, False).backward()
+            if any(not isinstance(gx, Variable | None) for gx in Suspect(sample, True).backward()):
+                return sample.call.name
     return None
 
 
 class Suspect:
     """One Function call, examined alone."""
 
-    def __init__(self, call: Call, create_graph: bool) -> None:
-        self.call, self.create_graph = call, create_graph
-        point = [host(Variable(call.arrays[i])) for i in call.wanted]
-        self.probe = Probe(lambda xs: call.run(xs)[1], point)
+    def __init__(self, sample: Sample, create_graph: bool) -> None:
+        self.sample, self.create_graph = sample, create_graph
+        point = [host(Variable(sample.arrays[i])) for i in sample.wanted]
+        self.probe = Probe(lambda xs: sample.run(xs)[1], point)
         self.writes = False
 
     def backward(self, gys: list[Array] | None = None, transposed: int | None = None) -> list[Any]:
         """What backward returns for each input, perhaps after one input has been transposed."""
         gys = self.probe.weights if gys is None else gys
         xs = [Variable(to_device(x.copy())) for x in self.probe.point]
-        f, ys = self.call.run(xs)
-        f.needs = [i in self.call.wanted for i in range(len(f.inputs))]
+        f, ys = self.sample.run(xs)
+        f.needs = [i in self.sample.wanted for i in range(len(f.inputs))]
         if transposed is not None:
             f.inputs[transposed].data = f.inputs[transposed].data.mT
         given = [Variable(to_device(gy.copy())) for gy in gys]
@@ -108,10 +109,10 @@ class Suspect:
         return gxs + [None] * (len(f.inputs) - len(gxs))
 
     def gradient(self, operand: int, *changes: Any) -> Array:
-        gx, shape = self.backward(*changes)[operand], self.call.arrays[operand].shape
+        gx, shape = self.backward(*changes)[operand], self.sample.arrays[operand].shape
         if gx is None:
             return np.zeros(shape)
-        return host(sum_to(gx, shape) if self.call.function._broadcasts else lift(gx))
+        return host(sum_to(gx, shape) if self.sample.call.function._broadcasts else lift(gx))
 
     def mismatch(self, probe: Probe) -> Mismatch | None:
         # A kink here may be smooth in f, as the outer one of relu(relu(x)) is.
@@ -125,23 +126,23 @@ class Suspect:
         try:
             self.backward()
             if self.writes:
-                return Diagnosis("in_place", self.call.name)
+                return Diagnosis("in_place", self.sample.call.name)
             if found := self.wrong_shape():
                 return found
             mismatch = self.mismatch(self.probe)
         except Exception as error:
-            if any(self.wants_transpose(operand, 0) for operand in self.call.wanted):
+            if any(self.wants_transpose(operand, 0) for operand in self.sample.wanted):
                 return self.verdict("transpose")
             return self.verdict("error", detail=f"{type(error).__name__}: {error}")
-        return mismatch and self.wrong_values(self.call.wanted[mismatch.position], mismatch)
+        return mismatch and self.wrong_values(self.sample.wanted[mismatch.position], mismatch)
 
     def verdict(self, cause: str, operand: int | None = None, detail: object = None) -> Diagnosis:
-        several = len(self.call.arrays) > 1
-        return Diagnosis(cause, self.call.name, operand if several else None, detail)
+        several = len(self.sample.arrays) > 1
+        return Diagnosis(cause, self.sample.call.name, operand if several else None, detail)
 
     def wrong_shape(self) -> Diagnosis | None:
-        for operand in self.call.wanted:
-            gx, x = self.gradient(operand), self.call.arrays[operand]
+        for operand in self.sample.wanted:
+            gx, x = self.gradient(operand), self.sample.arrays[operand]
             if gx.shape == x.shape:
                 continue
             if self.is_swapped(operand, 0):
@@ -159,7 +160,9 @@ class Suspect:
     def wrong_values(self, operand: int, mismatch: Mismatch) -> Diagnosis:
         gx, index = self.gradient(operand), mismatch.element
         if not np.isfinite(gx).all():
-            return self.verdict("nonfinite", operand, f"What {self.call.name}.backward gives")
+            return self.verdict(
+                "nonfinite", operand, f"What {self.sample.call.name}.backward gives"
+            )
         if self.ignores_gy(operand):
             return self.verdict("gy", operand)
         if mismatch.measured.value and gx.any():
@@ -184,21 +187,21 @@ class Suspect:
 
     def fits(self, gx: Array, operand: int, index: int) -> bool:
         """Whether gx is the true gradient, at `index` and at a sample of other elements."""
-        around = self.probe.around(self.call.wanted.index(operand))
+        around = self.probe.around(self.sample.wanted.index(operand))
         sample = [index, *self.probe.random.permutation(around.x.size)[:12]]
         return gx.shape == around.x.shape and all(
             Element(around, i).admits(gx.flat[i], 1e-9 * np.abs(gx).max()) for i in sample
         )
 
     def with_inputs(self, arrays: dict[int, Array]) -> "Suspect":
-        changed = [arrays.get(i, array) for i, array in enumerate(self.call.arrays)]
-        return Suspect(self.call._replace(arrays=changed), self.create_graph)
+        changed = [arrays.get(i, array) for i, array in enumerate(self.sample.arrays)]
+        return Suspect(self.sample._replace(arrays=changed), self.create_graph)
 
     def here_and_nearby(self) -> Iterator["Suspect"]:
         yield self
         moved = [x * 0.97 + 0.01 * (x == 0) for x in self.probe.point]
         with suppress(ValueError, ArithmeticError):  # nearby may be outside the domain
-            nearby = self.with_inputs(dict(zip(self.call.wanted, map(np.asarray, moved))))
+            nearby = self.with_inputs(dict(zip(self.sample.wanted, map(np.asarray, moved))))
             if all(np.isfinite(y).all() for y in nearby.probe.values):
                 yield nearby
 
@@ -210,7 +213,7 @@ class Suspect:
         others = [gx for i, gx in enumerate(self.backward()) if i != operand and gx is not None]
         # Another input may merely have the same gradient, as in a sum. Then it is right itself.
         return any(self.fits(host(lift(gx)), operand, index) for gx in others) and not any(
-            self.fits(self.gradient(i), i, 0) for i in self.call.wanted if i != operand
+            self.fits(self.gradient(i), i, 0) for i in self.sample.wanted if i != operand
         )
 
     def wants_transpose(self, operand: int, index: int) -> bool:
@@ -218,7 +221,7 @@ class Suspect:
         attempts: list[Callable[[], Array]] = [
             lambda: self.gradient(operand).mT,
             lambda: self.gradient(operand, [w.mT for w in self.probe.weights]),
-            *(partial(self.gradient, operand, None, i) for i in range(len(self.call.arrays))),
+            *(partial(self.gradient, operand, None, i) for i in range(len(self.sample.arrays))),
         ]
         for attempt in attempts:
             with suppress(Exception):  # most of these have shapes that do not fit
@@ -228,7 +231,7 @@ class Suspect:
 
     def is_right_unbroadcast(self, operand: int) -> bool:
         """Whether the fault goes away when the input has the output's shape from the start."""
-        x, y = self.call.arrays[operand], self.probe.values[0]
+        x, y = self.sample.arrays[operand], self.probe.values[0]
         with suppress(Exception):  # forward may not broadcast at all
             if x.shape != y.shape:
                 wide = self.with_inputs({operand: np.broadcast_to(x, y.shape).copy()})

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from dezero.core import Variable
-from dezero.debug.homes import Layer
-from dezero.debug.labels import to_dot
+from dezero.debug.dot import to_dot
 from dezero.debug.rendering import format_of, render, write
 from dezero.debug.scene import Scene
 from dezero.debug.stepper import stepper_page
 from dezero.files import StrPath
+from dezero.storage.keys import LayerBase
 
 
 class Drawing:
@@ -41,7 +41,7 @@ def draw(
     y: Variable | Sequence[Variable],
     to_file: StrPath | None = None,
     *,
-    model: Layer | None = None,
+    model: LayerBase | None = None,
     fold: int | None = None,
     max_nodes: int = 250,
 ) -> Drawing:
@@ -57,7 +57,7 @@ def draw(
             f"draw was given a {type(y).__name__}. Give a dezero.Variable or a list of them, as in "
             "draw(model(x), model=model)."
         )
-    if model is not None and not isinstance(model, Layer):
+    if model is not None and not isinstance(model, LayerBase):
         raise TypeError(f"draw: model is a {type(model).__name__}. Give the Layer that made y.")
     if fold is not None and (model is None or not isinstance(fold, int) or fold < 1):
         raise ValueError(
@@ -82,7 +82,7 @@ def draw(
     return drawing
 
 
-def _advice(scene: Scene, model: Layer | None, fold: int | None) -> str:
+def _advice(scene: Scene, model: LayerBase | None, fold: int | None) -> str:
     if model is None:
         return "If layers made it, draw(y, model=model) folds them into boxes. "
     if not scene.depth:

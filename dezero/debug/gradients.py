@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_device
-from dezero.config import using_config
-from dezero.core import Variable
+from dezero.backend.devices import is_array, use_device
+from dezero.core import Variable, using_config
+from dezero.core.extend import has_data, is_on_gpu, restart
 from dezero.debug.diagnosis import Diagnosis, array_backward, diagnose
-from dezero.debug.probing import Mismatch, Probe, Trace, backpropagated, host, outputs
-from dezero.devices import is_array, lives_on_gpu, use_device
-from dezero.functions.fused import Alias
+from dezero.debug.probing import Mismatch, Probe, Sampler, backpropagated, host, outputs
+from dezero.tracing import watcher
+from dezero.tracing.partials import Alias
 
 
 class GradcheckError(AssertionError):
@@ -49,7 +50,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
     arguments = [_argument(x, position) for position, x in enumerate(inputs)]
     positions: dict[Variable, int] = {}
     for position, x in enumerate(arguments):
-        if isinstance(x, Variable) and x._wants_grad and x.dtype.kind == "f":
+        if isinstance(x, Variable) and x.requires_grad and x.dtype.kind == "f":
             positions.setdefault(x, position)
     variables = [x for x in positions if np.isfinite(host(x)).any()]
     if not variables:
@@ -61,9 +62,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
     def leaves(point: list[Array]) -> list[Variable]:
         for x, array in zip(variables, point):
             # With a new creator, x is younger than any graph that it had a part in before.
-            x._data, x.grad = array, None
-            Alias()._join_graph([Variable(array)], x)
-            x._untracked = x._first_order = False
+            restart(x, array, Alias())
         return variables
 
     def function(_: list[Variable]) -> list[Variable]:
@@ -72,7 +71,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
             raise ValueError("gradcheck: f returned no real number. Return one or more Variables.")
         return ys
 
-    device = "gpu" if any(map(lives_on_gpu, variables)) else "cpu"
+    device = "gpu" if any(map(is_on_gpu, variables)) else "cpu"
     with _leaving_no_trace(variables), use_device(device):
         probe = Probe(function, [host(x) for x in variables], leaves)
         Check(probe, [(positions[x], x.name) for x in variables]).run(order)
@@ -83,7 +82,7 @@ def _argument(x: Any, position: int) -> Any:
     """x as f gets it: floats become a Variable."""
     if _holds_floats(x):
         x = Variable(x)
-    if isinstance(x, Variable) and (x._data is None or x.dtype.kind == "c"):
+    if isinstance(x, Variable) and (not has_data(x) or x.dtype.kind == "c"):
         raise ValueError(
             f"gradcheck: input {position} holds no real numbers. Give floats; if it is a weight "
             "that has no values yet, call the model once first."
@@ -106,7 +105,7 @@ def _leaving_no_trace(variables: Sequence[Variable]) -> Iterator[None]:
         # Steps may leave f's domain, which is no reason for NumPy or `detect_anomaly` to speak up.
         with (
             using_config("enable_backprop", True),
-            using_config("_watcher", None),
+            watcher.suspended(),
             np.errstate(all="ignore"),
         ):
             yield
@@ -138,7 +137,7 @@ class Check:
             raise self.error(Diagnosis("nonfinite", detail="f's result"), 1)
         for _ in range(30):  # a small dropout mask can be the same many times by chance
             before = pickle.dumps(np.random.get_state(legacy=False))
-            with Trace() as trace:
+            with Sampler() as trace:
                 xs, ys = probe.run(probe.point)
             if not all(np.array_equal(host(y), first) for y, first in zip(ys, probe.values)):
                 raise self.error(Diagnosis("random"), 1)

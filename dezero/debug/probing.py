@@ -10,35 +10,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dezero import graph
-from dezero.backend import Array, to_device, to_host, xp
-from dezero.config import BackwardPass, Config
-from dezero.core import Add, Function, Sub, Variable, constant, lift
-from dezero.debug.differences import Element, Surroundings, suspects
-from dezero.effects import Update
-from dezero.watcher import Watcher
+from dezero import pytree
+from dezero.backend import Array, to_device, to_host
+from dezero.core import Add, Function, Sub, Variable, autograd, constant, lift
+from dezero.core.config import BackwardPass
+from dezero.core.convert import zeros_like
+from dezero.core.extend import array_of, in_backward, set_array
+from dezero.debug.finite_differences import Element, Surroundings, suspects
+from dezero.tracing.effects import Update
+from dezero.tracing.partials import vector_jacobian
+from dezero.tracing.trace import Call, Trace
+from dezero.tracing.watcher import Watcher
 
 
-class Call(NamedTuple):
-    """One Function call, kept so that it can be made again alone."""
+class Sample(NamedTuple):
+    """One Function call with its input values, so that it can be checked alone."""
 
-    function: Function  # as it was before the call
+    call: Call
     arrays: list[Any]
-    wanted: list[int]  # the positions of the inputs that want a gradient
-    random_state: Any
-
-    @property
-    def name(self) -> str:
-        return type(self.function).__name__
+    wanted: list[int]  # the positions of the inputs that need a gradient
 
     def run(self, xs: Sequence[Variable]) -> tuple[Function, list[Variable]]:
         """The new node and its outputs, with `xs` for the wanted inputs."""
         inputs = [constant(copy.copy(array)) for array in self.arrays]
         for position, x in zip(self.wanted, xs):
             inputs[position] = x
-        np.random.set_state(self.random_state)
-        f = copy.copy(self.function)
-        return f, outputs(f(*inputs))
+        return self.call.repeat(inputs)
 
 
 class Sandbox(Watcher):
@@ -49,12 +46,12 @@ class Sandbox(Watcher):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         if isinstance(f, Update):
-            inputs = [constant(x._data.copy()) for x in inputs]
+            inputs = [constant(array_of(x).copy()) for x in inputs]
         return super().apply(f, inputs)
 
-    def state(self, layer: Any, name: str, writes: bool) -> None:
+    def access_state(self, layer: Any, name: str, writes: bool) -> None:
         self.states.setdefault((id(layer), name), (layer, vars(layer).get(name)))
-        super().state(layer, name, writes)
+        super().access_state(layer, name, writes)
 
     def __exit__(self, *exception: Any) -> None:
         super().__exit__(*exception)
@@ -62,20 +59,22 @@ class Sandbox(Watcher):
             vars(layer)[name] = value
 
 
-class Trace(Watcher):
-    """Notes the calls that join a graph, and every Variable that is used."""
+class Sampler(Trace):
+    """Keeps a Sample of each call, and every Variable that is used."""
 
     def __init__(self) -> None:
-        self.calls: dict[Any, Call] = {}
+        super().__init__()
+        self.samples: dict[Function, Sample] = {}
         self.used: set[Variable] = set()
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         self.used.update(inputs)
-        arrays = [copy.copy(x._data) for x in inputs]
-        self.calls[f] = Call(copy.copy(f), arrays, [], np.random.get_state(legacy=False))
-        return super().apply(f, inputs)
+        arrays = [copy.copy(array_of(x)) for x in inputs]
+        ys = super().apply(f, inputs)
+        self.samples[f] = Sample(self.calls[-1], arrays, [])
+        return ys
 
-    def touch(self, x: Variable) -> None:
+    def access_data(self, x: Variable) -> None:
         self.used.add(x)
 
 
@@ -86,7 +85,7 @@ class Peak(Watcher):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
-        for y in map(host, ys if Config._in_backward else []):
+        for y in map(host, ys if in_backward() else []):
             self.largest = float(np.abs(y).max(initial=self.largest, where=np.isfinite(y)))
         return ys
 
@@ -101,9 +100,9 @@ class Jitter(Watcher):
         ys = super().apply(f, inputs)
         if isinstance(f, Add | Sub) and ys[0].dtype.kind == "f":
             size = np.nan_to_num(np.minimum(*[np.abs(host(x)) for x in inputs]), posinf=0)
-            if self.forward or Config._in_backward:
+            if self.forward or in_backward():
                 shift = self.epsilon * size * self.random.uniform(-4, 4, size.shape)
-                ys[0]._data = to_device(host(ys[0]) + shift).astype(ys[0].dtype)
+                set_array(ys[0], to_device(host(ys[0]) + shift).astype(ys[0].dtype))
         return ys
 
 
@@ -137,12 +136,12 @@ class Probe:
         self.f, self.point, self.leaves, self.lower = f, point, leaves, lower
         self.random = np.random.default_rng(0)
         xs, ys = self.run(point)
-        self.flat = not any(y._wants_grad for y in ys)  # such as x > 0, which is meant to jump
+        self.flat = not any(y.requires_grad for y in ys)  # such as x > 0, which is meant to jump
         self.values = [host(y) for y in ys]
         # Huge outputs get small weights, or their rounding would hide errors in the others.
         self.weights = [np.asarray(self.draw(y.shape) / (1 + abs(y) / 1e3)) for y in self.values]
         # f may round to float32 on the way, and differences can then be no more exact than that.
-        made = [y() for node, _ in graph.plan(joined(ys, ys), xs) for y in node.outputs]
+        made = [y() for node, _ in autograd.plan(ys, xs) for y in node.outputs]
         dtypes = [y.dtype for y in (*xs, *made) if y is not None and y.dtype.kind == "f"]
         self.epsilon = max(float(np.finfo(dtype).eps) for dtype in dtypes)
 
@@ -155,14 +154,14 @@ class Probe:
         with Sandbox():
             return xs, self.f(xs)
 
-    def calls(self) -> list[Call]:
+    def samples(self) -> list[Sample]:
         """The Function calls on the way from the inputs to the outputs, lower orders first."""
-        with Trace() as trace:
+        with Sampler() as trace:
             xs, ys = self.run(self.point)
-        return (self.lower.calls() if self.lower else []) + [
-            trace.calls[node]._replace(wanted=[i for i, needed in enumerate(needs) if needed])
-            for node, needs in graph.plan(joined(ys, ys), xs)
-            if node in trace.calls
+        return (self.lower.samples() if self.lower else []) + [
+            trace.samples[node]._replace(wanted=[i for i, needed in enumerate(needs) if needed])
+            for node, needs in autograd.plan(ys, xs)
+            if node in trace.samples
         ]
 
     def derivative(self, only: slice = slice(None)) -> "Probe":
@@ -240,38 +239,18 @@ class Probe:
 
 def outputs(result: Any) -> list[Variable]:
     """What a function returned, as a flat list of Variables."""
-    if isinstance(result, dict):
-        result = list(result.values())
-    if isinstance(result, tuple | list):
-        return [y for part in result for y in outputs(part)]
-    return [] if result is None else [lift(result)]
+    return [lift(y) for y in pytree.leaves(result) if y is not None]
 
 
 def host(x: Variable) -> Array:
     """A float64 copy of x's data."""
-    return to_host(x._data).astype(np.float64)
-
-
-class Seeds(Function):
-    """A root from which one sweep starts at several results: its inputs are ys, then their gys."""
-
-    def forward(self, *arrays: Array) -> float:
-        return 0.0
-
-    def backward(self, _: Variable) -> tuple[Variable | None, ...]:
-        gys = self.inputs[len(self.inputs) // 2 :]
-        return *gys, *(None for _ in gys)
-
-
-def joined(ys: list[Variable], gys: list[Variable]) -> Variable:
-    return Seeds()(*ys, *gys)
+    return to_host(array_of(x)).astype(np.float64)
 
 
 def backpropagated(
     ys: list[Variable], xs: list[Variable], gys: list[Variable], create_graph: bool
 ) -> list[Variable]:
     """Like `grad` for several results, but a missing graph gives zeros, which then get checked."""
-    root = joined(ys, gys)
     with BackwardPass(create_graph):
-        found = dict(graph.sweep(root, root, set(xs)))
-    return [found[x] if x in found else constant(xp.zeros_like(x._data)) for x in xs]
+        gxs = vector_jacobian(ys, gys, xs)
+    return [gxs[x] if x in gxs else zeros_like(x) for x in xs]

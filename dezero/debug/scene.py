@@ -4,20 +4,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from dezero import graph
-from dezero.core import Function, Variable
-from dezero.debug.homes import Call, Home, Layer, find_homes, named_members
+from dezero.core import Function, Variable, autograd
+from dezero.core.extend import has_data
+from dezero.debug.layer_scopes import Home, LayerCall, find_homes, named_members
+from dezero.storage.keys import LayerBase
 
-Node: TypeAlias = Variable | Function | Call  # a Call is a node when it is folded into a box
+Node: TypeAlias = (
+    Variable | Function | LayerCall
+)  # a LayerCall is a node when it is folded into a box
 
 
 class Scene:
     """The graph of some results. `arrange` chooses the nodes and the edges."""
 
-    def __init__(self, results: Sequence[Variable], model: Layer | None) -> None:
+    def __init__(self, results: Sequence[Variable], model: LayerBase | None) -> None:
         self.results = results
-        found = {f for y in results for f in graph.ancestors(y) if isinstance(f, Function)}
-        self.functions = sorted(found, key=lambda f: f._serial)
+        self.functions = [f for f in autograd.ancestors(results) if isinstance(f, Function)]
         self.keys, layers = ({}, {}) if model is None else named_members(model)
         self.homes = find_homes(layers, self.functions)
         self.depth = max(map(len, self.homes.values()), default=0)
@@ -26,7 +28,7 @@ class Scene:
         self._users: dict[Variable, list[Function]] = defaultdict(list)
         for f in self.functions:
             for x in f.inputs:
-                if x._data is not None:  # a bias that was left out
+                if has_data(x):  # a bias that was left out
                     self._users[x].append(f)
         for y in results:
             self._users.setdefault(y, [])
@@ -48,19 +50,19 @@ class Scene:
             takers = [self.node_of[f] for f in users]
             neighbours = {*maker, *takers}
             outside = x in self.results or (not maker and self._comes_from_outside(x))
-            in_boxes = all(isinstance(node, Call) for node in neighbours)
+            in_boxes = all(isinstance(node, LayerCall) for node in neighbours)
             if in_boxes and not outside and (len(neighbours) == 1 or x in self.keys):
                 continue
             self.nodes[x] = () if outside else _shared([self.nodes[node] for node in neighbours])
             self.edges += [(node, x) for node in maker]
             # x * x has two edges, but a box needs only one from each input and none from itself.
             self.edges += [(x, node) for node in takers if isinstance(node, Function)]
-            boxes = dict.fromkeys(n for n in takers if isinstance(n, Call) and n not in maker)
+            boxes = dict.fromkeys(n for n in takers if isinstance(n, LayerCall) and n not in maker)
             self.edges += [(x, box) for box in boxes]
         self.ids = {node: f"n{i}" for i, node in enumerate(self.nodes)}
 
     def _comes_from_outside(self, leaf: Variable) -> bool:
-        return leaf not in self.keys if leaf._wants_grad else leaf in self._given
+        return leaf not in self.keys if leaf.requires_grad else leaf in self._given
 
     def longest_chain(self) -> int:
         """The most operations and boxes that lie on one path."""

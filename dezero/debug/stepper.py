@@ -1,64 +1,65 @@
 """A backward pass, written down step by step for a page that plays it."""
 
-import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from string import Template
 from typing import Any
 
-from dezero import errors, graph
-from dezero.config import BackwardPass
-from dezero.core import Variable, _seed
-from dezero.debug.labels import GRADIENT, describe, is_small, title, to_dot
+from dezero.core import Function, Variable, autograd, checks, convert
+from dezero.core.config import BackwardPass
+from dezero.core.extend import array_of
+from dezero.debug.dot import GRADIENT, describe, is_small, title, to_dot
 from dezero.debug.rendering import render
-from dezero.debug.scene import Scene
+from dezero.debug.scene import Node, Scene
 from dezero.debug.stepper_page import PAGE
+from dezero.tracing.watcher import Watcher
 
 Step = dict[str, Any]
 
 
-def _steps(scene: Scene, y: Variable) -> Iterator[Step]:
-    """The pass from y, one node at a time.
+class _Steps(Watcher):
+    """Records each gradient that a node passes back, so that a learner sees the terms add up."""
 
-    This is `graph.sweep` again, because that tells only the finished sums, and a learner should see
-    the terms arrive.
-    """
-    grads: dict[Variable, Variable] = {}
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.steps: list[Step] = []
+        self.sums: dict[Variable, Variable] = {}
 
-    def deliver(x: Variable, gx: Variable, what: str) -> list[dict[str, Any]]:
-        had = grads.get(x)
-        grads[x] = gx if had is None else had + gx
-        if x not in scene.nodes:
-            return []
-        shown = [[] if g is None else describe(g._data) for g in (had, gx, grads[x])]
-        name = title(x, scene) or what
-        name += "" if is_small(x.shape) else f" {x.shape}"
-        return [{"node": scene.ids[x], "name": name, **dict(zip(("had", "gets", "now"), shown))}]
+    def backward(self, f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
+        pairs, node = super().backward(f, gys), self.scene.node_of[f]
+        if self.steps[-1]["node"] != self.scene.ids[node]:  # a folded layer is one step
+            self.add(
+                node, f"{title(node, self.scene)} passes the gradient back, by the chain rule."
+            )
+        for x, gx in pairs:
+            several = len(f.inputs) > 1 and node is f
+            self.deliver(x, gx, f"input {f.inputs.index(x) + 1}" if several else "input")
+        return pairs
 
-    yield {"node": None, "text": "The forward pass is done. No gradient is known yet.", "rows": []}
-    yield {
-        "node": scene.ids[y],
-        "text": "The pass starts at the result, with a gradient of one.",
-        "rows": deliver(y, _seed(y, None, set()), "the result"),
-    }
-    plan: list[tuple[Any, list[bool]]] = graph.plan(y, None)
-    for node, turns in itertools.groupby(reversed(plan), lambda turn: scene.node_of[turn[0]]):
-        rows, reached = [], False
-        for f, needs in turns:
-            outputs = [output() for output in f.outputs]
-            gys = [
-                grads.pop(o, None) if o is not None and o.creator is f else None for o in outputs
-            ]
-            if any(gy is not None for gy in gys):
-                f.needs, reached = needs, True
-                for x, gx in f._input_grads(gys):
-                    several = len(f.inputs) > 1 and node is f
-                    rows += deliver(x, gx, f"input {f.inputs.index(x) + 1}" if several else "input")
-        if reached:
-            text = f"{title(node, scene)} passes the gradient back, by the chain rule."
-            yield {"node": scene.ids[node], "text": text, "rows": rows}
-    yield {"node": None, "text": "Every gradient is complete.", "rows": []}
+    def add(self, node: Node | None, text: str) -> None:
+        at = None if node is None else self.scene.ids[node]
+        self.steps.append({"node": at, "text": text, "rows": []})
+
+    def deliver(self, x: Variable, gx: Variable, what: str) -> None:
+        if x in self.scene.nodes:
+            had = self.sums.get(x)
+            self.sums[x] = gx if had is None else had + gx
+            shown = [[] if g is None else describe(array_of(g)) for g in (had, gx, self.sums[x])]
+            name = (title(x, self.scene) or what) + ("" if is_small(x.shape) else f" {x.shape}")
+            row = {"node": self.scene.ids[x], "name": name}
+            self.steps[-1]["rows"].append(row | dict(zip(("had", "gets", "now"), shown)))
+
+
+def _steps(scene: Scene, y: Variable) -> list[Step]:
+    with BackwardPass(create_graph=False), _Steps(scene) as log:
+        gy, _ = convert.seed(y, None)
+        log.add(None, "The forward pass is done. No gradient is known yet.")
+        log.add(y, "The pass starts at the result, with a gradient of one.")
+        log.deliver(y, gy, "the result")
+        for x, _ in autograd.sweep({y: gy}):
+            log.sums.pop(x, None)
+        log.add(None, "Every gradient is complete.")
+    return log.steps
 
 
 def stepper_page(scene: Scene) -> str:
@@ -66,12 +67,10 @@ def stepper_page(scene: Scene) -> str:
     y, *others = scene.results
     if others:
         raise ValueError("A backward pass starts from one result. Draw one, or the sum of these.")
-    if y._untracked:
-        raise errors.no_graph(y)
-    if not y._wants_grad:
+    checks.require_graph(y)
+    if not y.requires_grad:
         raise ValueError("A constant has no backward pass. Wrap the inputs in Variable(...).")
-    with BackwardPass(create_graph=False):
-        steps = list(_steps(scene, y))
+    steps = _steps(scene, y)
 
     # The picture is laid out once, with room for the widest text that each gradient will have.
     shown = defaultdict(list)

@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from dezero.config import no_grad, test_mode
-from dezero.core import Variable
-from dezero.debug.homes import Layer, named_members
-from dezero.devices import is_array
-from dezero.effects import State
+from dezero.backend import is_array
+from dezero.core import Variable, no_grad, test_mode
+from dezero.core.extend import has_data
+from dezero.debug.layer_scopes import named_members
+from dezero.storage.keys import LayerBase
+from dezero.tracing.effects import State
 
 
 @contextmanager
-def _undone(layers: Sequence[Layer], params: Sequence[Variable]) -> Iterator[None]:
+def _undone(layers: Sequence[LayerBase], params: Sequence[Variable]) -> Iterator[None]:
     """Let the block work on copies of all that the layers hold, and then put the originals back."""
     before = [(vars(holder), dict(vars(holder))) for holder in (*layers, *params)]
     random_state = np.random.get_state()
@@ -74,9 +75,9 @@ def summarize(model: Any, *inputs: Any, **options: Any) -> str:
     return _table(rows)
 
 
-def _count(layer: Layer) -> str:
+def _count(layer: LayerBase) -> str:
     """The number of elements, with a + if some Parameters have no size yet."""
-    sizes = [None if p._data is None else p.size for p in layer.params()]
+    sizes = [p.size if has_data(p) else None for p in layer.params()]
     return f"{sum(filter(None, sizes)):,}" + "+" * (None in sizes)
 
 

@@ -16,16 +16,17 @@ import numpy as np
 
 from dezero.backend import Array, to_host
 from dezero.core import Variable
+from dezero.core.extend import array_of, has_data
 from dezero.dataloaders import DataLoader
 from dezero.distributed import weights
 from dezero.distributed.sharding import Shard, shard
 from dezero.distributed.world import World, joined
-from dezero.effects import Source, Update
 from dezero.layers import BatchNorm, Layer
 from dezero.layers.base import members
 from dezero.optimizers import Optimizer
 from dezero.optimizers.arguments import as_parameters
 from dezero.tape import TapeError
+from dezero.tracing.effects import Source, Update
 
 Trainable = Layer | Iterable[Variable]
 
@@ -74,6 +75,8 @@ def pooled(world: World, scores: Mapping[str, float], rows: int) -> tuple[dict[s
 class AverageGradients:
     """The hook. It averages batch norm's running statistics too, so that they stay the same."""
 
+    _has_state = False  # so that one process can load the state of an optimizer of several
+
     def __init__(
         self, world: World, model: Layer | list[Variable], optimizer: Optimizer, loader: Any
     ) -> None:
@@ -82,7 +85,7 @@ class AverageGradients:
         self.started = False
         params = self.params()
         weights.equalize(world, params)
-        self.shared = {param for param in params if param._data is not None}
+        self.shared = {param for param in params if has_data(param)}
         if len(self.shared) < len(params):  # until the first update, when the rest will exist
             weights.join_random_streams(world)
         elif not world.in_unison:  # or else another model is waiting for its weights
@@ -92,7 +95,7 @@ class AverageGradients:
         everything, statistics = self.params(), self.statistics()
         trained = set(self.optimizer._params())
         given = [p if p in statistics else p.grad if p in trained else None for p in everything]
-        present = [i for i, x in enumerate(given) if x is not None and x._data is not None]
+        present = [i for i, x in enumerate(given) if x is not None and has_data(x)]
         exchange = AllReduce(self, present)
         _, *means = exchange.as_list(*[given[i] for i in present])
 
@@ -124,7 +127,7 @@ class AverageGradients:
         """Make the weights that this step has created the same. Returns each process's rows."""
         new = [param for param in self.params() if param not in self.shared]
         stale = weights.equalize(self._world, new, keep=self.statistics())
-        self.shared |= {param for param in new if param._data is not None}
+        self.shared |= {param for param in new if has_data(param)}
         # A gradient that was taken at other weights says nothing about these.
         stales, counts = zip(*self._world.gather("sharing weights", (stale, 0 if stale else rows)))
         if any(stales) and self._world.rank == 0:
@@ -166,7 +169,7 @@ class Exchange(Source):
         return [] if loader is None else [(loader, "_rows"), (loader, "iteration")]
 
 
-class MeanLoss(Exchange):
+class MeanLoss(Exchange, traceable=True):
     """The loss of the whole batch, on the host."""
 
     def forward(self, loss: Array) -> Array:
@@ -174,7 +177,7 @@ class MeanLoss(Exchange):
         return np.array(means["loss"], np.float64)
 
 
-class AllReduce(Exchange):
+class AllReduce(Exchange, traceable=True):
     """The size of the batch, and then the weighted mean of each array that any process has.
 
     The processes first tell each other what they have, which decides the `layout`. Then one buffer
@@ -197,7 +200,7 @@ class AllReduce(Exchange):
         if any(entry.position not in own for entry in layout):
             # A missing gradient is zero, but a statistic may just have come from another process.
             statistics = self.hook.statistics()
-            own = {i: p._data for i, p in enumerate(params) if p in statistics} | own
+            own = {i: array_of(p) for i, p in enumerate(params) if p in statistics} | own
         share = counts[world.rank] / sum(counts)
 
         ends = list(itertools.accumulate((math.prod(entry.shape) for entry in layout), initial=0))
@@ -209,7 +212,7 @@ class AllReduce(Exchange):
                 np.multiply(to_host(own[entry.position]), share, piece, dtype=buffer.dtype)
         world.add_up(buffer)
         means = [
-            weights.beside(params[entry.position], piece.astype(entry.dtype, copy=False))
+            weights.to_device_of(params[entry.position], piece.astype(entry.dtype, copy=False))
             for entry, piece in zip(layout, pieces)
         ]
         return [np.array(sum(counts)), *means]
@@ -217,7 +220,7 @@ class AllReduce(Exchange):
     def _agree(self, params: list[Variable], own: list[Any]) -> tuple[list[int], tuple[Entry, ...]]:
         """Each process's number of rows, and the arrays to add up."""
         hook = self.hook
-        has_new = any(p._data is not None and p not in hook.shared for p in params)
+        has_new = any(has_data(p) and p not in hook.shared for p in params)
         rows, batch = hook.rows(), 0 if hook.loader is None else hook.loader.iteration
         doing = f"updating after batch {batch}" if batch else "updating"
         everyone = hook._world.gather(doing, (rows, len(params), has_new, own, self.layout))
@@ -252,7 +255,7 @@ def _union(offers: Iterable[list[Any]]) -> tuple[Entry, ...]:
     return tuple(sorted(entries.values()))
 
 
-class Assign(Update):
+class Assign(Update, traceable=True):
     def forward(self, x: Array, values: Array) -> Array:
         x[...] = values
         return x

@@ -2,12 +2,13 @@
 
 import pickle
 from collections.abc import Container, Sequence
+from typing import Any
 
 import numpy as np
 
-from dezero import devices
-from dezero.backend import Array, to_host
+from dezero.backend import Array, devices, to_host
 from dezero.core import Variable
+from dezero.core.extend import array_of, has_data, is_on_gpu, set_array
 from dezero.distributed.world import World
 
 
@@ -17,7 +18,7 @@ def equalize(world: World, params: Sequence[Variable], keep: Container[Variable]
     Those in `keep` are only filled if they are empty. Returns whether this process has had to give
     up values of its own.
     """
-    layouts = [None if p._data is None else (p.shape, p.dtype.name) for p in params]
+    layouts = [(p.shape, p.dtype.name) if has_data(p) else None for p in params]
     everyone = world.gather("sharing weights", layouts)
     check_counts([len(theirs) for theirs in everyone])
     changed = False
@@ -29,18 +30,18 @@ def equalize(world: World, params: Sequence[Variable], keep: Container[Variable]
                 "Build the same model on every rank."
             )
         if owners:
-            own = None if param._data is None else to_host(param._data)
-            values = world.broadcast("sharing weights", own, owners[0])
+            own = to_host(array_of(param)) if has_data(param) else None
+            values: Any = world.broadcast("sharing weights", own, owners[0])
             if own is None:
-                param._data = beside(param, values)
+                set_array(param, to_device_of(param, values))
             elif not (param in keep or np.array_equal(own, values, equal_nan=True)):
-                param._data[...], changed = beside(param, values), True
+                array_of(param)[...], changed = to_device_of(param, values), True
     return changed
 
 
-def beside(param: Variable, array: Array) -> Array:
+def to_device_of(param: Variable, array: Array) -> Array:
     """A host array on a parameter's device."""
-    return devices.placed(array, devices.lives_on_gpu(param))
+    return devices.to_device(array, is_on_gpu(param))
 
 
 def check_counts(counts: list[int]) -> None:
@@ -53,7 +54,7 @@ def check_counts(counts: list[int]) -> None:
 
 def check_still_equal(world: World, params: Sequence[Variable]) -> None:
     """Compare a few values of each parameter, roughly, since machines may round differently."""
-    own: list[Array] = [to_host(p._data.ravel()[:: p.size // 8 + 1]) for p in params]
+    own: list[Array] = [to_host(array_of(p).ravel()[:: p.size // 8 + 1]) for p in params]
     everyone = world.gather("comparing weights", own)
     for other, theirs in enumerate(everyone):
         for param, a, b in zip(params, everyone[0], theirs):

@@ -39,9 +39,7 @@ from dezero.functions.activations import (
     sigmoid,
     softplus,
 )
-from dezero.functions.arranging import concat, expand_dims, flatten, split, stack, swapaxes
-from dezero.functions.attending import attention
-from dezero.functions.binary import binary_cross_entropy, sigmoid_cross_entropy
+from dezero.functions.attention import attention
 from dezero.functions.book import (
     average,
     batch_nrom,
@@ -53,9 +51,9 @@ from dezero.functions.book import (
     softmax_cross_entropy_simple,
     softmax_simple,
 )
-from dezero.functions.classification import SoftmaxCrossEntropy, accuracy, softmax_cross_entropy
-from dezero.functions.contraction import einsum
 from dezero.functions.convolution import conv2d, deconv2d
+from dezero.functions.dropout import dropout
+from dezero.functions.einsum import einsum
 from dezero.functions.elementwise import (
     Cos,
     Exp,
@@ -71,14 +69,22 @@ from dezero.functions.elementwise import (
 )
 from dezero.functions.embedding import embed_id
 from dezero.functions.linalg import inv, logdet, norm, solve
-from dezero.functions.noise import dropout
+from dezero.functions.linear import Linear, linear
+from dezero.functions.losses import (
+    MeanSquaredError,
+    SoftmaxCrossEntropy,
+    accuracy,
+    binary_cross_entropy,
+    mean_squared_error,
+    sigmoid_cross_entropy,
+    softmax_cross_entropy,
+)
 from dezero.functions.normalization import BatchNorm, batch_norm, layer_norm
-from dezero.functions.pools import average_pooling, pooling
-from dezero.functions.probabilities import LogSoftmax, Softmax, log_softmax, logsumexp, softmax
-from dezero.functions.products import Linear, linear
+from dezero.functions.pooling import average_pooling, pooling
 from dezero.functions.reductions import max, mean, min, sum, var
-from dezero.functions.regression import MeanSquaredError, mean_squared_error
 from dezero.functions.selection import Clip, clip, maximum, minimum, where
+from dezero.functions.shape import concat, expand_dims, flatten, split, stack, swapaxes
+from dezero.functions.softmax import LogSoftmax, Softmax, log_softmax, logsumexp, softmax
 from dezero.functions.windows import col2im, im2col
 
 __all__ = [

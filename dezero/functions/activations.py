@@ -12,7 +12,7 @@ from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
 
 
-class Sigmoid(Function):
+class Sigmoid(Function, traceable=True):
     """The operation behind `F.sigmoid`."""
 
     def forward(self, x: Array) -> Any:
@@ -30,7 +30,7 @@ def sigmoid(x: Operand) -> Variable:
     return Sigmoid()(x)
 
 
-class Softplus(Function):
+class Softplus(Function, traceable=True):
     def forward(self, x: Array) -> Any:
         x = as_float(x)
         return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x)))
@@ -44,7 +44,7 @@ def softplus(x: Operand) -> Variable:
     return Softplus()(x)
 
 
-class ReLU(Function):
+class ReLU(Function, traceable=True):
     """The operation behind `F.relu`."""
 
     def forward(self, x: Array) -> Any:
@@ -59,7 +59,7 @@ def relu(x: Operand) -> Variable:
     return ReLU()(x)
 
 
-class LeakyReLU(Function):
+class LeakyReLU(Function, traceable=True):
     """The operation behind `F.leaky_relu`."""
 
     def __init__(self, slope: float) -> None:
@@ -83,10 +83,10 @@ def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
     return LeakyReLU(float(slope))(x)
 
 
-class GELU(Fused):
+class GELU(Fused, traceable=True):
     """x * (1 + tanh(a * x + b * x**3)) / 2."""
 
-    _saves = 1
+    _num_saved = 1
     _a = math.sqrt(2 / math.pi)
     _b = 0.044715 * _a
     _limit = 20  # beyond it tanh is exactly 1, and x**3 could overflow

@@ -6,18 +6,18 @@ A simple form is the plain formula, made of smaller operations. Nothing in the p
 import math
 
 from dezero.backend import xp
+from dezero.backend.shapes import Axis, Pair
 from dezero.core import Operand, Variable, constant, lift
-from dezero.functions.classification import OneHot, as_targets, weighted_logs
+from dezero.core.extend import array_of
 from dezero.functions.convolution import checked_operands
 from dezero.functions.elementwise import exp, floating, tanh
+from dezero.functions.losses import OneHot, as_targets, batch_size, compared, weighted_logs
 from dezero.functions.normalization import batch_norm
-from dezero.functions.pools import max_windows
-from dezero.functions.probabilities import log_softmax
+from dezero.functions.pooling import max_windows
 from dezero.functions.reductions import mean
-from dezero.functions.regression import batch_size, compared
 from dezero.functions.selection import where
+from dezero.functions.softmax import log_softmax
 from dezero.functions.windows import Im2col, im2col
-from dezero.shapes import Axis, Pair
 
 average = mean
 batch_nrom = batch_norm
@@ -70,5 +70,5 @@ def conv2d_simple(
 def pooling_simple(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """`pooling` as `im2col` and `max`. Equal values share the gradient."""
     x, windows = floating(x), max_windows(kernel_size, stride, pad)
-    inside = Im2col(windows)(constant(xp.ones_like(x._data, bool)))
+    inside = Im2col(windows)(constant(xp.ones_like(array_of(x), bool)))
     return where(inside, Im2col(windows)(x), -math.inf).max((2, 3))

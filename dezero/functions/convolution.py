@@ -6,13 +6,12 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the derivatives of each are the o
 
 from typing import Any
 
-from dezero import shapes
-from dezero.backend import Array, in_blocks, xp
+from dezero.backend import Array, in_blocks, shapes, xp
+from dezero.backend.shapes import Pair
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import widened
-from dezero.functions.products import add_bias
+from dezero.functions.linear import add_bias
 from dezero.functions.windows import Windowed, Windows
-from dezero.shapes import Pair
 
 
 def _patches(x: Array, windows: Windows) -> Array:
@@ -34,10 +33,10 @@ def _images(rows: Array, N: int, H: int, W: int) -> Array:
     return rows.reshape(N, H, W, rows.shape[1]).transpose(0, 3, 1, 2)
 
 
-class Conv2d(Windowed):
+class Conv2d(Windowed, traceable=True):
     """The operation behind `F.conv2d`."""
 
-    _saves = 1
+    _num_saved = 1
     _MOST_SAVED = 1 << 23  # elements of the patches, which are KH * KW times the size of x
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> tuple[Array, Array]:
@@ -54,7 +53,7 @@ class Conv2d(Windowed):
         return gx, gW, *gb
 
 
-class Deconv2d(Windowed):
+class Deconv2d(Windowed, traceable=True):
     """The operation behind `F.deconv2d`."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
@@ -77,7 +76,7 @@ class Deconv2d(Windowed):
         return gx, gW, *gb
 
 
-class Conv2dGradW(Windowed):
+class Conv2dGradW(Windowed, traceable=True):
     """It may be given x's patches, to save making them. Its derivatives still go through x."""
 
     def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:

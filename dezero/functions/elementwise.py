@@ -17,7 +17,7 @@ def log(x: Operand) -> Variable:
     return core.Log()(x)
 
 
-class Exp(Function):
+class Exp(Function, traceable=True):
     """The operation behind `F.exp`."""
 
     def forward(self, x: Array) -> Any:
@@ -33,7 +33,7 @@ def exp(x: Operand) -> Variable:
     return Exp()(x)
 
 
-class Sqrt(Function):
+class Sqrt(Function, traceable=True):
     def forward(self, x: Array) -> Any:
         return xp.sqrt(as_float(x))
 
@@ -47,7 +47,7 @@ def sqrt(x: Operand) -> Variable:
     return Sqrt()(x)
 
 
-class Sin(Function):
+class Sin(Function, traceable=True):
     """The operation behind `F.sin`."""
 
     def forward(self, x: Array) -> Any:
@@ -62,7 +62,7 @@ def sin(x: Operand) -> Variable:
     return Sin()(x)
 
 
-class Cos(Function):
+class Cos(Function, traceable=True):
     """The operation behind `F.cos`."""
 
     def forward(self, x: Array) -> Any:
@@ -77,7 +77,7 @@ def cos(x: Operand) -> Variable:
     return Cos()(x)
 
 
-class Tanh(Function):
+class Tanh(Function, traceable=True):
     """The operation behind `F.tanh`."""
 
     def forward(self, x: Array) -> Any:
@@ -87,7 +87,7 @@ class Tanh(Function):
         return TanhGrad()(gy, self.outputs[0]())
 
 
-class TanhGrad(Function):
+class TanhGrad(Function, traceable=True):
     """gy * (1 - y**2). As one node rather than three, it makes high derivatives a third faster."""
 
     def forward(self, gy: Array, y: Array) -> Any:
@@ -106,7 +106,7 @@ def tanh(x: Operand) -> Variable:
     return Tanh()(x)
 
 
-class AsType(Function):
+class AsType(Function, traceable=True):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
 

@@ -4,15 +4,14 @@ import math
 from functools import partial
 from typing import Any
 
-from dezero import ranges
-from dezero.backend import Array, positions, xp
-from dezero.core import Flat, Function, Grads, Operand, Variable, lift
-from dezero.devices import on_gpu
-from dezero.functions.placing import beside
-from dezero.shapes import Shape
+from dezero.backend import Array, arange_like, index_bounds, on_gpu, xp
+from dezero.backend.shapes import Shape
+from dezero.core import Function, Grads, NonDifferentiable, Operand, Variable, lift
+from dezero.core.extend import array_of
+from dezero.functions.transfer import to_device_of
 
 
-class InRange(Flat):
+class InRange(NonDifferentiable, traceable=True):
     """Ids or labels themselves, once checked: NumPy would let -1 mean the last."""
 
     def __init__(
@@ -23,7 +22,7 @@ class InRange(Flat):
 
     def forward(self, ids: Array) -> Array:
         outside = partial(_outside, count=self.count, ignored=self.ignored)
-        if ranges.any_outside(outside, ids):
+        if index_bounds.any_outside(outside, ids):
             raise ValueError(f"{self.what} {ids[outside(ids)][0]} is outside 0 to {self.count - 1}")
         return ids
 
@@ -33,7 +32,7 @@ def _outside(ids: Array, count: int, ignored: int | None) -> Any:
     return outside if ignored is None else outside & (ids != ignored)
 
 
-class Validity(Flat):
+class Validity(NonDifferentiable, traceable=True):
     """1 if all the ids are in range, and otherwise NaN."""
 
     def __init__(self, count: int, ignored: int | None, dtype: Any) -> None:
@@ -50,12 +49,12 @@ def guarded(y: Variable, ids: Variable, count: int, ignored: int | None = None) 
     InRange trusts the range that a loader noted, which writing into the batch can make untrue. To
     raise an error we would have to wait for the GPU, but we can still avoid a plausible number.
     """
-    if on_gpu(ids._data) and y.dtype.kind == "f":
+    if on_gpu(array_of(ids)) and y.dtype.kind == "f":
         return y * Validity(count, ignored, y.dtype)(ids)
     return y
 
 
-class EmbedID(Function):
+class EmbedID(Function, traceable=True):
     def forward(self, ids: Array, W: Array) -> Array:
         return xp.take(W, ids, 0)
 
@@ -64,7 +63,7 @@ class EmbedID(Function):
         return None, AddRows(W.shape)(ids, gy)
 
 
-class AddRows(Function):
+class AddRows(Function, traceable=True):
     """Zeros, with each vector of x added to the row that its id names: EmbedID's adjoint."""
 
     def __init__(self, shape: Shape) -> None:
@@ -73,7 +72,7 @@ class AddRows(Function):
     def forward(self, ids: Array, x: Array) -> Array:
         # By single elements, for which add.at is several times faster than it is by rows.
         width = math.prod(self.shape[1:])
-        places = ids.astype(xp.int64).reshape(-1, 1) * width + positions(x, width)
+        places = ids.astype(xp.int64).reshape(-1, 1) * width + arange_like(x, width)
         y = xp.zeros_like(x, shape=self.shape, order="C")
         xp.add.at(y.reshape(-1), places.reshape(-1), x.reshape(-1))
         return y
@@ -91,5 +90,5 @@ def embed_id(x: Operand, W: Operand) -> Variable:
             "(convert them with .astype(int)), and then a table with a row for each id."
         )
     remedy = "Number the ids from 0, and give the embedding a row for each."
-    ids = beside(InRange(len(W), "embed_id", "id", remedy)(x), W)
+    ids = to_device_of(InRange(len(W), "embed_id", "id", remedy)(x), W)
     return guarded(EmbedID()(ids, W), x, len(W))

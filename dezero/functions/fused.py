@@ -3,15 +3,15 @@
 from typing import Any
 
 from dezero.backend import Array
-from dezero.config import Config
-from dezero.core import Function, Grads, Variable, grad
+from dezero.core import Config, Function, Grads, Variable, grad
+from dezero.tracing.partials import aliased_inputs
 
 
 class Fused(Function):
     """An operation given twice: by its formula, and by fast array code.
 
     - `plain` is the definition, written in Variables.
-    - `forward` computes the same on arrays, and returns `_saves` intermediate results as well.
+    - `forward` computes the same on arrays, and returns `_num_saved` intermediate results as well.
     - `gradients` takes arrays (the output gradients, the inputs, then what was saved) and a
       keyword `needs`. It returns the gradient of each input, or None where that is not needed.
 
@@ -31,15 +31,12 @@ class Fused(Function):
         if Config.enable_backprop:
             gxs = self._differentiate_plain(gys)
         else:
-            saved = self._saved if self._saves else ()
-            gxs = ShortCut(self)(*gys, *self.inputs, *saved)
+            gxs = FusedBackward(self)(*gys, *self.inputs, *self._saved)
         remaining = iter(gxs if isinstance(gxs, list) else [gxs])
         return tuple([next(remaining) if needed else None for needed in self.needs])
 
     def _differentiate_plain(self, gys: tuple[Variable, ...]) -> Any:
-        # Stand-ins keep the derivatives partial, when one input is another or comes from another.
-        xs = [Alias()(x) if needed else x for x, needed in zip(self.inputs, self.needs)]
-        wanted = [x for x, needed in zip(xs, self.needs) if needed]
+        xs, wanted = aliased_inputs(self)
         y = self.plain(*xs)
         if len(gys) == 1:
             return grad(y, wanted, gys[0], create_graph=True)
@@ -47,7 +44,7 @@ class Fused(Function):
         return grad(sum(terms[1:], terms[0]), wanted, create_graph=True)
 
 
-class ShortCut(Function):
+class FusedBackward(Function, traceable=True):
     """The needed first-order gradients of a Fused operation."""
 
     def __init__(self, fused: Fused) -> None:
@@ -56,11 +53,3 @@ class ShortCut(Function):
     def forward(self, *arrays: Array) -> list[Array]:
         gxs = self.gradients(*arrays, needs=self.wanted)
         return [gx for gx, needed in zip(gxs, self.wanted) if needed]
-
-
-class Alias(Function):
-    def forward(self, x: Array) -> Array:
-        return x
-
-    def backward(self, gy: Variable) -> Variable:
-        return gy

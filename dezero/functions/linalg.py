@@ -4,12 +4,12 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from dezero.backend import Array, refusing_singular, xp
+from dezero.backend import Array, raise_if_singular, xp
+from dezero.backend.shapes import Axis
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
-from dezero.functions.arranging import swapaxes
 from dezero.functions.elementwise import floating
 from dezero.functions.selection import Gate, where
-from dezero.shapes import Axis
+from dezero.functions.shape import swapaxes
 
 
 def _transposed(A: Variable) -> Variable:
@@ -32,12 +32,12 @@ def _singular(operation: str) -> LinAlgError:
     )
 
 
-class Solve(Broadcasting):
+class Solve(Broadcasting, traceable=True):
     _remedy = "The leading axes of A and b, which number the systems, must broadcast."
 
     def forward(self, A: Array, b: Array) -> Any:
         try:
-            with refusing_singular(A):
+            with raise_if_singular(A):
                 return xp.linalg.solve(A, b)
         except LinAlgError:
             raise _singular("solve") from None
@@ -63,10 +63,10 @@ def solve(A: Operand, b: Operand) -> Variable:
     return Solve()(A, b[:, None])[..., 0] if b.ndim == 1 else Solve()(A, b)
 
 
-class Inv(Function):
+class Inv(Function, traceable=True):
     def forward(self, A: Array) -> Any:
         try:
-            with refusing_singular(A):
+            with raise_if_singular(A):
                 return xp.linalg.inv(A)
         except LinAlgError:
             raise _singular("inv") from None
@@ -84,7 +84,7 @@ def inv(A: Operand) -> Variable:
     return Inv()(_square("inv", floating(A)))
 
 
-class LogDet(Function):
+class LogDet(Function, traceable=True):
     def forward(self, A: Array) -> Any:
         sign, y = xp.linalg.slogdet(A)
         if (sign == 0).any():
@@ -108,7 +108,7 @@ def logdet(A: Operand) -> Variable:
     return LogDet()(_square("logdet", floating(A)))
 
 
-class Norm(Reduction):
+class Norm(Reduction, traceable=True):
     def forward(self, x: Array) -> Any:
         if x.size == 0:
             return x.sum(self.axis, keepdims=self.keepdims)

@@ -4,22 +4,20 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from dezero import shapes
-from dezero.backend import Array, total, xp
-from dezero.config import Config
-from dezero.core import Operand, Variable, constant, lift
-from dezero.devices import is_array
-from dezero.effects import Update
+from dezero import backend
+from dezero.backend import Array, is_array, shapes, xp
+from dezero.backend.shapes import Shape
+from dezero.core import Config, Operand, Variable, constant, lift
 from dezero.functions.elementwise import AsType, floating, sqrt
 from dezero.functions.fused import Fused
 from dezero.functions.reductions import var as variance
-from dezero.shapes import Shape
+from dezero.tracing.effects import Update
 
 
-class Normalization(Fused):
+class Normalization(Fused, traceable=True):
     """gain * (x - mean) / sqrt(variance + eps) + bias, with the statistics taken over `axes`."""
 
-    _saves = 4
+    _num_saved = 4
 
     def __init__(self, axes: Shape, eps: float) -> None:
         self.axes, self.eps = axes, float(eps)
@@ -48,14 +46,14 @@ class Normalization(Fused):
         return gx, ggain, _summed_to(gy, bias) if needs[2] else None
 
     def _mean(self, x: Array) -> Any:
-        return total(x, self.axes, True) / math.prod(x.shape[axis] for axis in self.axes)
+        return backend.sum(x, self.axes, True) / math.prod(x.shape[axis] for axis in self.axes)
 
 
 def _summed_to(g: Array, x: Array) -> Any:
-    return total(g, shapes.stretched_axes(x.shape, g.shape), True).reshape(x.shape)
+    return backend.sum(g, shapes.stretched_axes(x.shape, g.shape), True).reshape(x.shape)
 
 
-class LayerNorm(Normalization):
+class LayerNorm(Normalization, traceable=True):
     pass
 
 
@@ -75,11 +73,11 @@ def layer_norm(
     return LayerNorm((x.ndim - 1,), _checked_eps("layer_norm", eps))(x, gain, bias)
 
 
-class BatchNorm(Normalization):
+class BatchNorm(Normalization, traceable=True):
     """The operation behind `F.batch_norm`."""
 
 
-class Track(Update):
+class UpdateRunningStat(Update, traceable=True):
     """Move a running average towards `factor` times a new value."""
 
     def __init__(self, decay: float, factor: float = 1) -> None:
@@ -138,8 +136,8 @@ def batch_norm(
     y = normalize(x, gamma, beta)
     *_, batch_mean, batch_var = normalize._saved
     count = x.size // x.shape[1]
-    Track(decay)(mean, batch_mean)
-    Track(decay, count / max(count - 1, 1))(var, batch_var)  # unbiased
+    UpdateRunningStat(decay)(mean, batch_mean)
+    UpdateRunningStat(decay, count / max(count - 1, 1))(var, batch_var)  # unbiased
     return y
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dezero.backend import Array, product, xp
+from dezero import backend
+from dezero.backend import Array, xp
 from dezero.core import Variable
 from dezero.functions.activations import sigmoid
-from dezero.functions.arranging import split, stack, unstack
 from dezero.functions.elementwise import tanh
 from dezero.functions.fused import Fused
-from dezero.functions.products import linear
+from dezero.functions.linear import linear
+from dezero.functions.shape import split, stack, unstack
 
 
 def _plain_cell(z: Sequence[Variable], c: Variable) -> tuple[Variable, Variable]:
@@ -19,13 +20,13 @@ def _plain_cell(z: Sequence[Variable], c: Variable) -> tuple[Variable, Variable]
     return sigmoid(zo) * tanh(c), c
 
 
-class LSTMStep(Fused):
+class LSTMStep(Fused, traceable=True):
     """The next h and c. After x, h and c come four Wx, four b and four Wh, each for f, i, o, u.
 
     The weights stay apart: joining them would copy them all at every time step.
     """
 
-    _saves = 2
+    _num_saved = 2
     _remedy = "x must be (batch, in), and h and c (batch, hidden): change the layer's sizes, or x."
 
     def plain(self, x: Variable, h: Variable, c: Variable, *weights: Variable) -> Any:
@@ -35,7 +36,7 @@ class LSTMStep(Fused):
         z = xp.empty_like(h, xp.result_type(x, h, *weights), shape=(4, *h.shape), order="C")
         for part, (Wx, b, Wh) in zip(z, _by_gate(weights)):
             xp.matmul(h, Wh, out=part)
-            part += product(x, Wx)
+            part += backend.matmul(x, Wx)
             part += b
         return lstm_cell(z, c)
 
@@ -92,13 +93,13 @@ def lstm_cell_gradients(
     return gz, gc_before
 
 
-class LSTMSequence(Fused):
+class LSTMSequence(Fused, traceable=True):
     """Every h, and the last c, from z (time, batch, 4 * hidden): the input's share of the gates.
 
     Wh is the four matrices side by side. Its gradient is one product for the whole sequence.
     """
 
-    _saves = 3
+    _num_saved = 3
 
     def plain(self, z: Variable, h: Variable, c: Variable, Wh: Variable) -> Any:
         hs = []

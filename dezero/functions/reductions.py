@@ -2,9 +2,9 @@
 
 import math
 
-from dezero import shapes
+from dezero.backend import shapes
+from dezero.backend.shapes import Axis
 from dezero.core import Operand, Variable, lift
-from dezero.shapes import Axis
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:

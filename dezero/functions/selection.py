@@ -4,9 +4,10 @@ from typing import Any
 
 from dezero.backend import Array, gate, xp
 from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, lift
+from dezero.core.extend import has_data
 
 
-class Gate(Broadcasting):
+class Gate(Broadcasting, traceable=True):
     """x where the mask holds, and 0 elsewhere, even where x is infinite. Its own adjoint."""
 
     def forward(self, x: Array, mask: Array) -> Any:
@@ -20,7 +21,7 @@ def negation(mask: Variable) -> Variable:
     return Mask("logical_not")(mask)
 
 
-class Where(Broadcasting):
+class Where(Broadcasting, traceable=True):
     def forward(self, condition: Array, x0: Array, x1: Array) -> Array:
         return xp.where(condition, x0, x1)
 
@@ -46,7 +47,7 @@ def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
     return Where()(condition, x0, x1)
 
 
-class Maximum(Broadcasting):
+class Maximum(Broadcasting, traceable=True):
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.maximum(x0, x1)
 
@@ -64,7 +65,7 @@ def maximum(x0: Operand, x1: Operand) -> Variable:
     return Maximum()(x0, x1)
 
 
-class Minimum(Maximum):
+class Minimum(Maximum, traceable=True):
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.minimum(x0, x1)
 
@@ -74,7 +75,7 @@ def minimum(x0: Operand, x1: Operand) -> Variable:
     return Minimum()(x0, x1)
 
 
-class Clip(Broadcasting):
+class Clip(Broadcasting, traceable=True):
     """The operation behind `F.clip`."""
 
     def forward(self, x: Array, x_min: Array | None, x_max: Array | None) -> Any:
@@ -86,7 +87,7 @@ class Clip(Broadcasting):
         y, gxs = self.outputs[0](), []
         for i, x in enumerate(self.inputs):
             gx = None
-            if x._data is not None and any(self.needs[i:]):
+            if has_data(x) and any(self.needs[i:]):
                 chosen = Mask("equal")(x, y)
                 gx = Gate()(gy, chosen)
                 if any(self.needs[i + 1 :]):

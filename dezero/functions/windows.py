@@ -8,11 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dezero import shapes
-from dezero.backend import Array, strided, xp
+from dezero.backend import Array, shapes, strided, xp
+from dezero.backend.shapes import Pair, Shape
 from dezero.core import Function, Operand, Variable
 from dezero.functions.elementwise import widened
-from dezero.shapes import Pair, Shape
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Windowed(Function):
         self.shape = shape  # of the result, for an operation that goes from windows to images
 
 
-class Im2col(Windowed):
+class Im2col(Windowed, traceable=True):
     """The operation behind `F.im2col`."""
 
     def forward(self, x: Array) -> Array:
@@ -107,7 +106,7 @@ class Im2col(Windowed):
         return Col2im(self.windows, self.inputs[0].shape)(gy)
 
 
-class Col2im(Windowed):
+class Col2im(Windowed, traceable=True):
     """The operation behind `F.col2im`."""
 
     def forward(self, x: Array) -> Array:

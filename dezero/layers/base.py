@@ -1,29 +1,26 @@
 """The Layer: a callable that keeps track of its parameters."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dezero import devices
-from dezero.config import using_config
+from dezero import pytree
+from dezero.backend import devices
 from dezero.core import Parameter, Variable
+from dezero.core.extend import array_of, has_data, is_on_gpu, move
 from dezero.files import StrPath
-from dezero.storage.keys import index
-from dezero.storage.weights import load_slots, save_slots
+from dezero.layers.state import LayerState
+from dezero.storage.keys import LayerBase, index
+from dezero.storage.weights import load_weights, save_slots
+from dezero.tracing import watcher
 
 
-class Layer:
+class Layer(LayerBase):
     """A computation with parameters. Subclass it and define `forward`.
 
     Parameters and Layers are found among its attributes, also inside lists, tuples and dicts.
     After a call, `inputs` and `outputs` hold weak references to what went in and came out.
     """
-
-    inputs: Sequence[weakref.ref[Any]] = ()
-    outputs: Sequence[weakref.ref[Any]] = ()
-
-    def forward(self, *inputs: Any, **options: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         outputs = self.forward(*inputs, **options)
@@ -70,24 +67,29 @@ class Layer:
 
         A key is a path of attribute names, such as `l0/W`. A failed write leaves the old file.
         """
-        slots, _ = index(self, Layer)
-        save_slots(path, slots)
+        save_slots(path, index(self)[0])
 
     def load_weights(self, path: StrPath) -> None:
         """Give every Parameter its values and dtype from a file, even before the first call.
 
         Other keys are ignored. After a missing key or a wrong shape, nothing has changed.
         """
-        slots, _ = index(self, Layer)
-        load_slots(path, slots)
+        load_weights(path, self)
 
-    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
-        """The shapes that its own Parameters will have, by attribute, with None for open sizes."""
-        return {}
+    def state_dict(self) -> dict[str, Any]:
+        """Copies of all Parameters as NumPy arrays, by the keys of `save_weights`.
 
-    def _architecture(self) -> dict[str, int | float | str]:
-        """The settings that shapes do not reveal, which a checkpoint stores and compares."""
-        return {}
+        A Parameter without values gives None. The dict's attribute `metadata` holds what else a
+        checkpoint stores: recurrent state, other arrays among the attributes, and the architecture.
+        """
+        return LayerState(self).state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Restore copies of what `state_dict` returned. A plain dict restores the Parameters only.
+
+        After a missing key, an unknown key or a wrong shape, nothing has changed.
+        """
+        LayerState.load_state_dict(self, state)
 
     def __getstate__(self) -> dict[str, Any]:
         # Weak references cannot be pickled, and a copy has not been called yet.
@@ -100,42 +102,35 @@ class Layer:
 
 
 _PARTS = (Parameter, Layer)
-_SEARCHED = (Variable, Layer, list, tuple, dict)
 
 
 def members(layer: Layer) -> Iterator[Layer | Parameter]:
     """The Layers and Parameters inside a layer, at any depth, each once."""
-    return _search(vars(layer).values(), {id(layer)})
+    return _search(layer, Parameter, {id(layer)})
 
 
-def _search(values: Iterable[Any], seen: set[int], leaf: type = Parameter) -> Iterator[Any]:
-    for value in values:
-        if not isinstance(value, _SEARCHED) or id(value) in seen:
-            continue
-        seen.add(id(value))
-        if isinstance(value, Variable):
-            if isinstance(value, leaf):
-                yield value
-        elif isinstance(value, Layer):
-            yield value
-            yield from _search(vars(value).values(), seen, leaf)
-        else:
-            yield from _search(value.values() if isinstance(value, dict) else value, seen, leaf)
+def _search(layer: Layer, kind: type, seen: set[int]) -> Iterator[Any]:
+    for member in pytree.leaves(layer._attributes(), (kind, Layer)):
+        if id(member) not in seen:
+            seen.add(id(member))
+            yield member
+            if isinstance(member, Layer):
+                yield from _search(member, kind, seen)
 
 
 def _move(layer: Layer, gpu: bool) -> None:
-    devices.library(gpu)  # an error even if there is nothing to move
-    for x in _search(vars(layer).values(), {id(layer)}, Variable):
+    devices.array_module(gpu)  # an error even if there is nothing to move
+    for x in _search(layer, Variable, {id(layer)}):
         if isinstance(x, Variable):
-            if devices.lives_on_gpu(x) != gpu:
+            if is_on_gpu(x) != gpu:
                 x.unchain()  # its graph stays behind
-            devices.move(x, gpu)
+            move(x, gpu)
 
 
 def follow_first_input(layer: Layer, weight: Parameter, x: Variable) -> None:
     """Take a layer whose `weight` is still to be made to the GPU, if x is there."""
-    if weight._data is None and devices.on_gpu(x._data):
-        with using_config("_watcher", None):  # this happens once, and is no part of a step
+    if not has_data(weight) and devices.on_gpu(array_of(x)):
+        with watcher.suspended():  # this happens once, and is no part of a step
             _move(layer, gpu=True)
 
 

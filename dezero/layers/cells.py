@@ -9,10 +9,11 @@ import numpy as np
 
 from dezero.backend import xp
 from dezero.core import Operand, Variable, constant, lift
+from dezero.core.extend import array_of
 from dezero.functions import concat, linear, sigmoid, swapaxes, tanh
 from dezero.functions.recurrence import LSTMSequence, LSTMStep
 from dezero.layers.base import Layer, follow_first_input
-from dezero.layers.initial import check_sizes
+from dezero.layers.init import check_sizes
 from dezero.layers.linear import Linear
 
 
@@ -46,7 +47,7 @@ def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2
 
 def _zeros(x: Variable, W: Variable) -> Variable:
     """The state at the start of a sequence, for a layer whose recurrent weight is W."""
-    return constant(xp.zeros_like(W._data, shape=(len(x), len(W))))
+    return constant(xp.zeros_like(array_of(W), shape=(len(x), len(W))))
 
 
 class RNNWeights(Layer):

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from dezero.backend.shapes import Pair, pair
 from dezero.core import Operand, Parameter, Variable, lift
+from dezero.core.extend import has_data
 from dezero.functions import conv2d, deconv2d
 from dezero.functions.windows import Windows
 from dezero.layers.base import Layer, follow_first_input
-from dezero.layers.initial import check_nobias, check_sizes, initialize, random_weights
-from dezero.shapes import Pair, pair
+from dezero.layers.init import check_nobias, check_sizes, initialize, random_weights
 
 
 class _Kernels(Layer):
@@ -41,7 +42,7 @@ class _Kernels(Layer):
     @property
     def in_channels(self) -> int | None:
         """The number of input channels, or None while that is open. Loaded weights settle it."""
-        return self._in_channels if self.W._data is None else self.W.shape[self._in_axis]
+        return self._in_channels if not has_data(self.W) else self.W.shape[self._in_axis]
 
     @in_channels.setter
     def in_channels(self, channels: int | None) -> None:
@@ -65,7 +66,7 @@ class _Kernels(Layer):
                 f"{type(self).__name__} takes images of shape (N, C, H, W), not {x.shape}. "
                 "Reshape them, keeping a batch axis and a channel axis even for one."
             )
-        if self.W._data is None:
+        if not has_data(self.W):
             follow_first_input(self, self.W, x)
             self._draw(x.shape[1])
         return x

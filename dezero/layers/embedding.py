@@ -7,7 +7,7 @@ import numpy as np
 from dezero.core import Operand, Parameter, Variable
 from dezero.functions import embed_id
 from dezero.layers.base import Layer
-from dezero.layers.initial import check_sizes, random_weights
+from dezero.layers.init import check_sizes, random_weights
 
 
 class EmbedID(Layer):

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from dezero.core import Operand, Parameter, Variable, lift
-from dezero.functions import linear
+from dezero.core.extend import has_data
+from dezero.functions.linear import linear
 from dezero.layers.base import Layer, follow_first_input
-from dezero.layers.initial import check_nobias, check_sizes, initialize, random_weights
+from dezero.layers.init import check_nobias, check_sizes, initialize, random_weights
 
 
 class Linear(Layer):
@@ -31,7 +32,7 @@ class Linear(Layer):
     @property
     def in_size(self) -> int | None:
         """The number of input features, or None while that is open. Loaded weights settle it."""
-        return self._in_size if self.W._data is None else len(self.W)
+        return self._in_size if not has_data(self.W) else len(self.W)
 
     @in_size.setter
     def in_size(self, size: int | None) -> None:
@@ -42,7 +43,7 @@ class Linear(Layer):
 
     def _weights(self, in_size: int) -> Parameter:
         """W, drawn now if it has no values yet."""
-        if self.W._data is None:
+        if not has_data(self.W):
             check_sizes(self, in_size=in_size)
             initialize(self.W, random_weights((in_size, self.out_size), in_size, self.dtype))
         return self.W

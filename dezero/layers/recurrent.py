@@ -1,8 +1,8 @@
 """Layers that take one time step a call, and carry a state from each call to the next."""
 
 from dezero.core import Operand, Variable
-from dezero.effects import State
 from dezero.layers.cells import LSTMWeights, RNNWeights
+from dezero.tracing.effects import State
 
 
 class RNN(RNNWeights):

@@ -7,9 +7,10 @@ import numpy as np
 from dezero.core import Operand, Variable, lift
 from dezero.functions import attention, concat, expand_dims, gelu, swapaxes
 from dezero.layers.base import Layer
-from dezero.layers.initial import check_sizes
+from dezero.layers.dropout import Dropout
+from dezero.layers.init import check_sizes
 from dezero.layers.linear import Linear
-from dezero.layers.regularizing import Dropout, LayerNorm
+from dezero.layers.normalization import LayerNorm
 
 
 class MultiHeadAttention(Layer):

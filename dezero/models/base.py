@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from dezero.config import using_config
-from dezero.core import Operand, Variable
+from dezero.core import Operand, Variable, using_config
 from dezero.debug.book_graph import plot_dot_graph
 from dezero.debug.summary import summarize
 from dezero.files import StrPath
@@ -29,27 +28,54 @@ class Model(Layer):
 
 
 class _Chain(Model):
-    """Its `layers[i]` is also `l<i>`, the key in a file. Replace either to replace both."""
+    """A model that applies the list `layers`. The names `l0`, `l1`, ... are derived from that list.
+
+    A name is a key in weight files, so it must follow its layer when the list is edited. For that,
+    `_last_names` remembers the names at the last call. A layer that replaces another gets its name.
+    """
 
     layers: list[Any]
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        old = vars(self).get(name)
-        super().__setattr__(name, value)
-        for i, layer in enumerate(vars(self).get("layers", ()) if old is not None else ()):
-            if name == f"l{i}" and layer is old:
-                self.layers[i] = value
-
-    def _named(self) -> list[Any]:
-        return [value for name, value in vars(self).items() if name[1:].isdigit()]
+    def _names(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+        names, layers = dict(vars(self).get("_last_names", ())), vars(self).get("layers", ())
+        for i, layer in enumerate(layers):
+            old = names.get(f"l{i}", layer)
+            replaced = old is not layer and old not in layers and layer not in names.values()
+            # The first release stored a replacement by its position until the next call.
+            if replaced and not (is_stored and is_stored(f"layers/{i}/")):
+                names[f"l{i}"] = layer
+        return names
 
     def _chain(self) -> list[Any]:
-        """The layers, after any that has been put in another's place has been given its name."""
-        for i, layer in enumerate(self.layers):
-            named = vars(self).get(f"l{i}", layer)
-            if named is not layer and named not in self.layers and layer not in self._named():
-                vars(self)[f"l{i}"] = layer
+        """The layers to apply. From here on, their names follow them."""
+        vars(self).get("_last_names", {}).update(self._names())
         return self.layers
+
+    def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+        attributes: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            attributes |= self._names(is_stored) if name == "_last_names" else {name: value}
+        return attributes
+
+    def __getattr__(self, name: str) -> Any:  # Python calls this for missing attributes only
+        names = self._names()
+        return names[name] if name in names else object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (name[:1] == "l" and name[1:].isdigit()):
+            return super().__setattr__(name, value)
+        names, layers, i = self._names(), vars(self).get("layers", ()), int(name[1:])
+        if i < len(layers) and name in names and layers[i] is names[name]:
+            layers[i] = value
+        vars(self)["_last_names"] = names | {name: value}
+
+    def __delattr__(self, name: str) -> None:
+        if vars(self).get("_last_names", {}).pop(name, None) is None:
+            super().__delattr__(name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():  # pickles of the first release have `l0` as an attribute
+            setattr(self, name, value)
 
 
 class Sequential(_Chain):

@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from dezero.backend import Array, to_host
-from dezero.config import no_grad, test_mode
-from dezero.core import Operand, Variable, lift
+from dezero.core import Operand, Variable, lift, no_grad, test_mode
 from dezero.files import StrPath
 from dezero.layers import Dropout, EmbedID, LayerNorm, TransformerBlock
-from dezero.layers.initial import check_sizes
+from dezero.layers.init import check_sizes
 from dezero.models import gpt2_files, sampling
 from dezero.models.base import Model
 from dezero.storage.arrays import open_arrays

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Array, to_device
+from dezero.backend.shapes import Shape
 from dezero.core import Variable
 from dezero.files import StrPath
 from dezero.models.hub import locate
-from dezero.shapes import Shape
 from dezero.storage.arrays import ArrayFile, LoadError, some
 
 _SIZES = ("vocab_size", "n_positions", "n_embd", "n_head", "n_layer")

@@ -6,7 +6,7 @@ from dezero.core import Operand, Variable, lift
 from dezero.files import StrPath, get_file
 from dezero.functions import pooling, relu
 from dezero.layers import BatchNorm, Conv2d, Layer, Linear
-from dezero.layers.initial import check_sizes
+from dezero.layers.init import check_sizes
 from dezero.models.base import Model
 from dezero.models.timm_resnet import TimmResNet, load_resnet
 

@@ -19,7 +19,7 @@ from dezero.core import Operand, Parameter, Variable
 from dezero.files import StrPath
 from dezero.functions import pooling, relu
 from dezero.layers import BatchNorm, Conv2d, Layer, Linear
-from dezero.layers.initial import check_sizes
+from dezero.layers.init import check_sizes
 from dezero.models.base import Model
 from dezero.models.hub import locate
 from dezero.storage.arrays import ArrayFile, LoadError, MissingKeyError, open_arrays, some
@@ -164,7 +164,7 @@ def load_resnet(
 def _places(model: TimmResNet, with_head: bool) -> Iterator[tuple[str, _Place]]:
     """timm's name for each array, with its Parameter and its shape in timm's file."""
     channels = 0
-    for key, layer in index(model, Layer)[1].items():
+    for key, layer in index(model)[1].items():
         name = key.replace("/", ".")
         if isinstance(layer, Conv2d):
             channels, size = layer.out_channels, layer.kernel_size

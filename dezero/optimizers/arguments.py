@@ -25,7 +25,7 @@ def as_parameters(params: Any) -> list[Variable]:
     if not params:
         raise ValueError("setup was given no parameters. A generator can be read only once.")
     for i, param in enumerate(params):
-        if not (isinstance(param, Variable) and param._wants_grad and param.creator is None):
+        if not (isinstance(param, Variable) and param.requires_grad and param.creator is None):
             raise TypeError(
                 f"setup: item {i} ({type(param).__name__}) cannot be trained. Give one Layer, or "
                 "Parameters: not arrays, constants or the results of operations."

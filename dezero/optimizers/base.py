@@ -1,25 +1,26 @@
 """What all optimizers share: their parameters, their hooks and their per-parameter state."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from dezero import devices, errors
-from dezero.backend import Array, in_blocks, xp
-from dezero.core import Variable, constant
-from dezero.effects import Read, Update
+from dezero.backend import Array, devices, in_blocks, xp
+from dezero.core import Variable, checks, constant
+from dezero.core.extend import array_of, move_listeners, move_tree
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
 from dezero.optimizers.schedules import Advance, Progress, Schedule
+from dezero.optimizers.state import OptimizerState
+from dezero.tracing.effects import Read, Update
 
 Hook = Callable[[list[Variable]], object]
 Rule = Callable[..., None]
 
 
-class Apply(Update):
+class Apply(Update, traceable=True):
     """Run an elementwise rule on arrays of one shape. The last input holds its settings."""
 
-    _from_host = slice(-1, None)
+    _host_inputs = slice(-1, None)
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
@@ -32,7 +33,7 @@ class Apply(Update):
         return arrays[0]
 
 
-class Settings(Read):
+class Settings(Read, traceable=True):
     """An optimizer's settings. One that is a property, as Adam's `lr`, follows from its rate."""
 
     def _attributes(self) -> list[tuple[object, str]]:
@@ -53,7 +54,7 @@ class Optimizer:
     def setup(self, target: Layer | Iterable[Variable]) -> Self:
         """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
         self.target = target if isinstance(target, Layer) else as_parameters(target)
-        devices.followers[id(self)] = self
+        move_listeners[id(self)] = self
         return self
 
     def add_hook(self, f: Hook) -> None:
@@ -94,6 +95,14 @@ class Optimizer:
         """Change `param` in place, by `param.grad`."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_one method.")
 
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the settings, the per-parameter state, and the state of hooks and schedule."""
+        return OptimizerState(self).state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Restore what `state_dict` returned, after `setup`. An error changes nothing."""
+        OptimizerState(self).load_state_dict(state)
+
     def __getstate__(self) -> dict[str, Any]:
         params = () if self.target is None else self._params()
         return {**vars(self), "_params_by_id": {id(param): param for param in params}}
@@ -102,7 +111,7 @@ class Optimizer:
         # Rules in the book's style key their state by id(param), and copied parameters get new ids.
         params = state.pop("_params_by_id", {})
         vars(self).update(state)
-        devices.followers[id(self)] = self
+        move_listeners[id(self)] = self
         for value in state.values():
             if isinstance(value, dict):
                 value.update({id(params[k]): value.pop(k) for k in list(value) if k in params})
@@ -112,13 +121,13 @@ class Optimizer:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
         return self.target.params() if isinstance(self.target, Layer) else self.target
 
-    def _follow(self, param: Variable) -> None:
+    def _on_move(self, param: Variable) -> None:
         """Bring what is kept for a parameter to its device, also by rules in the book's style."""
-        gpu = devices.on_gpu(param._data)
+        gpu = devices.on_gpu(array_of(param))
         for kept in vars(self).values():
             for key in (param, id(param)) if isinstance(kept, dict) else ():
                 if key in kept:
-                    kept[key] = devices.moved(kept[key], gpu)
+                    kept[key] = move_tree(kept[key], gpu)
 
     def _begin_update(self) -> None:
         """What a rule does once an update, rather than once a parameter."""
@@ -131,9 +140,11 @@ class Optimizer:
         for name in slots:
             state = self._state.setdefault(param, {})
             if name not in state:
-                state[name] = constant(xp.zeros_like(param._data))
-            elif type(state[name]._data) is not type(param._data):  # as after loading either
-                self._follow(param)
+                state[name] = constant(xp.zeros_like(array_of(param)))
+            elif type(array_of(state[name])) is not type(
+                array_of(param)
+            ):  # as after loading either
+                self._on_move(param)
             inputs.append(state[name])
         Apply(rule)(*inputs, Settings(self, *settings)())
 
@@ -147,16 +158,16 @@ def _with_gradients(params: Iterable[Variable]) -> list[Variable]:
 
 
 def _check_updatable(param: Any) -> None:
-    data, name = param._data, param.name or "without a name"
+    data, name = array_of(param), param.name or "without a name"
     if data.dtype.kind != "f":
         raise TypeError(
             f"The parameter {name} is {data.dtype}, which cannot take small steps. "
             "Create it from floats: Parameter(2.0), not Parameter(2)."
         )
-    gradient = param.grad._data
+    gradient = array_of(param.grad)
     if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
         raise TypeError(
-            f"The parameter {name} and its gradient are on different devices. {errors.MOVING}"
+            f"The parameter {name} and its gradient are on different devices. {checks.MOVING}"
         )
     if gradient.shape != data.shape:
         raise ValueError(

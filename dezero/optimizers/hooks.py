@@ -6,14 +6,13 @@ They give each parameter a new gradient, rather than write into the old one.
 from typing import Any
 
 from dezero.backend import Array, xp
-from dezero.config import no_grad
-from dezero.core import Flat, Variable
-from dezero.effects import Read
+from dezero.core import NonDifferentiable, Variable, no_grad
 from dezero.functions import minimum
 from dezero.functions.elementwise import AsType
-from dezero.functions.placing import beside
+from dezero.functions.transfer import to_device_of
 from dezero.layers import Layer
 from dezero.optimizers.arguments import Selection, require
+from dezero.tracing.effects import Read
 
 
 class WeightDecay:
@@ -27,10 +26,10 @@ class WeightDecay:
     def __call__(self, params: list[Any]) -> None:
         rate = Read(self, "rate")()[0]
         for param in params:
-            param.grad = param.grad + beside(AsType(param.dtype)(rate), param) * param
+            param.grad = param.grad + to_device_of(AsType(param.dtype)(rate), param) * param
 
 
-class JointNorm(Flat):
+class JointNorm(NonDifferentiable, traceable=True):
     """The L2 norm of all the inputs together, in float64."""
 
     def forward(self, *xs: Array) -> Any:
@@ -51,7 +50,7 @@ class ClipGrad:
         if not params:
             return
         norm = JointNorm()(*[param.grad for param in params])
-        factor = minimum(beside(Read(self, "max_norm")()[0], norm) / (norm + 1e-6), 1)
+        factor = minimum(to_device_of(Read(self, "max_norm")()[0], norm) / (norm + 1e-6), 1)
         for param in params:
             param.grad = param.grad * AsType(param.dtype)(factor)
 

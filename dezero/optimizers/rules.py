@@ -10,10 +10,10 @@ from typing import Any
 
 from dezero.backend import Array, xp
 from dezero.core import Variable
-from dezero.effects import Count
 from dezero.layers import Layer
 from dezero.optimizers.arguments import Selection, require
 from dezero.optimizers.base import Optimizer
+from dezero.tracing.effects import Count
 
 
 def _sgd(p: Array, g: Array, lr: float) -> None:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
-from dezero.effects import Source
 from dezero.optimizers.arguments import require
+from dezero.tracing.effects import Source
 
 Schedule = Callable[[int], float]
 
@@ -100,7 +100,7 @@ class Progress:
         setattr(optimizer, self.attribute, self.rate)
 
 
-class Advance(Source):
+class Advance(Source, traceable=True):
     """Move a schedule on by one update."""
 
     def __init__(self, progress: Progress, optimizer: object) -> None:

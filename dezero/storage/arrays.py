@@ -20,8 +20,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from dezero.backend import Array, to_host
+from dezero.backend.shapes import Shape
 from dezero.files import StrPath, atomic_write
-from dezero.shapes import Shape
 
 _SAFETENSORS_DTYPES = {
     "BOOL": "bool",
@@ -58,9 +58,22 @@ class Entry(NamedTuple):
 class ArrayFile:
     """An open file. `entries` describes its arrays by name, and `read` fetches one."""
 
-    def __init__(self, path: Path, entries: dict[str, Entry], fetch: Callable[[str], Any]) -> None:
+    def __init__(
+        self, path: Path | str, entries: dict[str, Entry], fetch: Callable[[str], Any]
+    ) -> None:
         self.path, self.entries, self._fetch = path, entries, fetch
-        self._allowance = max(64 << 20, 100 * path.stat().st_size)
+        size = path.stat().st_size if isinstance(path, Path) else math.inf
+        self._allowance = max(64 << 20, 100 * size)
+
+    @classmethod
+    def in_memory(cls, arrays: Mapping[str, Any]) -> "ArrayFile":
+        """The arrays of a state dict, so that loading them gets the same checks as a file."""
+        host = {name: to_host(array) for name, array in arrays.items()}
+        entries = {
+            name: Entry(a.shape, a.dtype.name, a.nbytes if a.dtype.kind in "biufc" else None)
+            for name, a in host.items()
+        }
+        return cls("the state dict", entries, lambda name: host[name].copy())
 
     def error(self, cause: str) -> LoadError:
         """An error that names this file."""
@@ -82,6 +95,18 @@ class ArrayFile:
                 "Convert it to float32 with the program that wrote it."
             )
         return entry
+
+    @contextmanager
+    def parsing(self, part: str) -> Iterator[None]:
+        """Report any error in a block that interprets `part` as damage to that part."""
+        try:
+            yield
+        except LoadError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise self.error(
+                f"its {part} is damaged ({error!r}). Replace it with a sound copy."
+            ) from error
 
     def missing(self, names: Iterable[str]) -> MissingKeyError:
         """The error for arrays that the file lacks."""
@@ -134,7 +159,7 @@ def open_arrays(path: StrPath) -> Iterator[ArrayFile]:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _blaming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

@@ -1,13 +1,42 @@
 """The keys under which a Layer's parameters are stored: attribute names, joined by `/`."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from dezero import pytree
 from dezero.core import Parameter, Variable
+from dezero.core.extend import has_data
 
 Pattern = tuple[int | None, ...]  # a shape, with None for the sizes that are still open
+
+
+class LayerBase:
+    """The part of `Layer` that lower-level modules use: storage, `calculus` and `debug`."""
+
+    inputs: Sequence[weakref.ref[Any]] = ()
+    outputs: Sequence[weakref.ref[Any]] = ()
+
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
+
+    def params(self) -> Iterator[Parameter]:
+        raise NotImplementedError
+
+    def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+        """The attributes, by the names that keys use. While a file is being loaded,
+        `is_stored(path)` says whether it has keys below that path from this layer."""
+        return vars(self)
+
+    def _expected_shapes(self) -> dict[str, Pattern]:
+        """The shapes that its own Parameters will have, by attribute, with None for open sizes."""
+        return {}
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        """The settings that shapes do not reveal, which a checkpoint stores and compares."""
+        return {}
 
 
 @dataclass
@@ -26,10 +55,15 @@ class _Place(NamedTuple):
     direct: bool  # whether the path is attributes alone, with no list, tuple or dict on the way
 
 
-def index(root: Any, layer_type: type) -> tuple[list[Slot], dict[str, Any]]:
-    """The slots of the Parameters inside `root`, and its Layers by key. Its own key is ""."""
+def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, Any]]:
+    """The slots of the Parameters inside `root`, and its Layers by key. Its own key is "".
+
+    A list of Parameters has no Layers. `stored` are the keys of the file that is being loaded.
+    """
+    if not isinstance(root, LayerBase):
+        return by_position(root), {}
     places: dict[int, list[_Place]] = {}
-    for place in _walk(root, (), True, {id(root)}, layer_type):
+    for place in _walk(root, (), True, {id(root)}, list(stored)):
         places.setdefault(id(place.value), []).append(place)
 
     slots, named = [], {"": root}
@@ -44,8 +78,8 @@ def index(root: Any, layer_type: type) -> tuple[list[Slot], dict[str, Any]]:
                     "Rename the attribute or the dict key of one."
                 )
         if isinstance(value, Parameter):
-            slots.append(Slot(value, keys, list(_patterns(found, layer_type))))
-    return slots, {key: value for key, value in named.items() if isinstance(value, layer_type)}
+            slots.append(Slot(value, keys, list(_patterns(found))))
+    return slots, {key: value for key, value in named.items() if isinstance(value, LayerBase)}
 
 
 def by_position(params: Variable | Iterable[Variable]) -> list[Slot]:
@@ -66,16 +100,14 @@ def by_position(params: Variable | Iterable[Variable]) -> list[Slot]:
 
 
 def _walk(
-    owner: Any, path: tuple[Any, ...], direct: bool, above: set[int], layer_type: type
+    owner: Any, path: tuple[Any, ...], direct: bool, above: set[int], stored: list[str]
 ) -> Iterator[_Place]:
     """Every way from `owner` to a Layer or a Parameter. `above` holds the ids on the way here."""
-    items: Iterable[tuple[Any, Any]]
-    if isinstance(owner, layer_type):
-        items = vars(owner).items()
-    else:
-        items, direct = owner.items() if isinstance(owner, dict) else enumerate(owner), False
-    for name, value in items:
-        if not isinstance(value, (Parameter, layer_type, list, tuple, dict)):
+    holder, direct = owner, direct and isinstance(owner, LayerBase)
+    if isinstance(owner, LayerBase):
+        holder = owner._attributes(lambda p: any(k.startswith(_key((*path, p))) for k in stored))
+    for name, value in pytree.items(holder):
+        if not isinstance(value, (Parameter, LayerBase, *pytree.CONTAINERS)):
             continue
         here = (*path, name)
         if id(value) in above:  # nothing is lost by stopping: all beyond it has a shorter path
@@ -85,10 +117,10 @@ def _walk(
                 stacklevel=1,
             )
             continue
-        if isinstance(value, (Parameter, layer_type)):
+        if isinstance(value, (Parameter, LayerBase)):
             yield _Place(value, owner, here, direct)
         if not isinstance(value, Parameter):
-            yield from _walk(value, here, direct, above | {id(value)}, layer_type)
+            yield from _walk(value, here, direct, above | {id(value)}, stored)
 
 
 def _key(path: tuple[Any, ...]) -> str:
@@ -101,9 +133,9 @@ def _key(path: tuple[Any, ...]) -> str:
     return "/".join(map(str, path))
 
 
-def _patterns(places: list[_Place], layer_type: type[Any]) -> Iterator[tuple[int, Pattern]]:
+def _patterns(places: list[_Place]) -> Iterator[tuple[int, Pattern]]:
     for param, owner, path, _ in places:
-        if isinstance(owner, layer_type) and param._data is None:
+        if isinstance(owner, LayerBase) and not has_data(param):
             pattern = owner._expected_shapes().get(path[-1])
             if pattern is not None:
                 yield id(owner), tuple(None if size is None else int(size) for size in pattern)

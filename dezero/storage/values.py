@@ -9,32 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from dezero import devices
-from dezero.backend import Array
+from dezero import pytree
+from dezero.backend import Array, devices, to_host
 from dezero.core import Parameter, Variable, constant
+from dezero.core.extend import is_on_gpu, move_tree
 from dezero.storage.arrays import ArrayFile
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
 class Encoder:
-    """Turns values into JSON, and adds their arrays to `arrays`.
+    """Turns values into JSON that still holds copies of their arrays, which `store` takes out.
 
     One of `params`, or its `id`, is stored as its position, so that it can mean the same parameter
     in another process.
     """
 
-    def __init__(self, arrays: dict[str, Array], params: Sequence[Variable] = ()) -> None:
-        self.arrays = arrays
+    def __init__(self, params: Sequence[Variable] = ()) -> None:
         self.positions = {id(param): i for i, param in enumerate(params)}
 
     def __call__(self, value: Any, where: str) -> Any:
         """The JSON for `value`. `where` names it in an error."""
         is_array = devices.is_array(value) or isinstance(value, np.generic)
         if is_array and value.dtype.kind in "biufc":
-            key = f"values/{len(self.arrays)}"
-            self.arrays[key] = value
-            return {"scalar" if isinstance(value, np.generic) else "array": key}
+            return {"scalar" if isinstance(value, np.generic) else "array": host_copy(value)}
         if type(value) is int and value in self.positions:
             return {"id": self.positions[value]}
         if value is None or isinstance(value, int | float | str):
@@ -42,7 +40,7 @@ class Encoder:
         if id(value) in self.positions:
             return {"parameter": self.positions[id(value)]}
         if isinstance(value, Variable) and not isinstance(value, Parameter):
-            return {"variable" if value._wants_grad else "constant": self(value.data, where)}
+            return {"variable" if value.requires_grad else "constant": self(value.data, where)}
         if type(value) in (list, tuple, set, deque):
             items = [self(item, where) for item in value]
             if type(value) is deque:
@@ -73,6 +71,21 @@ class Encoder:
         return self(key, where)
 
 
+def host_copy(array: Any) -> Array | None:
+    return None if array is None else np.array(to_host(array))
+
+
+def store(tree: Any, arrays: dict[str, Array], prefix: str = "") -> Any:
+    """Move the arrays of an encoded tree to `arrays`, and return the tree with their keys."""
+
+    def key_of(array: Array) -> str:
+        key = f"{prefix}values/{len(arrays)}"
+        arrays[key] = array
+        return key
+
+    return pytree.map(key_of, tree, np.ndarray)
+
+
 class Decoder:
     """The inverse of an Encoder, for the same parameters in the same order.
 
@@ -81,8 +94,8 @@ class Decoder:
 
     def __init__(self, file: ArrayFile, params: Sequence[Variable] = ()) -> None:
         self.file, self.params = file, params
-        self.gpu = any(map(devices.lives_on_gpu, params))
-        self.on_gpu = {id(param) for param in params if devices.lives_on_gpu(param)}
+        self.gpu = any(map(is_on_gpu, params))
+        self.on_gpu = {id(param) for param in params if is_on_gpu(param)}
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -100,7 +113,7 @@ class Decoder:
             case "id":
                 return id(self.params[content])
             case "variable" | "constant":
-                data = None if content is None else devices.placed(self(content), self.gpu)
+                data = None if content is None else devices.to_device(self(content), self.gpu)
                 return Variable(data) if kind == "variable" else constant(data)
             case "tuple":
                 return tuple(self(content))
@@ -109,7 +122,7 @@ class Decoder:
             case "deque":
                 return deque(*self(content))
             case "dict":
-                return {key: self._beside(key, item) for key, item in self(content)}
+                return {key: self._on_device_of(key, item) for key, item in self(content)}
             case "generator":
                 state = self(content)
                 generator = np.random.Generator(_bit_generator(state))
@@ -122,9 +135,9 @@ class Decoder:
                 return legacy
         raise ValueError(f"a value is of the unknown kind {kind!r}")
 
-    def _beside(self, key: Any, item: Any) -> Any:
+    def _on_device_of(self, key: Any, item: Any) -> Any:
         address = key if type(key) is int else id(key)
-        return devices.moved(item, gpu=True) if address in self.on_gpu else item
+        return move_tree(item, gpu=True) if address in self.on_gpu else item
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:
@@ -152,7 +165,7 @@ def restore(owner: object, attributes: dict[str, Any]) -> None:
         elif isinstance(value, np.random.RandomState) and _same_algorithm(present, value):
             present.set_state(value.get_state(legacy=False))
         elif devices.on_gpu(present):
-            vars(owner)[name] = devices.moved(value, gpu=True)
+            vars(owner)[name] = move_tree(value, gpu=True)
         else:
             vars(owner)[name] = value
 

@@ -1,17 +1,18 @@
 """Parameters into a file of arrays and out of one, with every check made before any change."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from dezero import devices
-from dezero.backend import Array
+from dezero.backend import Array, devices
+from dezero.backend.shapes import Shape
 from dezero.core import Variable
+from dezero.core.extend import has_data, is_on_gpu, set_array
 from dezero.files import StrPath
-from dezero.shapes import Shape
 from dezero.storage.arrays import ArrayFile, is_safetensors, open_arrays, some, write_arrays
-from dezero.storage.keys import Pattern, Slot, by_position
+from dezero.storage.keys import LayerBase, Pattern, Slot, by_position, index
 
 UNSET = ":unset"  # ends the key of a Parameter that had no values yet
 
@@ -39,13 +40,13 @@ def load_params(path: StrPath, params: Iterable[Variable]) -> None:
 
 def save_slots(path: StrPath, slots: list[Slot]) -> None:
     """Write a weights file, adding .npz to a name with neither suffix."""
-    write_arrays(_with_suffix(path), as_arrays(slots))
+    write_arrays(_with_suffix(path), for_file(by_key(slots)))
 
 
-def load_slots(path: StrPath, slots: list[Slot]) -> None:
+def load_weights(path: StrPath, layer: LayerBase) -> None:
     """Load a weights file, and ignore its other keys."""
     with open_arrays(_existing(path)) as file:
-        weights = read_weights(file, slots)
+        weights = read_weights(file, index(layer, file.entries)[0])
     assign(weights)
 
 
@@ -60,16 +61,17 @@ def _existing(path: StrPath) -> StrPath:
     return saved if os.path.isfile(saved) and not os.path.isfile(path) else path
 
 
-def as_arrays(slots: list[Slot], prefix: str = "") -> dict[str, Array]:
-    """What to store for these slots."""
-    arrays = {}
-    for slot in slots:
-        for key in slot.keys:
-            if slot.param._data is None:
-                arrays[prefix + key + UNSET] = np.zeros(0, np.uint8)
-            else:
-                arrays[prefix + key] = slot.param.data
-    return arrays
+def by_key(slots: list[Slot]) -> dict[str, Any]:
+    """The array of each key, or None for a Parameter that has no values yet."""
+    return {key: slot.param.data for slot in slots for key in slot.keys}
+
+
+def for_file(weights: Mapping[str, Any], prefix: str = "") -> dict[str, Array]:
+    """The same as arrays only."""
+    return {
+        prefix + key + UNSET * (array is None): np.zeros(0, np.uint8) if array is None else array
+        for key, array in weights.items()
+    }
 
 
 def read_weights(file: ArrayFile, slots: list[Slot], prefix: str = "") -> Weights:
@@ -99,7 +101,7 @@ def _check_shape(
     file: ArrayFile, key: str, slot: Slot, settled: dict[tuple[int, Pattern], Shape]
 ) -> None:
     shape = file.entry(key).shape
-    patterns: list[Pattern] = [] if slot.param._data is None else [slot.param.shape]
+    patterns: list[Pattern] = [] if not has_data(slot.param) else [slot.param.shape]
     for owner, pattern in slot.patterns:
         # Parameters of one layer with one pattern, as batch norm's four are, must agree.
         patterns += [pattern, settled.setdefault((owner, pattern), shape)]
@@ -114,12 +116,12 @@ def _check_shape(
 
 
 def _read(file: ArrayFile, slot: Slot, keys: list[str]) -> Array:
-    expected = slot.param._data is not None or any(None not in p for _, p in slot.patterns)
+    expected = has_data(slot.param) or any(None not in p for _, p in slot.patterns)
     array = file.read(keys[0], expected=expected)
     for key in keys[1:]:
         if not np.array_equal(array, file.read(key, expected=expected), equal_nan=True):
             raise _not_tied(file, keys)
-    return devices.placed(array, devices.lives_on_gpu(slot.param))
+    return devices.to_device(array, is_on_gpu(slot.param))
 
 
 def _not_tied(file: ArrayFile, keys: list[str]) -> ValueError:
@@ -133,6 +135,6 @@ def assign(weights: Weights) -> None:
     """Give Parameters their new values. Gradients of the old ones would mislead, and go."""
     for param, array in weights.items():
         if array is None:
-            param._for_gpu = devices.lives_on_gpu(param)
+            set_array(param, None)
         param.data = array
         param.cleargrad()

@@ -21,8 +21,8 @@ Some words used throughout:
 Nothing outside this package depends on it, but for the Trainer's `tape=True`.
 """
 
+from dezero.tape.errors import TapeError
 from dezero.tape.plan import Plan
-from dezero.tape.refusals import TapeError
 from dezero.tape.tape import Tape
 
 __all__ = ["Plan", "Tape", "TapeError"]

@@ -18,6 +18,7 @@ class Plan:
     seconds: dict[str, float]  # by kind of call, slowest first; the best of the first replays
     counts: dict[str, int] = field(default_factory=dict)  # how many calls there are of each kind
     sources: tuple[str, ...] = ()  # the code of each distinct compiled loop
+    opaque: tuple[str, ...] = ()  # the Functions that are called whole, and so are never fused
 
     def __repr__(self) -> str:
         lines = [
@@ -27,6 +28,8 @@ class Plan:
             f"in {len(self.sources)} distinct loops",
             f"{self.bytes:,} bytes held",
         ]
+        if self.opaque:
+            lines.append(f"opaque calls, which are not fused: {', '.join(self.opaque)}")
         if self.seconds:
             rows = [(s, f"{self.counts[name]} x {name}") for name, s in self.seconds.items()]
             if len(rows) > _SHOWN:

@@ -13,14 +13,17 @@ from types import MethodType
 from typing import Any
 
 from dezero.backend import to_host
-from dezero.config import Config
 from dezero.core import Variable
-from dezero.tape import agreement, compiling, trees
-from dezero.tape.capture import Arguments, Capture
-from dezero.tape.guards import Cell, Guards
+from dezero.tape.codegen import jit
+from dezero.tape.errors import TapeError
+from dezero.tape.guards import comparison
+from dezero.tape.guards.guards import Cell, Guards
+from dezero.tape.guards.reachability import Wrapper
 from dezero.tape.plan import Plan
-from dezero.tape.refusals import TapeError
-from dezero.tape.replay import Arena, Replay
+from dezero.tape.runtime.replay import Arena, Replay
+from dezero.tape.trace import signature
+from dezero.tape.trace.capture import Arguments, Capture
+from dezero.tracing import watcher
 
 _MOST_VARIANTS = 16
 _MOST_RETRIES = 3  # carried state can take a step or two to settle into its pattern
@@ -53,7 +56,7 @@ class _Variant:
     hidden: list[Variable] = field(default_factory=list)  # used, but not found by searching
 
 
-class Tape:
+class Tape(Wrapper):
     """`step`, with the same arguments and results, but replayed without running its Python.
 
     The first two or three calls with each kind of arguments are real steps that are recorded. Any
@@ -70,7 +73,7 @@ class Tape:
                 f"Tape was given a {type(step).__name__}. Give the function that takes one step, "
                 "without calling it: Tape(step)."
             )
-        if fuse and not compiling.available():
+        if fuse and not jit.available():
             raise ImportError(
                 'fuse=True needs Numba 0.62 or later. Run `pip install ".[fast]"` in dezero\'s '
                 "checkout, or leave fuse out to replay on NumPy alone."
@@ -85,7 +88,7 @@ class Tape:
         self._last_change = "the kind of its arguments"
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        if Config._watcher:  # an outer tape, or detect_anomaly, must see the real calls
+        if watcher.current():  # an outer tape, or detect_anomaly, must see the real calls
             return self._step(*args, **options)
         with self._lock:
             arguments = Arguments(args, options, self._reached)
@@ -127,14 +130,14 @@ class Tape:
         return None, []
 
     def _record(self, args: tuple[Any, ...], options: Any, variant: _Variant | None) -> Any:
-        roots = [("an argument", x) for x in trees.fixed_values((args, options))]
+        roots = [("an argument", x) for x in signature.fixed_values((args, options))]
         roots += [(x.name or "a Variable", x) for x in (variant.hidden if variant else ())]
         capture = Capture(self._step, roots)
         # A Variable that the step can reach by itself is no mere data, even as an argument.
         self._reached.update(capture.before.variables)
         arguments = Arguments(args, options, self._reached)
         # Preparing for fusion takes longer, and a first recording is seldom one that is kept.
-        fusing = self._calls > 0 and self._fuse is not False and compiling.available()
+        fusing = self._calls > 0 and self._fuse is not False and jit.available()
         result = capture.run(arguments, fusing)
 
         self._calls += 1
@@ -162,17 +165,17 @@ class Tape:
         # Variables that both used, and that the search missed: weights behind an iterator, say.
         lasting = new.variables().keys() & old.variables().keys() - new.reached
         variant.hidden += [x for identity, x in new.variables().items() if identity in lasting]
-        difference = agreement.different_work(old, new)
+        difference = comparison.different_work(old, new)
         if difference and variant.retries < _MOST_RETRIES:
             variant.retries += 1
             return
-        difference = difference or agreement.different_constants(old, new)
+        difference = difference or comparison.different_constants(old, new)
         if difference:
             raise TapeError(difference)
         if lasting:  # they must be guarded, so record once more
             return
 
-        held = agreement.held(old, new)
+        held = comparison.held(old, new)
         # An array that the step made with NumPy becomes a constant, so its sources must not change.
         made = [to_host(x.array) for value, x in new.recording.outside.items() if value not in held]
         if any(a.size > _LARGE or (a.size > 1 and (a != a.flat[0]).any()) for a in made):

@@ -12,7 +12,7 @@ import dezero.layers as L
 from dezero import Function, Parameter, Variable
 from dezero.calculus import functional_call, hessian, jacobian, recompute
 from dezero.models import MLP, Sequential
-from dezero.watcher import Watcher
+from dezero.tracing.watcher import Watcher
 from tests.derivatives import check_derivatives
 
 
@@ -209,5 +209,7 @@ def test_a_watcher_sees_the_work_twice_and_the_effects_once():
     model = Sequential(L.BatchNorm(), F.tanh, L.Dropout())
     with Names():
         recompute(model, np.random.randn(4, 2)).backward()
-    counts = [names.count(name) for name in ("BatchNorm", "Tanh", "DropoutMask", "Track")]
-    assert counts == [2, 2, 1, 2]  # one Track for the mean, and one for the variance
+    counts = [
+        names.count(name) for name in ("BatchNorm", "Tanh", "DropoutMask", "UpdateRunningStat")
+    ]
+    assert counts == [2, 2, 1, 2]  # one update for the mean, and one for the variance

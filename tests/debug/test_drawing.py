@@ -10,7 +10,7 @@ import dezero
 import dezero.functions as F
 import dezero.layers as L
 from dezero import Parameter, Variable, draw
-from dezero.debug.labels import COLOURS, describe
+from dezero.debug.dot import COLOURS, describe
 from dezero.models import MLP, Sequential
 from tests.debug.pictures import AWKWARD_NAMES, needs_dot, neuron, texts
 

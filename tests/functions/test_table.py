@@ -22,7 +22,16 @@ needs_torch = pytest.mark.skipif(torch is None, reason="PyTorch is not installed
 NOT_OPERATIONS = {
     *("backward", "cleargrad", "set_creator", "unchain", "unchain_backward", "to_cpu", "to_gpu"),
     *("data", "shape", "ndim", "size", "dtype"),
-    *("__init__", "__len__", "__float__", "__bool__", "__array__", "__repr__", "__getstate__"),
+    *(
+        "__init__",
+        "__len__",
+        "__float__",
+        "__bool__",
+        "__array__",
+        "__repr__",
+        "__getstate__",
+        "__setstate__",
+    ),
     *("matmaul", "__format__", "__array_ufunc__", "__array_function__"),
 }
 

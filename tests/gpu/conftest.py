@@ -3,7 +3,7 @@
 import pytest
 
 import dezero
-from dezero import devices
+from dezero.backend import devices
 from tests.gpu import real, standin
 
 

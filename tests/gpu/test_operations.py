@@ -8,7 +8,7 @@ import dezero
 import dezero.functions as F
 from dezero import DataLoader, Variable, cuda
 from dezero.datasets import ArrayDataset
-from dezero.functions.arranging import unstack
+from dezero.functions.shape import unstack
 from tests.gpu.traffic import assert_same, there, traffic
 
 

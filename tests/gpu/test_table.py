@@ -19,11 +19,11 @@ def constants_go_along(monkeypatch):
     """The rows of these operations bring running averages or a mask, which a user would move."""
 
     def placing(f):
-        def placed(x, *rest):
+        def to_device(x, *rest):
             xp = cuda.get_array_module(x)
             return f(x, *[xp.asarray(a) if isinstance(a, np.ndarray) else a for a in rest])
 
-        return placed
+        return to_device
 
     for name in ("attention", "batch_norm"):
         monkeypatch.setattr(F, name, placing(getattr(F, name)))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from numpy.testing import assert_allclose
 
 from dezero import Variable, cuda
-from dezero.devices import on_gpu
+from dezero.backend.devices import on_gpu
 from tests.gpu import real, standin
 
 

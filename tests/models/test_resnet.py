@@ -6,14 +6,13 @@ from numpy.testing import assert_allclose
 
 import dezero
 from dezero import models
-from dezero.layers import Layer
 from dezero.storage.keys import index
 
 NORM = "gamma", "beta", "avg_mean", "avg_var"
 
 
 def named(model):
-    return {slot.keys[0]: slot.param for slot in index(model, Layer)[0]}
+    return {slot.keys[0]: slot.param for slot in index(model)[0]}
 
 
 def block_names(count):

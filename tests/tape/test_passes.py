@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Function, Tape, Variable
-from dezero.tape import threads
-from dezero.tape.memory import _Block
+from dezero.tape.passes.memory_planning import _Block
+from dezero.tape.runtime import threads
 from tests.tape.twins import batches, both_ways, check, classifier, needs_numba
 
 

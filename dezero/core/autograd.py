@@ -1,0 +1,128 @@
+"""Backpropagation: the chain rule, applied to a graph from its result back to its leaves.
+
+`sweep` walks the graph and calls each Function's `backward`. That is all that a second derivative
+needs, because `backward` computes with Variables:
+
+    x = Variable(3.0)
+    y = x * x                                   # one node, Mul, with the inputs (x, x)
+    (gx,) = grad(y, [x], create_graph=True)     # 6
+    (gxx,) = grad(gx, [x])                      # 2
+
+The first sweep starts from gy = 1. `Mul.backward` returns gy * x for each input, and the sweep adds
+the two: gx = 1 * x + 1 * x. With `create_graph=True`, these three operations are linked like any
+others, so gx has its own graph, which leads to x. The second sweep walks that graph: 1 + 1 = 2.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from operator import attrgetter
+from typing import Any
+
+from dezero.core import checks, convert, ops
+from dezero.core.config import BackwardPass, Config
+from dezero.core.function import Function
+from dezero.core.variable import Operand, Variable
+
+
+def grad(
+    y: Variable,
+    xs: Variable | Iterable[Variable],
+    gy: Operand | None = None,
+    create_graph: bool = False,
+) -> list[Variable]:
+    """The gradients of `y` with respect to each of `xs`. No `.grad` is changed.
+
+    The pass starts from `gy`, or from ones, which differentiates the sum of y. An x that y does not
+    depend on gets zeros. With `create_graph`, the results can be differentiated again.
+    """
+    y, xs = convert.lift(y), checks.targets([xs] if isinstance(xs, Variable) else xs)
+    targets = set(xs)
+    with BackwardPass(create_graph):  # sets Config.enable_backprop = create_graph
+        seed, in_use = convert.seed(y, gy)
+        grads = {x: gx for x, gx in sweep({y: seed}, targets) if x in targets}
+        checks.check_grad_graph(y, targets, found=bool(grads))
+        return [
+            convert.owned_copy(grads[x], in_use) if x in grads else convert.zeros_like(x)
+            for x in xs
+        ]
+
+
+def sweep(
+    grads: dict[Variable, Variable], targets: Collection[Variable] | None = None
+) -> Iterator[tuple[Variable, Variable]]:
+    """Yield each Variable between the results and the targets, with its complete gradient.
+
+    `grads` starts with the gradient of each result, and holds the partial sums as we go.
+    Without targets, the sweep goes to every leaf that requires a gradient.
+    """
+    run_backward = Config._watcher.backward if Config._watcher else input_gradients
+    for f, needs in reversed(plan(grads, targets)):
+        # Every node that uses f's outputs is newer than f, and so has been visited. Their gradients
+        # are therefore complete, and removing them from `grads` frees their memory early.
+        gys: list[Variable | None] = []
+        reached = False
+        for reference in f.outputs:
+            y, gy = reference(), None
+            if y in grads and y.creator is f:  # y may be unused, or cut from f by y.unchain()
+                gy, reached = grads.pop(y), True
+                yield y, gy
+            gys.append(gy)
+
+        if reached:
+            f.needs = needs
+            for x, gx in run_backward(f, gys):
+                # Not `+=`: Add.backward, for example, gives the same gx to both of its inputs.
+                grads[x] = grads[x] + gx if x in grads else gx
+    yield from grads.items()  # only leaves and targets remain
+
+
+def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
+    """Call `f.backward`, and pair each input that needs a gradient with that gradient."""
+    gxs = f.backward(*gys) if len(gys) == 1 else f.backward(*convert.none_to_zeros(f, gys))
+    if not isinstance(gxs, (tuple, list)):
+        gxs = (gxs,)
+    if len(gxs) != len(f.inputs):
+        checks.check_gradient_count(f, len(gxs))
+
+    pairs = []
+    for x, gx, needed in zip(f.inputs, gxs, f.needs):
+        if needed and gx is not None:
+            if not isinstance(gx, Variable) or gx._data.shape != x._data.shape:
+                # If forward broadcast x, each element had several uses, whose gradients add up.
+                gx = checks.checked_gradient(f, x, gx)
+                gx = gx if gx.shape == x.shape else ops.sum_to(gx, x.shape)
+            pairs.append((x, gx))
+    return pairs
+
+
+def plan(
+    ys: Iterable[Variable], targets: Collection[Variable] | None = None
+) -> list[tuple[Function, list[bool]]]:
+    """The nodes between the targets and ys, oldest first, each with its value of `needs`."""
+    if targets is None:
+        return [(f, [x.requires_grad for x in f.inputs]) for f in ancestors(ys)]
+    on_a_path: dict[Function, list[bool]] = {}
+    for f in ancestors(ys, after=oldest_serial(targets)):
+        needs = [x.creator in on_a_path or x in targets for x in f.inputs]
+        if any(needs):
+            on_a_path[f] = needs
+    return list(on_a_path.items())
+
+
+def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
+    """The nodes that ys were computed with, oldest first, whose serial number is above `after`.
+
+    A node is newer than the creators of its inputs, so this is a topological order.
+    """
+    found: set[Function] = set()
+    pending = list(ys)  # a loop instead of recursion, so that a graph can be of any depth
+    while pending:
+        f = pending.pop().creator
+        if f is not None and f not in found and f._serial > after:
+            found.add(f)
+            pending += f.inputs
+    return sorted(found, key=attrgetter("_serial"))
+
+
+def oldest_serial(targets: Collection[Variable]) -> int:
+    """No node up to this number depends on a target, so `grad` need not search a long history."""
+    return min((x.creator._serial if x.creator else -1 for x in targets), default=-1)

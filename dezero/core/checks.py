@@ -1,0 +1,201 @@
+"""The core's checks and error messages, kept here so that the other files read without them."""
+
+import inspect
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from numpy.exceptions import AxisError
+
+from dezero import frames
+from dezero.backend import on_gpu
+from dezero.core import autograd
+from dezero.core.config import Config
+from dezero.core.variable import Variable
+
+BROADCASTING = (
+    "Shapes are lined up from the right, and each pair of sizes must be equal or hold a 1: "
+    "reshape an input so that they do."
+)
+PRODUCT = (
+    "The left input's last axis must be as long as the right one's second to last (or only) axis, "
+    "and leading axes must broadcast: transpose or reshape one. To scale by a number, use *."
+)
+RESHAPING = "Give a shape with as many elements as the input; one size may be -1."
+AXES = "Name axes that the input has, each once: from 0 to ndim - 1, or from -1 for the last."
+INDEXING = "Index with integers, slices, or integer or boolean arrays that fit the axes."
+MOVING = (
+    "Put both on one device: a Variable, a model or a loader with to_gpu() or to_cpu(), an array "
+    "with dezero.cuda.as_cupy or as_numpy."
+)
+
+
+class MissingGraph(NamedTuple):
+    """Why a Variable that depends on others has no graph, as messages for the user."""
+
+    error: str  # if it is differentiated
+    warning: str | None = None  # if it is used in something that is differentiated
+
+
+NO_GRAD = MissingGraph(
+    "This result cannot be differentiated, because it comes from a value that was computed without "
+    "a graph. Compute it outside no_grad(). If that is meant to be fixed, wrap it in "
+    "dezero.constant."
+)
+NO_CREATE_GRAPH = MissingGraph(
+    "This result cannot be differentiated, because it comes from a gradient that was taken without "
+    "a graph. Take it with create_graph=True. If that is meant to be fixed, wrap it in "
+    "dezero.constant.",
+    "This result depends on a gradient that was taken without create_graph=True, and that counts "
+    "as a constant here. Take it with create_graph=True, or, if it is meant to be fixed, wrap it "
+    "in dezero.constant.",
+)
+
+
+def require_graph(y: Variable) -> None:
+    if y._missing_graph:
+        raise RuntimeError(y._missing_graph.error)
+
+
+def check_leaves(leaves: Sequence[Variable]) -> None:
+    """Warn if a missing graph has stopped a backward pass early."""
+    reasons = [x._missing_graph for x in leaves if x._missing_graph]
+    if reasons and not _warn_of(reasons) and len(reasons) == len(leaves):
+        frames.warn(
+            "This backward pass reached only values that were computed under no_grad(), and so no "
+            "parameter. Compute them outside no_grad(). To differentiate with respect to such a "
+            "value itself, start from Variable(value.data)."
+        )
+
+
+def check_grad_graph(y: Variable, targets: Collection[Variable], found: bool) -> None:
+    """Raise or warn if a missing graph may hide a path from y to the targets of `grad`."""
+    if targets and not found:
+        for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
+            require_graph(x)
+    nodes = autograd.ancestors([y], after=autograd.oldest_serial(targets))
+    _warn_of(
+        [x._missing_graph for f in nodes for x in f.inputs if x._missing_graph and x not in targets]
+    )
+
+
+def _warn_of(reasons: Sequence[MissingGraph]) -> bool:
+    for reason in reasons:
+        if reason.warning:
+            frames.warn(reason.warning)
+            return True
+    return False
+
+
+def listed(arrays: Sequence[Any]) -> str:
+    """The shapes of some arrays or Variables, for a message."""
+    return " and ".join("None" if x is None else str(x.shape) for x in arrays)
+
+
+def in_forward(error: Exception, f: Any, arrays: Sequence[Any]) -> Exception:
+    """`error`, now naming the Function that it came from and the shapes that it was given."""
+    name = getattr(f, "_operation", type(f).__name__)  # a check is named after its caller
+    if mixed := _mixed_devices(name, f, arrays):
+        return mixed.with_traceback(error.__traceback__)
+    where = f"{name} failed on input of shape {listed(arrays)}"
+    if type(error) in (ValueError, IndexError, AxisError):
+        message = f"{where}: {str(error).rstrip(' .')}. {f._remedy}".rstrip()
+        return type(error)(message).with_traceback(error.__traceback__)
+    error.add_note(where)  # we cannot know how to build another exception of this type
+    return error
+
+
+def _mixed_devices(name: str, f: Any, arrays: Sequence[Any]) -> TypeError | None:
+    """CuPy has many different errors for host arrays. This one says which input was where."""
+    positions = range(len(arrays))
+    gpu = [i for i in positions if on_gpu(arrays[i])]
+    allowed = [*gpu, *positions[f._host_inputs]]
+    host = [i for i in positions if arrays[i] is not None and i not in allowed]
+    if not (gpu and host):
+        return None
+    parameters = inspect.signature(f.forward).parameters.values()
+    names = [f"{p.name}, " for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    names += [""] * len(arrays)
+    first, second = (f"input {i} ({names[i]}shape {arrays[i].shape})" for i in (host[0], gpu[0]))
+    return TypeError(f"{name} got {first} on the CPU, but {second} on the GPU. {MOVING}")
+
+
+def check_seed(gy: Any, y: Any) -> None:
+    if gy.shape != y.shape:
+        raise ValueError(
+            f"The starting gradient has shape {gy.shape}, but the result has shape {y.shape}. "
+            "Give one of the result's shape, or none to start from ones."
+        )
+    if on_gpu(gy._data) != on_gpu(y._data):
+        raise TypeError(f"The starting gradient is not on the result's device. {MOVING}")
+
+
+def not_numbers(data: Any) -> TypeError:
+    return TypeError(
+        f"A Variable holds an array of numbers, and this {type(data).__name__} is not one. "
+        "Give an array, a number, or equally long lists of numbers."
+    )
+
+
+def nested_variable() -> TypeError:
+    return TypeError(
+        "A Variable cannot hold other Variables: that would cut them from their graph. Use a "
+        "Variable as it is, join several with F.stack, or take its .data to cut the graph on "
+        "purpose. A Function's forward takes and returns arrays."
+    )
+
+
+def masked_array() -> TypeError:
+    return TypeError(
+        "A Variable cannot hold a masked array: the mask would be lost. Give array.filled(0), and "
+        "select with F.where."
+    )
+
+
+def no_result(f: Any) -> TypeError:
+    return TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
+
+
+def targets(xs: Iterable[Variable]) -> list[Variable]:
+    """The second argument of `grad` as a list, after a check that each can have a gradient."""
+    xs = list(xs)
+    for position, x in enumerate(xs):
+        if not (isinstance(x, Variable) and x.requires_grad):
+            raise TypeError(
+                f"grad: xs[{position}] is a constant or a bare array, and those have no gradient. "
+                "Wrap the data in Variable(...) before computing y from it."
+            )
+    return xs
+
+
+def checked_gradient(f: Any, x: Any, gx: Any) -> Variable:
+    """What `f.backward` returned for x, as a Variable, after a check of its shape."""
+    if not isinstance(gx, Variable):
+        if Config.enable_backprop:
+            raise TypeError(
+                f"{type(f).__name__}.backward returned an array, which create_graph=True cannot "
+                "differentiate. Compute with gy and self.inputs themselves, not with their .data."
+            )
+        gx = Variable(gx)
+    check_gradient_shape(f, x, gx)
+    return gx  # type: ignore[no-any-return]
+
+
+def check_gradient_shape(f: Any, x: Any, gx: Any) -> None:
+    if not f._broadcasts and gx.shape != x.shape:
+        raise ValueError(
+            f"{type(f).__name__}.backward returned a gradient of shape {gx.shape} for input "
+            f"{f.inputs.index(x)}, which has shape {x.shape}. A gradient has its input's shape: "
+            "if forward broadcast that input, return F.sum_to(gx, x.shape)."
+        )
+
+
+def check_gradient_count(f: Any, count: int) -> None:
+    """Too many gradients are an error. Too few only warn: the book omits those of labels."""
+    message = (
+        f"{type(f).__name__}.backward returned {count} gradient(s) for {len(f.inputs)} input(s). "
+        "Return one for each input, in order, with None for those that have no gradient."
+    )
+    if count > len(f.inputs):
+        raise ValueError(message)
+    if any(need and x.dtype.kind == "f" for x, need in zip(f.inputs[count:], f.needs[count:])):
+        frames.warn(message)

@@ -1,0 +1,158 @@
+"""Conversions at the edge of the graph: what goes into a Variable, and what users get back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dezero import backend, pytree
+from dezero.backend import ArrayProxy, on_gpu, to_device, xp
+from dezero.core import checks, ops
+from dezero.core.config import Config
+from dezero.core.variable import Operand, Variable
+
+if TYPE_CHECKING:
+    from dezero.core.function import Function
+
+NUMBERS = (int, float, np.integer, np.floating)
+_WITHOUT_DEVICE = (tuple, list, range, complex, np.generic)
+
+
+def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
+    """`x` as an input of an operation: a Variable as it is, and anything else as a constant.
+
+    A number takes the device and dtype of the other operands, its `partners`, so that `0.5 * x`
+    does not widen a float32.
+    """
+    if isinstance(x, Variable):
+        return x
+    if not isinstance(x, NUMBERS):
+        result = new_constant(x)
+        if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
+            result._data = to_device(result._data, gpu=True)
+        return result
+    number = x.item() if isinstance(x, np.number) else x
+    dtype: Any = type(number)
+    on_host = True
+    for partner in partners:
+        if partner is x:
+            continue
+        array = partner._data if isinstance(partner, Variable) else partner
+        if type(array) is not np.ndarray:
+            if not hasattr(array, "dtype") or isinstance(array, np.number):
+                continue
+            on_host = on_host and not on_gpu(array)
+        if array.dtype.kind == "f":
+            dtype = array.dtype
+            break
+        if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
+            dtype = array.dtype
+    data = np.asarray(number, dtype)
+    result = Variable(data if on_host else to_device(data, gpu=True))
+    result.requires_grad = False
+    return result
+
+
+def _fits(number: Any, dtype: Any) -> bool:
+    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+
+
+def as_variable(obj: Any) -> Variable:
+    """`obj` if it is a Variable, or else a new Variable on it, which requires a gradient."""
+    return obj if isinstance(obj, Variable) else Variable(obj)
+
+
+def as_array(x: Any, array_module: Any = np) -> Any:
+    """A scalar as a 0-d array; anything else as it is."""
+    return array_module.array(x) if np.isscalar(x) else x
+
+
+def setup_variable() -> None:
+    """Do nothing. The book attaches the operators here; ours are ordinary methods."""
+
+
+def new_constant(data: Any) -> Variable:
+    result = Variable(data)
+    result.requires_grad = False
+    return result
+
+
+def zeros_like(x: Variable) -> Variable:
+    """A constant of zeros, with the shape, dtype and device of x."""
+    return new_constant(xp.zeros_like(x._data))
+
+
+def as_data(data: Any) -> Any:
+    """What a Variable holds for `data`: an array of numbers on either device, or None."""
+    if isinstance(data, np.number):  # what NumPy computes from 0-d arrays
+        return np.asarray(data)
+    if data is None:
+        return None
+    if isinstance(data, ArrayProxy):
+        return data.concrete
+    if on_gpu(data):
+        return data
+    if hasattr(data, "mask") and hasattr(data, "filled"):
+        raise checks.masked_array()
+    if pytree.leaves(data, Variable):
+        raise checks.nested_variable()
+    try:
+        array = xp.asarray(data)
+    except ValueError as error:
+        raise checks.not_numbers(data) from error
+    if array.dtype.kind not in "biufc":
+        raise checks.not_numbers(data)
+    return array
+
+
+def outputs(f: Function, ys: Any) -> list[Variable]:
+    """The outputs of f, for a `forward` that has returned anything but one NumPy array."""
+    if ys is None:
+        raise checks.no_result(f)
+    if not isinstance(ys, (tuple, list)):
+        return [Variable(ys)]
+    if f._num_saved:
+        ys, f._saved = ys[: -f._num_saved], [new_constant(y) for y in ys[-f._num_saved :]]
+    results = [Variable(y) for y in ys]
+    if len(results) > 1:  # an unused output may be freed before `none_to_zeros` needs its shape
+        f._layouts = [((), None) if y._data is None else (y.shape, y.dtype) for y in results]
+    return results
+
+
+def none_to_zeros(f: Function, gys: list[Variable | None]) -> list[Variable]:
+    """The gradients of several outputs, with zeros for those that were not used."""
+    return [
+        new_constant(backend.zeros(f.inputs[0]._data, *layout)) if gy is None else gy
+        for gy, layout in zip(gys, f._layouts)
+    ]
+
+
+def seed(y: Variable, gy: Operand | None) -> tuple[Variable, set[int]]:
+    """The gradient that a backward pass starts from, and the ids of the caller's arrays in it."""
+    if gy is None:
+        # Integers get int64, since a gradient can be negative or large where y cannot.
+        ones = xp.empty_like(y._data, None if y.dtype.kind in "fc" else np.int64)
+        ones.fill(1)
+        return new_constant(ones), set()
+    gy = lift(gy, [y])
+    checks.check_seed(gy, y)
+    if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
+        gy = gy * xp.ones_like(y._data, y.dtype if y.dtype.kind in "fc" else np.int64, shape=())
+    return gy, {id(gy._data)}
+
+
+def owned_copy(gx: Variable, in_use: set[int]) -> Variable:
+    """Return a gradient that is safe to modify, copying it if it is aliased.
+
+    `in_use` holds the ids of the arrays that the user has already, and gains the result's.
+    """
+    if Config.enable_backprop:
+        return ops.Copy()(gx)
+    if gx.creator or gx._data.base is not None or id(gx._data) in in_use:
+        gx = ops.Copy()(gx)
+    in_use.add(id(gx._data))
+    # Differentiating it must give an error or a warning, never a silent zero.
+    gx.requires_grad, gx._missing_graph = True, checks.NO_CREATE_GRAPH
+    return gx

@@ -1,0 +1,122 @@
+"""Function: one operation, and one node of the computational graph. Start reading here.
+
+A Variable holds an array. Calling a Function on Variables computes new ones, and links them:
+
+    x  <--inputs--  f  <--creator--  y          after y = f(x)
+
+The one idea of dezero is that `forward` works on arrays, but `backward` works on Variables:
+
+    class Square(Function):
+        def forward(self, x):                   # x is an array
+            return x * x
+
+        def backward(self, gy):                 # gy is a Variable
+            return gy * 2 * self.inputs[0]      # each * calls another Function, Mul
+
+So computing a gradient can extend the graph, and the gradient can then be differentiated like any
+other Variable. `autograd.py` shows how.
+
+Names: x is an input and y an output. gx and gy are the gradients of the final result with respect
+to x and y.
+"""
+
+import copy
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+from weakref import ref
+
+from dezero.backend import ARRAY_TYPES
+from dezero.core import checks, convert
+from dezero.core.config import Config
+from dezero.core.variable import Operand, Variable
+
+serials = itertools.count()  # numbers the nodes of all graphs in order of creation
+
+
+class Function:
+    """One application of an operation. Subclass it, and call it as `Square()(x)`.
+
+    `forward` takes arrays, and returns an array or a tuple of arrays. `backward` takes a gradient
+    for each output and returns a gradient (or None) for each input, all as Variables.
+    Pass every value that varies as an input, and only fixed settings to the constructor.
+    """
+
+    inputs: Sequence[Variable] = ()
+    outputs: Sequence[Callable[[], Variable]] = ()  # weak references: write self.outputs[0]()
+    needs: Sequence[bool] = ()  # during `backward`, which of the inputs need a gradient
+    generation = 0  # the depth in the graph, for the book's programs; the engine does not use it
+
+    def forward(self, *xs: Any, **_: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
+
+    def backward(self, *gys: Any, **_: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a backward method.")
+
+    def __call__(self, *operands: Operand | None) -> Variable:
+        """Run `forward`, and link the graph. Several outputs are returned as a list."""
+        if Config._watcher:  # a tool, such as a debugger, observes the call and then comes back
+            return Config._watcher.call(self, operands)  # type: ignore[no-any-return]
+        if self.inputs:  # this instance is already a node, and each call needs its own
+            self = copy.copy(self)
+
+        inputs, xs, requires_grad = [], [], False
+        for x in operands:
+            if not isinstance(x, Variable):
+                x = convert.lift(x, operands)  # a number or a bare array becomes a constant
+            inputs.append(x)
+            xs.append(x._data)
+            requires_grad = requires_grad or x.requires_grad
+
+        try:
+            ys = self.forward(*xs)
+        except Exception as error:
+            raise checks.in_forward(error, self, xs) from None
+        outputs = [Variable(ys)] if isinstance(ys, ARRAY_TYPES) else convert.outputs(self, ys)
+
+        if not (requires_grad and self._differentiable):
+            for y in outputs:
+                y.requires_grad = False  # a constant
+        elif Config.enable_backprop:
+            self._link(inputs, outputs)
+        else:
+            for y in outputs:
+                y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
+        return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
+
+    def _link(self, inputs: list[Variable], outputs: list[Variable]) -> None:
+        """Become the node of the graph between `inputs` and `outputs`."""
+        generation, references = 0, []
+        for x in inputs:
+            if x.generation > generation:
+                generation = x.generation
+        for y in outputs:
+            y.creator, y.generation = self, generation + 1
+            references.append(ref(y))  # a strong one would form a cycle, which delays freeing
+        self.inputs, self.generation = inputs, generation
+        self.outputs = references  # type: ignore[assignment]
+        self._serial, self._in_backward = next(serials), Config._in_backward
+
+    # The rest serves built-in operations and tools. A first reading can go on to autograd.py.
+
+    _differentiable = True  # if False, the outputs are constants, as for x < 0
+    _broadcasts = False  # if True, the engine sums each gradient back to its input's shape
+    _num_saved = 0  # this many of forward's last results go to `_saved`, instead of being outputs
+    _saved: Sequence[Variable] = ()
+    _layouts: Sequence[tuple[Any, Any]] = ()  # the shape and dtype of each of several outputs
+    _remedy = ""  # advice to add to an error in `forward`
+    _host_inputs = slice(0)  # the inputs that may be on the CPU while the others are on the GPU
+    _traceable = False
+
+    def __init_subclass__(cls, traceable: bool = False, **options: Any) -> None:
+        # Not inherited: a subclass may override `forward` with one that breaks the rules.
+        super().__init_subclass__(**options)
+        cls._traceable = traceable  # `extend.is_traceable` lists those rules
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy or a pickle has the settings only, and is not part of any graph.
+        return {name: value for name, value in vars(self).items() if name not in NODE_FIELDS}
+
+
+NODE_FIELDS = {"inputs", "outputs", "needs", "generation"}
+NODE_FIELDS |= {"_serial", "_in_backward", "_saved", "_layouts"}

@@ -1,0 +1,112 @@
+"""Scaled dot-product attention."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, arange_like, xp
+from dezero.core import NonDifferentiable, Operand, Variable, lift
+from dezero.functions.elementwise import AsType, floating
+from dezero.functions.fused import Fused
+from dezero.functions.selection import where
+from dezero.functions.shape import swapaxes
+from dezero.functions.softmax import Softmax
+
+
+def _weights(scores: Array) -> Array:
+    """The softmax of each row, in place. A row that is all -inf becomes zeros."""
+    top = scores.max(-1, keepdims=True)
+    empty = top == -math.inf
+    scores -= xp.where(empty, 0, top)
+    xp.exp(scores, out=scores)
+    scores *= 1 / (scores.sum(-1, keepdims=True) + empty)
+    return scores
+
+
+class MaskedSoftmax(Softmax, traceable=True):
+    """Softmax's backward has y as a factor, so a row of zeros has zero derivatives throughout."""
+
+    def forward(self, x: Array) -> Array:
+        return _weights(x.copy())
+
+
+class Attention(Fused, traceable=True):
+    """softmax(q kᵀ / sqrt(d) + bias) v. The bias, if there is one, is the fourth input."""
+
+    _num_saved = 1
+    _broadcasts = True
+
+    def plain(self, q: Variable, k: Variable, v: Variable, *bias: Variable) -> Variable:
+        scores = q @ swapaxes(k, -1, -2) / math.sqrt(q.shape[-1])
+        return MaskedSoftmax(-1)(sum(bias, scores)) @ v
+
+    def forward(self, q: Array, k: Array, v: Array, *bias: Array) -> tuple[Any, Array]:
+        scores = (q * (1 / math.sqrt(q.shape[-1]))) @ k.swapaxes(-1, -2)
+        p = _weights(sum(bias, scores))
+        return p @ v, p
+
+    def gradients(self, gy: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
+        q, k, v, *_, p = arrays
+        gscores = gy @ v.swapaxes(-1, -2)
+        gscores -= (gscores * p).sum(-1, keepdims=True)
+        gscores *= p
+        scale = 1 / math.sqrt(q.shape[-1])
+        gq = gscores @ k * scale if needs[0] else None
+        gk = gscores.swapaxes(-1, -2) @ q * scale if needs[1] else None
+        gv = p.swapaxes(-1, -2) @ gy if needs[2] else None
+        return gq, gk, gv, gscores
+
+
+class Causal(NonDifferentiable, traceable=True):
+    """For each query, which keys are not later than it. The last query is at the last key."""
+
+    def forward(self, q: Array, k: Array) -> Any:
+        queries, keys = q.shape[-2], k.shape[-2]
+        return arange_like(q, keys) <= arange_like(q, queries)[:, None] + (keys - queries)
+
+
+def attention(
+    q: Operand, k: Operand, v: Operand, mask: Operand | None = None, causal: bool = False
+) -> Variable:
+    """softmax(q kᵀ / sqrt(d)) v, for q (..., queries, d), k (..., keys, d) and v (..., keys, e).
+
+    Leading axes broadcast. `mask` broadcasts to (..., queries, keys): a boolean one attends where
+    it is True, and one of floats is added to the scores. `causal` hides later keys from each
+    query; if there are fewer queries than keys, they are the last positions. A query that can see
+    no key gives zeros.
+    """
+    q, k, v = floating(q), floating(k), floating(v)
+    bias = None if mask is None else lift(mask)
+    _check(q, k, v, bias)
+    hidden = lift(-math.inf, [q])
+    if bias is not None and bias.dtype == bool:
+        bias = where(bias, 0, hidden)
+    elif bias is not None and bias.dtype != q.dtype and not bias.requires_grad:
+        bias = AsType(q.dtype)(bias)  # np.zeros((n, n)) should not widen a float32 model
+    if causal:
+        bias = where(Causal()(q, k), 0 if bias is None else bias, hidden)
+    return Attention()(q, k, v) if bias is None else Attention()(q, k, v, bias)
+
+
+def _check(q: Variable, k: Variable, v: Variable, mask: Variable | None) -> None:
+    if mask is not None and mask.dtype.kind not in "bf":
+        raise TypeError(
+            f"attention: the mask is {mask.dtype}, which could be meant to select or to add. Give "
+            "booleans, as in mask == 1, or floats to add to the scores."
+        )
+    try:
+        (*_, queries, d), (*_, keys, _) = q.shape, k.shape
+        scores = (*np.broadcast_shapes(q.shape[:-2], k.shape[:-2], v.shape[:-2]), queries, keys)
+        masked = np.broadcast_shapes(scores, () if mask is None else mask.shape)
+        fits = d == k.shape[-1] and v.shape[-2:-1] == (keys,) and masked[-2:] == scores[-2:]
+    except ValueError:
+        fits = False
+    if not (fits and d and keys):
+        raise ValueError(
+            f"attention: the shapes do not fit: q is {q.shape}, k is {k.shape}, v is {v.shape}"
+            f"{'' if mask is None else f', the mask is {mask.shape}'}. Give q (..., queries, d), "
+            "k (..., keys, d), v (..., keys, e) and a mask (..., queries, keys), with at least one "
+            "key, and leading axes that broadcast."
+        )

@@ -1,0 +1,240 @@
+"""Loss functions and accuracy. Scores for several classes have the classes on the last axis."""
+
+import math
+import warnings
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, arange_like, index_bounds, xp
+from dezero.core import (
+    Broadcasting,
+    Config,
+    Function,
+    Grads,
+    Mask,
+    NonDifferentiable,
+    Operand,
+    ScaledMul,
+    Variable,
+    constant,
+    lift,
+)
+from dezero.functions.activations import softplus
+from dezero.functions.elementwise import floating, log
+from dezero.functions.embedding import InRange, guarded
+from dezero.functions.selection import Gate, negation, where
+from dezero.functions.softmax import log_softmax, shifted, softmax
+from dezero.functions.transfer import to_device_of
+
+
+def batch_size(x: Array | Variable) -> int:
+    """The length of the first axis; a scalar is a batch of one."""
+    return len(x) if x.ndim else 1
+
+
+class MeanSquaredError(Broadcasting, traceable=True):
+    """The operation behind `F.mean_squared_error`."""
+
+    def forward(self, x0: Array, x1: Array) -> Any:
+        error = x0 - x1
+        return (error * error).sum() / batch_size(error)
+
+    def backward(self, gy: Variable) -> Grads:
+        x0, x1 = self.inputs
+        error = x0 - x1
+        gx0 = ScaledMul(2 / batch_size(error))(gy, error)
+        return gx0, -gx0 if self.needs[1] else None
+
+
+def mean_squared_error(x0: Operand, x1: Operand) -> Variable:
+    """The sum of squared differences, divided by the batch size (not by the number of elements)."""
+    return MeanSquaredError()(*compared(x0, x1))
+
+
+def compared(x0: Operand, x1: Operand) -> tuple[Variable, Variable]:
+    """Predictions and targets in floating point, after a look at their shapes."""
+    x0, x1 = lift(x0, [x1]), lift(x1, [x0])
+    if x0.shape != x1.shape:
+        pairs = list(zip_longest(x0.shape[::-1], x1.shape[::-1], fillvalue=1))
+        if any(m == 1 < n for m, n in pairs) and any(n == 1 < m for m, n in pairs):
+            shape = tuple(map(max, pairs[::-1]))
+            warnings.warn(
+                f"mean_squared_error broadcast shapes {x0.shape} and {x1.shape} to {shape}, "
+                "comparing every prediction with every target. Reshape one to match the other, "
+                "as in t.reshape(-1, 1).",
+                stacklevel=3,  # the caller of mean_squared_error
+            )
+    return floating(x0, like=x1), floating(x1, like=x0)
+
+
+def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None) -> Variable:
+    """t as one integer label for each row of x, or as one weight for each element of x."""
+    t = t if isinstance(t, Variable) else constant(t)
+    rows = x.shape[:-1]
+    if x.ndim == 0 or x.size == 0:
+        raise ValueError(f"{operation}: scores of shape {x.shape} are empty. Give (N, classes).")
+    # Integers in the shape of a single row are more likely the labels of yes-or-no scores.
+    if t.shape == x.shape and x.shape[-1] > 1 and (rows or t.dtype.kind == "f"):
+        return t
+    if [n for n in t.shape if n != 1] != [n for n in rows if n != 1]:
+        raise ValueError(
+            f"{operation}: targets of shape {t.shape} do not fit scores of shape {x.shape}. The "
+            f"last axis holds the classes: give labels of shape {rows}, or probabilities of shape "
+            f"{x.shape}."
+        )
+    if t.dtype.kind not in "iu":
+        raise TypeError(
+            f"{operation}: the labels are {t.dtype}, not integers. Convert them with .astype(int), "
+            "or, for one yes-or-no output, use sigmoid_cross_entropy."
+        )
+    remedy = "Number the classes from 0, and give the model an output for each."
+    t = to_device_of(InRange(x.shape[-1], operation, "label", remedy, ignore_label)(t), x)
+    return t if t.shape == rows else t.reshape(rows)
+
+
+def _counted(t: Array, ignore_label: int | None) -> Any:
+    return xp.ones_like(t, bool) if ignore_label is None else t != ignore_label
+
+
+class OneHot(NonDifferentiable, traceable=True):
+    """For each label, a row like one of x that is 1 at the label, or all 0 if there is no such."""
+
+    def forward(self, t: Array, x: Array) -> Any:
+        return (t[..., None] == arange_like(x, x.shape[-1])).astype(x.dtype)
+
+
+class SoftmaxCrossEntropy(Function, traceable=True):
+    """The operation behind `F.softmax_cross_entropy`."""
+
+    _num_saved = 2
+
+    def __init__(self, ignore_label: int | None = None) -> None:
+        self.ignore_label = ignore_label
+
+    def forward(self, x: Array, t: Array) -> tuple[Any, ...]:
+        counted = _counted(t, self.ignore_label)[..., None]
+        z = shifted(x if self.ignore_label is None else xp.where(counted, x, 0), -1)
+        right = xp.take_along_axis(z, t[..., None] * counted, -1)
+        p = xp.exp(z, out=z)
+        total = p.sum(-1, keepdims=True)
+        p /= total
+        weight = (counted / xp.maximum(counted.sum(), 1)).astype(p.dtype)  # of each row in the mean
+        return (xp.where(counted, xp.log(total) - right, 0) * weight).sum(), p, weight
+
+    def backward(self, gy: Variable) -> Grads:
+        (x, t), (p, weight) = self.inputs, self._saved
+        if Config.enable_backprop:  # the saved p is a constant, with which the Hessian would be 0
+            p = softmax(x if self.ignore_label is None else Gate()(x, weight > 0), -1)
+        return (p - OneHot()(t, p)) * (gy * weight), None
+
+
+def _improbable(x: Array) -> Any:
+    return (x < 0) | (x > 1)
+
+
+class Probabilities(Function, traceable=True):
+    """x itself, after a check that it lies in [0, 1]."""
+
+    def __init__(self, what: str, remedy: str) -> None:
+        self.what, self._remedy = what, remedy
+
+    def forward(self, x: Array) -> Array:
+        if index_bounds.any_outside(_improbable, x):
+            first = x[_improbable(x)][0]
+            raise ValueError(f"{self.what} must lie between 0 and 1, and one is {first}")
+        return x
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy
+
+
+def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = None) -> Variable:
+    """The mean of -log softmax(x)[t] over the rows of x, whose shape is (..., classes).
+
+    t holds an integer label for each row, or has x's shape and holds probabilities. Rows labelled
+    `ignore_label` (padding) are left out of the mean; if all are, the loss is 0.
+    """
+    x = lift(x)
+    t = as_targets("softmax_cross_entropy", x, t, ignore_label)
+    if t.shape != x.shape:
+        return guarded(SoftmaxCrossEntropy(ignore_label)(x, t), t, x.shape[-1], ignore_label)
+    if ignore_label is not None:
+        raise ValueError(
+            "softmax_cross_entropy: ignore_label needs integer labels, but the targets have the "
+            f"scores' shape {x.shape}. Give labels of shape {x.shape[:-1]}."
+        )
+    t = Probabilities("softmax_cross_entropy's soft targets", "Give labels or probabilities.")(t)
+    log_p = log_softmax(x, -1)
+    return -weighted_logs(floating(to_device_of(t, x), like=log_p), log_p).sum() / math.prod(
+        x.shape[:-1]
+    )
+
+
+def weighted_logs(t: Variable, log_p: Variable) -> Variable:
+    """t * log_p, where 0 * log 0 counts as 0."""
+    ruled_out = Mask("equal")(log_p, -math.inf) * Mask("equal")(t, 0)
+    return t * Gate()(log_p, negation(ruled_out))
+
+
+class Accuracy(NonDifferentiable, traceable=True):
+    def __init__(self, ignore_label: int | None = None) -> None:
+        self.ignore_label = ignore_label
+
+    def forward(self, y: Array, t: Array) -> Any:
+        t = t.argmax(-1) if t.shape == y.shape else t
+        counted = _counted(t, self.ignore_label)
+        # argmax takes a NaN for the top score, which would let a diverged model be right.
+        right = counted & (y.argmax(-1) == t) & ~xp.isnan(y).any(-1)
+        return right.sum() / xp.maximum(counted.sum(), 1)
+
+
+def accuracy(y: Operand, t: Operand, ignore_label: int | None = None) -> Variable:
+    """The share of the rows of y whose top score is at the label, as a float64 constant.
+
+    t and `ignore_label` are as in `softmax_cross_entropy`.
+    """
+    y = lift(y)
+    return Accuracy(ignore_label)(y, to_device_of(as_targets("accuracy", y, t, ignore_label), y))
+
+
+def _binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
+    """t in x's dtype, as one target for each element of x, or one for all."""
+    t = lift(t, [x]) if isinstance(t, int | float | np.number) else lift(t)
+    same = [n for n in t.shape if n != 1] == [n for n in x.shape if n != 1]
+    stretches = t.ndim == x.ndim and all(m in (1, n) for m, n in zip(t.shape, x.shape))
+    if x.size and t.ndim != x.ndim and (same or (t.ndim == 1 and t.size == x.size)):
+        t = t.reshape(x.shape)
+    elif x.size == 0 or not (stretches or t.size == 1):
+        raise ValueError(
+            f"{operation}: targets of shape {t.shape} do not fit predictions of shape {x.shape}. "
+            "Give one target for each prediction, and at least one."
+        )
+    t = Probabilities(f"{operation}'s targets", "Give 1 for yes and 0 for no.")(t)
+    return floating(to_device_of(t, x), like=x)
+
+
+def sigmoid_cross_entropy(x: Operand, t: Operand) -> Variable:
+    """`binary_cross_entropy(sigmoid(x), t)`, but exact even where the sigmoid rounds to 0 or 1."""
+    x = floating(x)
+    t = _binary_targets("sigmoid_cross_entropy", x, t)
+    log_yes, log_no = -softplus(-x), -softplus(x)
+    return -(weighted_logs(t, log_yes) + weighted_logs(1 - t, log_no)).sum() / batch_size(x)
+
+
+def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
+    """The sum of -t log p - (1 - t) log(1 - p), divided by the batch size.
+
+    A certain prediction that is wrong has an infinite loss, since p is not clipped.
+    Prefer `sigmoid_cross_entropy`.
+    """
+    remedy = "For scores of any size, use sigmoid_cross_entropy."
+    p = Probabilities("binary_cross_entropy's predictions", remedy)(floating(lift(p)))
+    t = _binary_targets("binary_cross_entropy", p, t)
+    return -(_times_log(t, p) + _times_log(1 - t, 1 - p)).sum() / batch_size(p)
+
+
+def _times_log(t: Variable, p: Variable) -> Variable:
+    """t * log(p), where 0 * log(0) is 0 and has finite derivatives."""
+    return t * log(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))

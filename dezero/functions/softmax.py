@@ -1,0 +1,80 @@
+"""Softmax and its logarithms.
+
+Each subtracts the largest score first. That changes nothing on paper, and keeps `exp` finite.
+"""
+
+import math
+from typing import Any
+
+from dezero.backend import Array, as_float, xp
+from dezero.backend.shapes import Axis
+from dezero.core import Function, Mask, Operand, Reduction, Variable, checks
+from dezero.functions.elementwise import exp
+from dezero.functions.selection import where
+
+
+def shifted(x: Array, axis: Axis) -> Any:
+    x = as_float(x)
+    return x - x.max(axis, keepdims=True)
+
+
+class Softmax(Function, traceable=True):
+    """The operation behind `F.softmax`."""
+
+    _remedy = checks.AXES
+
+    def __init__(self, axis: Axis = 1) -> None:
+        self.axis = axis
+
+    def forward(self, x: Array) -> Any:
+        y = xp.exp(shifted(x, self.axis))
+        y /= y.sum(self.axis, keepdims=True)
+        return y
+
+    def backward(self, gy: Variable) -> Variable:
+        y = self.outputs[0]()
+        return y * (gy - (gy * y).sum(self.axis, keepdims=True))
+
+
+def softmax(x: Operand, axis: Axis = 1) -> Variable:
+    """exp(x), scaled to sum to 1 along `axis`. As in the book, that is axis 1 unless you say."""
+    return Softmax(axis)(x)
+
+
+class LogSoftmax(Softmax, traceable=True):
+    """The operation behind `F.log_softmax`."""
+
+    def forward(self, x: Array) -> Any:
+        z = shifted(x, self.axis)
+        return z - xp.log(xp.exp(z).sum(self.axis, keepdims=True))
+
+    def backward(self, gy: Variable) -> Variable:
+        y = self.outputs[0]()
+        return gy - exp(y) * gy.sum(self.axis, keepdims=True)
+
+
+def log_softmax(x: Operand, axis: Axis = 1) -> Variable:
+    """log(softmax(x)), finite even where the softmax rounds to 0."""
+    return LogSoftmax(axis)(x)
+
+
+class LogSumExp(Reduction, traceable=True):
+    def forward(self, x: Array) -> Any:
+        x = as_float(x)
+        top = x.max(self.axis, keepdims=True)
+        # Where the top is infinite it is the answer, and x - top would be NaN.
+        finite = xp.isfinite(top)
+        z = xp.where(finite, x - xp.where(finite, top, 0), 0)
+        y = top + xp.log(xp.exp(z).sum(self.axis, keepdims=True))
+        return y if self.keepdims else y.squeeze(self.axis)
+
+    def backward(self, gy: Variable) -> Variable:
+        # Where all of x is -inf, softmax would be NaN, even in a term whose gy is 0.
+        x, y = self.inputs[0], self._with_axes(self.outputs[0]())
+        x = where(Mask("equal")(y, -math.inf), 0, x)
+        return self._with_axes(gy) * softmax(x, self.axis)
+
+
+def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
+    """log(sum(exp(x))) over `axis`, or over everything, without overflow."""
+    return LogSumExp(axis, keepdims)(x)

@@ -1,0 +1,43 @@
+"""The sizes and first values of weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, devices
+from dezero.backend.shapes import Shape
+from dezero.core import Parameter
+from dezero.core.extend import is_on_gpu
+
+
+def check_sizes(layer: object, **sizes: Any) -> None:
+    """Refuse a size that is not a positive integer."""
+    for name, size in sizes.items():
+        if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
+            raise ValueError(
+                f"{type(layer).__name__}: {name} is {size!r}. Give a positive whole number."
+            )
+
+
+def check_nobias(layer: object, nobias: Any) -> None:
+    """Catch `Linear(784, 10)`, PyTorch's order, which would build 784 outputs and no bias."""
+    if nobias not in (True, False, None) or (type(nobias) is int and nobias):
+        raise TypeError(
+            f"{type(layer).__name__}: nobias is {nobias!r}, not True or False. The output size "
+            "comes first; the input size is found at the first call, or given by keyword."
+        )
+
+
+def random_weights(shape: Shape, fan_in: int, dtype: Any) -> Array:
+    """Normal weights of variance 1 / fan_in, which keep a layer's outputs the size of its inputs.
+
+    They are drawn on the host, so that `np.random.seed` fixes them on any device.
+    """
+    weights: Array = np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in)
+    return weights
+
+
+def initialize(param: Parameter, values: Array) -> None:
+    """Give a Parameter its first values, on the device that it is meant for."""
+    param.data = devices.to_device(values, is_on_gpu(param))

@@ -1,0 +1,80 @@
+"""Batch normalization and layer normalization."""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import float_dtype
+from dezero.core import Operand, Parameter, Variable, lift
+from dezero.core.extend import array_of, has_data
+from dezero.functions import batch_norm, layer_norm
+from dezero.layers.base import Layer, follow_first_input
+from dezero.layers.init import check_sizes, initialize
+
+
+def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -> None:
+    """Give each parameter that has no values yet its first one."""
+    for param, value in params.items():
+        if not has_data(param):
+            check_sizes(layer, size=size)
+            initialize(param, np.full(size, value, dtype))
+
+
+class BatchNorm(Layer):
+    """`F.batch_norm` with its own `gamma`, `beta`, `avg_mean` and `avg_var`.
+
+    They are made at the first call. The two averages are Parameters, so that they are saved with
+    the weights, but they get no gradient.
+    """
+
+    def __init__(self, *, decay: float = 0.9, eps: float = 2e-5) -> None:
+        self.decay, self.eps = decay, eps
+        self.gamma = Parameter(None, name="gamma")
+        self.beta = Parameter(None, name="beta")
+        self.avg_mean = Parameter(None, name="avg_mean")
+        self.avg_var = Parameter(None, name="avg_var")
+
+    def forward(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim < 2:
+            raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
+        follow_first_input(self, self.gamma, x)
+        first = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
+        _fill(self, first, x.shape[1], float_dtype(array_of(x)))
+        averages = self.avg_mean, self.avg_var
+        return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return dict.fromkeys(("gamma", "beta", "avg_mean", "avg_var"), (None,))
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"eps": float(self.eps)}
+
+
+class LayerNorm(Layer):
+    """`F.layer_norm` with its own `gain` and `bias`. Without `size`, the first call makes them."""
+
+    def __init__(
+        self, size: int | None = None, eps: float = 1e-5, *, dtype: Any = np.float32
+    ) -> None:
+        self.eps, self.dtype = eps, dtype
+        self.gain = Parameter(None, name="gain")
+        self.bias = Parameter(None, name="bias")
+        if size is not None:
+            self._make(size)
+
+    def _make(self, size: int) -> None:
+        _fill(self, {self.gain: 1, self.bias: 0}, size, self.dtype)
+
+    def forward(self, x: Operand) -> Variable:
+        x = lift(x)
+        if x.ndim:  # layer_norm refuses a scalar
+            follow_first_input(self, self.gain, x)
+            self._make(x.shape[-1])
+        return layer_norm(x, self.gain, self.bias, self.eps)
+
+    def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"gain": (None,), "bias": (None,)}
+
+    def _architecture(self) -> dict[str, int | float | str]:
+        return {"eps": float(self.eps)}

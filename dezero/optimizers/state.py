@@ -1,0 +1,150 @@
+"""The state of an optimizer: its settings and moments, and those of its hooks and schedule."""
+
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from dezero import pytree
+from dezero.backend import Array, devices
+from dezero.core import Variable, constant
+from dezero.core.extend import array_of, has_data, is_on_gpu
+from dezero.layers.state import matched
+from dezero.storage.arrays import ArrayFile
+from dezero.storage.keys import Slot, index
+from dezero.storage.values import Decoder, Encoder, host_copy, plain, restore, store
+from dezero.storage.weights import Weights
+
+_BASE = ("target", "hooks", "_state", "_progress")  # stored in ways of their own
+
+
+class OptimizerState:
+    """As in `LayerState`, `read` checks a saved state, and only `apply` changes anything."""
+
+    def __init__(self, optimizer: Any, stored: Iterable[str] = ()) -> None:
+        if optimizer.target is None:
+            raise ValueError("The optimizer has nothing to train. Call its setup(model) first.")
+        self.optimizer = optimizer
+        self.hooks = [hook for hook in optimizer.hooks if getattr(hook, "_has_state", True)]
+        self.slots, _ = index(optimizer.target, stored)
+        self.params = [slot.param for slot in self.slots]
+        self.state: dict[Variable, dict[str, Variable]] = {}
+        self.attributes: list[tuple[object, dict[str, Any]]] = []
+
+    def state_dict(self) -> dict[str, Any]:
+        encode, progress = Encoder(self.params), self.optimizer._progress
+        parameters = []
+        for slot in self.slots:
+            state = self.optimizer._state.get(slot.param, {})
+            parameters.append(
+                {
+                    "keys": slot.keys,
+                    "shape": slot.param.shape if has_data(slot.param) else None,
+                    "state": {name: host_copy(v.data) for name, v in state.items()},
+                }
+            )
+        return {
+            "classes": self._classes(),
+            "parameters": parameters,
+            "attributes": [self._write(owner, encode) for owner in self._owners()],
+            "progress": progress
+            and {
+                "updates": progress.updates,
+                "rate": progress.rate,
+                "full_rate": float(progress.full_rate),
+            },
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if not (isinstance(state, Mapping) and "classes" in state):
+            raise TypeError("load_state_dict needs the dict that an optimizer's state_dict() gave.")
+        arrays: dict[str, Array] = {}
+        section = store(dict(state), arrays)
+        file = ArrayFile.in_memory(arrays)
+        with file.parsing("content"):
+            self.check_classes(file, section)
+            self.read(file, section, {})
+        self.apply()
+
+    def check_classes(self, file: ArrayFile, section: dict[str, Any]) -> None:
+        for what, own in self._classes().items():
+            if section["classes"][what] != own:
+                raise file.error(
+                    f"it was saved with {what} {section['classes'][what]}, not {own}. "
+                    "Build the optimizer as it was when saved, or load without it."
+                )
+
+    def read(self, file: ArrayFile, section: dict[str, Any], weights: Weights) -> None:
+        """`section` is a state dict with the file's keys for arrays. `weights` are being loaded."""
+        slots = matched(file, [saved["keys"] for saved in section["parameters"]], self.slots)
+        for slot, saved in zip(slots, section["parameters"]):
+            self._read_state(file, slot, saved, weights.get(slot.param, array_of(slot.param)))
+
+        decode = Decoder(file, [slot.param for slot in slots])
+        for owner, saved in zip(self._owners(), section["attributes"], strict=True):
+            names = [name for name in saved if self._is_data(owner, name)]
+            if names:
+                self.attributes.append((owner, {name: decode(saved[name]) for name in names}))
+        if progress := self.optimizer._progress:
+            saved = section["progress"]
+            rates = {name: float(saved[name]) for name in ("rate", "full_rate")}
+            self.attributes.append((progress, {"updates": int(saved["updates"]), **rates}))
+
+    def apply(self) -> None:
+        self.optimizer._state = self.state
+        for owner, attributes in self.attributes:
+            restore(owner, attributes)
+
+    def _read_state(
+        self, file: ArrayFile, slot: Slot, saved: dict[str, Any], data: Array | None
+    ) -> None:
+        keys = saved["state"]
+        shapes = {file.entry(key).shape for key in keys.values()}
+        if saved["shape"] is not None:
+            shapes.add(tuple(saved["shape"]))
+        if data is not None and (others := shapes - {data.shape}):
+            raise file.error(
+                f"the optimizer's state for {slot.keys[0]} has shape {others.pop()}, but that "
+                f"parameter has shape {data.shape}. Build the model as it was when saved."
+            )
+        gpu = is_on_gpu(slot.param)
+        self.state[slot.param] = {
+            name: constant(devices.to_device(file.read(key, expected=data is not None), gpu))
+            for name, key in keys.items()
+        }
+
+    def _classes(self) -> dict[str, Any]:
+        progress = self.optimizer._progress
+        return {
+            "optimizer": type(self.optimizer).__name__,
+            "hooks": [type(hook).__name__ for hook in self.hooks],
+            "schedule": progress and type(progress.schedule).__name__,
+        }
+
+    def _owners(self) -> list[object]:
+        """The objects whose attributes are stored: the optimizer, its hooks and its schedule."""
+        progress = self.optimizer._progress
+        return [self.optimizer, *self.hooks, *([progress.schedule] if progress else [])]
+
+    def _write(self, owner: object, encode: Encoder) -> dict[str, Any]:
+        return {
+            name: encode(plain(value), f"{type(owner).__name__}.{name}")
+            for name, value in getattr(owner, "__dict__", {}).items()
+            if self._is_data(owner, name)
+        }
+
+    def _is_data(self, owner: object, name: str) -> bool:
+        """Whether an attribute can change in training. Those of the built-in schedules cannot."""
+        frozen = getattr(getattr(owner, "__dataclass_params__", None), "frozen", False)
+        if frozen or (owner is self.optimizer and name in _BASE):
+            return False
+        return not self._is_code(getattr(owner, name, None))
+
+    def _is_code(self, value: Any) -> bool:
+        """Whether the program supplies this again when it builds the optimizer."""
+        leaves = pytree.leaves(value)
+        return bool(leaves) and all(
+            x is self.optimizer or callable(x) or isinstance(x, ModuleType | np.dtype)
+            for x in leaves
+        )

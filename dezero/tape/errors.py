@@ -1,0 +1,94 @@
+"""What the tape says about a step that it cannot replay."""
+
+import functools
+import os
+from pathlib import Path
+
+from dezero import frames
+
+_PYTHONS = str(Path(os.__file__).parent) + os.sep
+
+
+class TapeError(RuntimeError):
+    """A step cannot be replayed. The call that raises this has taken its step, eagerly."""
+
+
+@functools.lru_cache(maxsize=4096)
+def is_users(file_name: str) -> bool:
+    """Whether a file is neither ours, nor Python's, nor an installed package's."""
+    installed = {"site-packages", "dist-packages"}.intersection(Path(file_name).parts)
+    return not (installed or file_name.startswith((frames.PACKAGE, _PYTHONS, "<frozen")))
+
+
+def place(also: str = "") -> str:
+    """The line of the user's code that is running. The file `also` counts as theirs."""
+    line = frames.caller(lambda file: file == also or is_users(file))
+    return f"{line.file}, line {line.number}" if line else "the step"
+
+
+READS_DATA = (
+    "this reads or replaces a Variable's values (.data, float, bool or NumPy), and a replay would "
+    "not. Return the Variable and read it outside the step, branch with F.where, stop a gradient "
+    "with dezero.constant, and update with an optimizer of dezero's."
+)
+READS_ARGUMENT = (
+    "this needs the values of an argument in Python ({what}), and a replay runs no Python. Branch "
+    "with F.where, or do this outside the step and pass the result."
+)
+AS_PLAIN_ARRAY = (
+    "this takes an argument as a plain NumPy array, which a replay would not renew. Use the "
+    "argument as it is, or x.astype(...). To index an array X by it, write "
+    "dezero.constant(X)[indices], or pass X[indices]."
+)
+REUSES_ARRAY = (
+    "the step writes to an array after this has used it, and a replay would see only one of its "
+    "contents. Make a new array for each use."
+)
+CHANGES_CONTAINER = (
+    "the step changes a list or a dict that it was given, and a replay would not. Return the new "
+    "values instead."
+)
+CHANGES_ARGUMENT = (
+    "this changes an argument, or an array computed from one, in place. Make a new array instead: "
+    "write x = x / 255 rather than x /= 255, and use np.where."
+)
+HOLDS_ARRAY = (
+    "the Function {name} keeps `{attribute}` on itself, which a replay would leave stale. Pass "
+    "whatever varies as an input, and let backward compute it from self.inputs or self.outputs. "
+    "Only a shape or a dtype may be noted, as in self.x_shape = x.shape."
+)
+IMPURE = "the Function {name} writes to its input. Let its forward work on a copy, and return that."
+CHANGING_SHAPE = (
+    "the shape of this result depends on values ({what}), and a replay needs fixed shapes. Keep "
+    "the shape, and zero what is not wanted: F.where(mask, x, 0)."
+)
+RANDOM = (
+    "the step draws random numbers outside F.dropout, and a replay would use the same ones again. "
+    "Draw them outside the step, and pass them as an argument."
+)
+SETS_SETTING = (
+    "the step sets `{name}` of a {owner}, and a replay would not. Set it outside the step, where "
+    "it can change freely, or use optimizer.set_schedule."
+)
+KEEPS_RESULTS = (
+    "the step adds what it computes to `{name}`, and a replay would not. Return it instead, and "
+    "collect it outside the step."
+)
+UNKNOWN_ARRAY = (
+    "this uses an array that differs from one call to the next, and is not an argument. Pass it as "
+    "one, and make layers and optimizers outside the step. "
+    "If it is a part of the previous step's graph, end the step with loss.unchain_backward()."
+)
+DIFFERENT_CALLS = (
+    "two calls with the same kind of arguments did different things here, so neither can stand for "
+    "the rest. Pass what varies as an array argument, and cut carried state from its past with "
+    "loss.unchain_backward()."
+)
+DIFFERENT_RESULTS = (
+    "two calls with the same kind of arguments returned, or kept, different kinds of things. "
+    "Return Variables, alone or in tuples, lists and dicts."
+)
+ARGUMENT_WITH_GRAPH = (
+    "an argument is the result of operations outside the step, and a replay could send no gradient "
+    "back through them. Move those into the step, or pass dezero.constant(argument)."
+)

@@ -1,0 +1,1 @@
+"""The intermediate representation (IR), and the lowering of Function calls to it."""

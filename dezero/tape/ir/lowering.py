@@ -1,0 +1,128 @@
+"""From a recording's Function calls to a program of array operations.
+
+Each traceable Function runs its `forward` once more, on Symbols. So an operation is described only
+once, and the tape needs no table of them. Other Functions stay opaque calls.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from dezero.backend import Array, on_gpu
+from dezero.core import Config, Function, checks
+from dezero.core.extend import is_traceable
+from dezero.tape.ir import addresses
+from dezero.tape.ir.program import Buffer, Op, Program, View, constant, fresh
+from dezero.tape.ir.symbols import Symbol, Unsupported, Writer
+from dezero.tape.trace.recorder import Recording
+from dezero.tape.trace.tracer import NumPyCall
+from dezero.tracing.effects import Source, Update
+from dezero.tracing.trace import Call
+
+_BAD_ARGUMENTS = (TypeError, ValueError, LookupError, AttributeError, OverflowError)
+
+
+def lower(recording: Recording, held: Iterable[int], in_blocks: bool) -> Program:
+    """The `held` values are read where they are. Other values from outside become constants."""
+    writer = Writer(in_blocks)
+    inputs = [fresh(*recording.layouts[value]) for value in recording.inputs]
+    symbols = dict(zip(recording.inputs, map(writer.symbol, inputs)))
+    views = _in_place({value: recording.outside[value].array for value in held})
+    for value, outside in recording.outside.items():
+        if value in views:
+            symbols[value] = writer.symbol(views[value])
+        else:  # copied, in case an Update writes to it; `folding` removes the copy if none does
+            symbols[value] = writer.symbol(
+                constant(outside.initial, gpu=on_gpu(outside.array))
+            ).copy()
+
+    opaque = []
+    for number, (call, key) in enumerate(zip(recording.calls, recording.keys), 1):
+        writer.origin, start = call.name, len(writer.ops)
+        xs = [None if value is None else symbols[value] for value in call.inputs]
+        layouts = [recording.layouts[value] for value in call.outputs]
+        writer.gpu = any(gpu for _, _, gpu in layouts)
+        ys = _traced(writer, call.function, xs, layouts)
+        if not ys:
+            ys = _opaque(writer, call, key, xs, layouts)
+            opaque.append(call.name)
+        symbols.update(zip(call.outputs, ys))
+        for op in writer.ops[start:] if isinstance(call.function, Update) else ():
+            op.update = number
+    return Program(writer.ops, inputs, [symbols[value].view for value in recording.outputs], opaque)
+
+
+def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+    """f's outputs, after its operations have been written out; or nothing, if they cannot be."""
+    if not is_traceable(f) or isinstance(f, Source):
+        return []
+    start, writer.renamed = len(writer.ops), []
+    # Any other exception is a bug, except in a NumPy call, whose arguments the user has chosen.
+    with suppress(Unsupported, *(_BAD_ARGUMENTS if isinstance(f, NumPyCall) else ())):
+        if all(x is None or x.size for x in xs):
+            result = f.forward(*xs)
+            ys = list(result) if isinstance(result, tuple | list) else [result]
+            if all(type(y) is Symbol for y in ys) and list(map(_layout, ys)) == layouts:
+                return ys
+    del writer.ops[start:]
+    for home, buffer in reversed(writer.renamed):
+        home[0] = buffer
+    return []
+
+
+def _layout(y: Symbol) -> tuple[Any, ...]:
+    return y.shape, y.dtype, y.view.buffer.gpu
+
+
+def _opaque(
+    writer: Writer, call: Call, key: Any, xs: list[Any], layouts: list[Any]
+) -> list[Symbol]:
+    f, given = call.function, [x is not None for x in xs]
+
+    def forward(*arrays: Array) -> Any:
+        remaining = iter(arrays)
+        xs = [next(remaining) if there else None for there in given]
+        mode, Config.train = Config.train, call.train
+        try:
+            return f.forward(*xs)
+        except Exception as error:
+            raise checks.in_forward(error, f, xs).with_traceback(error.__traceback__) from None
+        finally:
+            Config.train = mode
+
+    op = Op(
+        "call",
+        call.name,
+        outs=tuple(fresh(*layout) for layout in layouts),
+        ins=tuple(x.view for x in xs if x is not None),
+        origin=call.name,
+        function=forward if xs else f.forward,
+        key=(key, tuple(given)),
+        effect=isinstance(f, Source) and not f._only_reads,
+        updates=isinstance(f, Update),
+        foreign=isinstance(f, Source) or not is_traceable(f),
+    )
+    writer.ops.append(op)
+    return [writer.symbol(view) for view in op.outs]
+
+
+def _in_place(arrays: dict[int, Array]) -> dict[int, View]:
+    """Views on existing arrays. Those that overlap share a buffer, so that passes see they do."""
+    spans: list[list[Any]] = []  # each a device, two addresses, and the values between them
+    found = sorted(
+        (on_gpu(a), *addresses.bounds(a), value) for value, a in arrays.items() if a.size
+    )
+    for gpu, low, high, value in found:
+        if spans and gpu == spans[-1][0] and low < spans[-1][2]:
+            spans[-1][2] = max(spans[-1][2], high)
+            spans[-1][3].append(value)
+        else:
+            spans.append([gpu, low, high, [value]])
+
+    views = {}
+    for gpu, low, high, values in spans:
+        buffer = Buffer(high - low, addresses.span(low, high, [arrays[v] for v in values]), gpu=gpu)
+        for value in values:
+            a = arrays[value]
+            views[value] = View(buffer, addresses.address(a) - low, a.shape, a.strides, a.dtype)
+    return views

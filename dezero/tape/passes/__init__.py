@@ -1,0 +1,1 @@
+"""Optimization passes. Each rewrites a Program in place."""

@@ -1,0 +1,89 @@
+"""How each kind of operation runs: as a function of no arguments, bound to its arrays."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, on_gpu, to_device
+from dezero.tape.errors import TapeError
+from dezero.tape.ir.program import Op, View
+
+Runner = Callable[[], object]
+
+
+def runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
+    """`array(view, gpu)` says where each view is. `gpu` is where a constant is wanted."""
+    outs: list[Any] = [None if view is None else array(view, False) for view in op.outs]
+    if op.kind == "call":
+        return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
+    gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel") and op.name != "where"
+    ins = [array(view, gpu and not (takes_numbers and view.uniform)) for view in op.ins]
+    if op.kind == "kernel":
+        run: Runner = op.function.bind(outs, ins)
+        return run
+    return (_on_gpu if gpu else _on_cpu)(op, outs[0], ins)
+
+
+def _on_cpu(op: Op, out: Array, ins: list[Array]) -> Runner:
+    if op.kind == "product":
+        # `dot` has half the overhead of `matmul`, but first fills its output with zeros.
+        small = out.ndim == 2 and out.size <= 1 << 14 and all(x.flags.forc for x in ins)
+        return partial(np.dot if small and out.flags.c_contiguous else np.matmul, *ins, out)
+    if op.kind == "reduce":
+        return partial(getattr(np, op.name).reduce, ins[0], _reduced_axes(out), None, out, True)
+    if op.name == "copy":
+        return partial(np.copyto, out, ins[0], "unsafe")
+    if op.name == "where":
+        return _where(op, out, *ins)
+    # NumPy takes a short cut for an operand that is a single number.
+    ins = [x[(0,) * x.ndim + (...,)] if x.size and not any(x.strides) else x for x in ins]
+    return partial(getattr(np, op.name), *ins, out=out)
+
+
+def _on_gpu(op: Op, out: Array, ins: list[Array]) -> Runner:
+    if op.kind == "reduce":
+        method = getattr(ins[0], {"add": "sum", "maximum": "max", "minimum": "min"}[op.name])
+        return partial(method, _reduced_axes(out), out=out, keepdims=True)
+    if op.name == "copy":
+        return with_numbers(lambda x: np.copyto(out, x, "unsafe"), ins)
+    if op.name == "where":
+        return with_numbers(lambda *xs: np.copyto(out, np.where(*xs)), ins)
+    return with_numbers(partial(getattr(np, op.name), out=out), ins)
+
+
+def with_numbers(function: Callable[..., Any], arguments: Sequence[Any]) -> Runner:
+    """A call on the GPU. A host array there is one number, which travels as a kernel's argument."""
+    if not any(type(x) is np.ndarray for x in arguments):
+        return partial(function, *arguments)
+    return lambda: function(*[x.flat[0] if type(x) is np.ndarray else x for x in arguments])
+
+
+def _reduced_axes(out: Array) -> tuple[int, ...]:
+    return tuple(axis for axis, size in enumerate(out.shape) if size == 1)
+
+
+def _where(op: Op, out: Array, condition: Array, x0: Array, x1: Array) -> Runner:
+    if out.dtype.kind == "f" and out.itemsize <= 8 and op.ins[2].uniform and x1.flat[0] == 0:
+        bits = f"i{out.itemsize}"  # as in backend.gate
+        return partial(np.multiply, x0.view(bits), condition, out.view(bits))
+
+    def run() -> None:
+        np.copyto(out, x1)
+        np.copyto(out, x0, where=condition)
+
+    return run
+
+
+def _call(op: Op, ins: list[Array], outs: list[Any]) -> None:
+    ys = op.function(*ins)
+    for out, y in zip(outs, ys if isinstance(ys, (tuple, list)) else (ys,)):
+        if out is not None:
+            if getattr(y, "shape", out.shape) != out.shape:
+                raise TapeError(
+                    f"{op.origin} gave a result of shape {y.shape}, but of shape {out.shape} when "
+                    "the step was recorded, so the step has stopped part way. Under a tape, shapes "
+                    "must follow from the shapes of the arguments: use F.where to select."
+                )
+            out[...] = y if type(y) is type(out) else to_device(y, on_gpu(out))

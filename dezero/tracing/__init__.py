@@ -1,0 +1,7 @@
+"""What the tape, the debugging tools and gradient checkpointing share.
+
+watcher     hooks that observe Function calls and backward passes
+trace       a Watcher that records the calls as a list
+effects     how a Function declares that it is not pure
+partials    gradients of several results, and partial derivatives
+"""

@@ -1,0 +1,75 @@
+"""The three ways in which a training step touches the world outside its graph.
+
+Every other Function is pure: its outputs depend on its inputs and fixed settings alone. Because the
+exceptions are declared here, the Function calls of a step describe all that the step does.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array
+from dezero.core import Config, NonDifferentiable, Variable
+
+
+class Source(NonDifferentiable):
+    """A Function that can give another value each time it runs, such as a random draw."""
+
+    _only_reads = False  # if so, running it twice is the same as running it once
+
+    def _attributes(self) -> list[tuple[object, str]]:
+        """The numbers that it reads or changes, each as an object and the name of an attribute."""
+        return []
+
+
+class _OfAttributes(Source):
+    def __init__(self, owner: object, *names: str) -> None:
+        self.owner, self.names = owner, names
+
+    def _attributes(self) -> list[tuple[object, str]]:
+        return [(self.owner, name) for name in self.names]
+
+
+class Read(_OfAttributes, traceable=True):
+    """The present values of some numeric attributes, such as rates, as float64 on the host."""
+
+    _only_reads = True
+
+    def forward(self) -> Array:
+        return np.array([getattr(self.owner, name) for name in self.names], np.float64)
+
+
+class Count(_OfAttributes, traceable=True):
+    """Add one to an integer attribute, such as a number of steps."""
+
+    def forward(self) -> Array:
+        (name,) = self.names
+        setattr(self.owner, name, getattr(self.owner, name) + 1)
+        return np.array(getattr(self.owner, name))
+
+
+class Update(NonDifferentiable):
+    """A Function that changes some of its inputs in place, and returns the first of those.
+
+    Weights, moments and running statistics are written in no other way.
+    """
+
+
+class State:
+    """An attribute that carries a Variable from one call of a layer to the next, or None."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, layer: Any, owner: type | None = None) -> Variable | None:
+        if layer is None:
+            return None
+        if Config._watcher:
+            Config._watcher.access_state(layer, self.name, writes=False)
+        value: Variable | None = vars(layer).get(self.name)
+        return value
+
+    def __set__(self, layer: Any, value: Variable | None) -> None:
+        if Config._watcher:
+            Config._watcher.access_state(layer, self.name, writes=True)
+        vars(layer)[self.name] = value

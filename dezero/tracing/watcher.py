@@ -1,0 +1,69 @@
+"""The Watcher: the one way for a tool to observe Function calls and backward passes."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+from dezero.core import Config, Function, Variable, autograd, lift, using_config
+from dezero.core.extend import array_of
+
+
+class Watcher:
+    """Inside `with watcher:`, this thread reports to the methods below. Watchers can be nested.
+
+    A Watcher does not see the calls inside a `forward`, nor those that its own `apply` makes.
+    """
+
+    def __enter__(self) -> Self:
+        self.outer: Watcher | None = Config._watcher
+        Config._watcher = self
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        Config._watcher = self.outer
+
+    def call(self, f: Function, operands: Sequence[Any]) -> Any:
+        """The entry from `Function.__call__`. Most Watchers override `apply` instead."""
+        if f.inputs:  # as Function.__call__ would, so that `apply` sees the instance that runs
+            f = copy.copy(f)
+        inputs = [lift(x, operands) for x in operands]
+        Config._watcher = self.outer
+        try:
+            outputs = self.apply(f, inputs)
+        finally:
+            Config._watcher = self
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
+        """Run `f`, and return its outputs."""
+        outputs = Function.__call__(f, *inputs)
+        return outputs if isinstance(outputs, list) else [outputs]
+
+    def backward(self, f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
+        """Run the backward of the node `f`, and return pairs of an input and its gradient."""
+        return self.outer.backward(f, gys) if self.outer else autograd.input_gradients(f, gys)
+
+    def access_data(self, x: Variable) -> None:
+        """The program is about to read or replace `x.data`."""
+        if self.outer:
+            self.outer.access_data(x)
+
+    def access_state(self, layer: Any, name: str, writes: bool) -> None:
+        """The program is about to read or write a layer's `State`."""
+        if self.outer:
+            self.outer.access_state(layer, name, writes)
+
+    def to_float(self, x: Variable) -> Any:
+        """x as a float that library code returns to the program."""
+        return self.outer.to_float(x) if self.outer else float(array_of(x).item())
+
+
+def current() -> Watcher | None:
+    """This thread's innermost Watcher."""
+    return Config._watcher  # type: ignore[no-any-return]
+
+
+def suspended() -> AbstractContextManager[None]:
+    """Hide a block from all Watchers."""
+    return using_config("_watcher", None)
