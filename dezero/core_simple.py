@@ -84,9 +84,10 @@ class Variable:
         ones = np.ones(self.shape, self.dtype if self.dtype.kind in "fc" else np.int64)
         seed: Any = np.asarray(self.grad) if given else ones
         checks.check_seed(core.Variable(seed), self)
+        y: Any = self  # the sweep needs only what both kinds of Variable have
         x: Any
         with _BackwardOnArrays():
-            for x, gx in autograd.sweep({self: seed}):  # type: ignore[dict-item]
+            for x, gx in autograd.sweep(autograd.ancestors([y]), {y: seed}):
                 if x.creator and not retain_grad:
                     x.grad = None
                 elif x is not self or not given:

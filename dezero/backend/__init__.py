@@ -22,7 +22,16 @@ from dezero.backend.proxies import ArrayProxy, SymbolicArray
 
 xp = np
 Array: TypeAlias = NDArray[Any]
-ARRAY_TYPES = (np.ndarray, np.number)  # NumPy computes scalars from 0-d arrays
+# NumPy's array, and the scalars that it computes from 0-d arrays.
+NUMPY_TYPES = frozenset(
+    [
+        np.ndarray,
+        *(
+            np.dtype(code).type
+            for code in "?" + np.typecodes["AllFloat"] + np.typecodes["AllInteger"]
+        ),
+    ]
+)
 
 # A training step frees its graph, and the next builds the same one. glibc would hand that memory
 # back to the system and fault it in again, page by page, unless it has seen a large block freed:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from dezero.core import Config, Variable, autograd, constant, lift, using_config
 from dezero.core.extend import has_data, next_serial
 from dezero.functions.elementwise import floating
-from dezero.tracing.partials import Alias
+from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
 
 
@@ -39,7 +39,7 @@ class DataReads(Watcher):
 
 def comes_from(y: Variable, xs: Sequence[Variable]) -> bool:
     """Whether a gradient can flow from y to one of xs."""
-    return y in xs or bool(autograd.plan([y], xs))
+    return y in xs or bool(between(xs, [y]))
 
 
 class Evaluation:

@@ -38,8 +38,9 @@ def grad(
     targets = set(xs)
     with BackwardPass(create_graph):  # sets Config.enable_backprop = create_graph
         seed, in_use = convert.seed(y, gy)
-        grads = {x: gx for x, gx in sweep({y: seed}, targets) if x in targets}
-        checks.check_grad_graph(y, targets, found=bool(grads))
+        nodes = ancestors([y], after=oldest_serial(targets))
+        grads = {x: gx for x, gx in sweep(nodes, {y: seed}, targets) if x in targets}
+        checks.check_grad_graph(y, nodes, targets, found=bool(grads))
         return [
             convert.owned_copy(grads[x], in_use) if x in grads else convert.zeros_like(x)
             for x in xs
@@ -47,15 +48,17 @@ def grad(
 
 
 def sweep(
-    grads: dict[Variable, Variable], targets: Collection[Variable] | None = None
+    nodes: list[Function],
+    grads: dict[Variable, Variable],
+    targets: Collection[Variable] | None = None,
 ) -> Iterator[tuple[Variable, Variable]]:
     """Yield each Variable between the results and the targets, with its complete gradient.
 
-    `grads` starts with the gradient of each result, and holds the partial sums as we go.
-    Without targets, the sweep goes to every leaf that requires a gradient.
+    `nodes` are the ancestors of the results, oldest first. `grads` starts with the gradient of each
+    result, and then holds partial sums. Without targets, the sweep goes to every leaf.
     """
     run_backward = Config._watcher.backward if Config._watcher else input_gradients
-    for f, needs in reversed(plan(grads, targets)):
+    for f, needs in reversed(plan(nodes, targets).items()):
         # Every node that uses f's outputs is newer than f, and so has been visited. Their gradients
         # are therefore complete, and removing them from `grads` frees their memory early.
         gys: list[Variable | None] = []
@@ -94,20 +97,6 @@ def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variabl
     return pairs
 
 
-def plan(
-    ys: Iterable[Variable], targets: Collection[Variable] | None = None
-) -> list[tuple[Function, list[bool]]]:
-    """The nodes between the targets and ys, oldest first, each with its value of `needs`."""
-    if targets is None:
-        return [(f, [x.requires_grad for x in f.inputs]) for f in ancestors(ys)]
-    on_a_path: dict[Function, list[bool]] = {}
-    for f in ancestors(ys, after=oldest_serial(targets)):
-        needs = [x.creator in on_a_path or x in targets for x in f.inputs]
-        if any(needs):
-            on_a_path[f] = needs
-    return list(on_a_path.items())
-
-
 def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
     """The nodes that ys were computed with, oldest first, whose serial number is above `after`.
 
@@ -123,6 +112,20 @@ def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
     return sorted(found, key=attrgetter("_serial"))
 
 
-def oldest_serial(targets: Collection[Variable]) -> int:
+def oldest_serial(targets: Iterable[Variable]) -> int:
     """No node up to this number depends on a target, so `grad` need not search a long history."""
-    return min((x.creator._serial if x.creator else -1 for x in targets), default=-1)
+    return min([x.creator._serial if x.creator else -1 for x in targets], default=-1)
+
+
+def plan(nodes: list[Function], targets: Collection[Variable] | None) -> dict[Function, list[bool]]:
+    """The nodes that depend on a target, each with which of its inputs need a gradient."""
+    planned: dict[Function, list[bool]] = {}
+    for f in nodes:
+        needs = []
+        for x in f.inputs:
+            needs.append(
+                x.requires_grad if targets is None else x in targets or x.creator in planned
+            )
+        if True in needs:
+            planned[f] = needs
+    return planned

@@ -67,12 +67,13 @@ def check_leaves(leaves: Sequence[Variable]) -> None:
         )
 
 
-def check_grad_graph(y: Variable, targets: Collection[Variable], found: bool) -> None:
+def check_grad_graph(
+    y: Variable, nodes: Sequence[Any], targets: Collection[Variable], found: bool
+) -> None:
     """Raise or warn if a missing graph may hide a path from y to the targets of `grad`."""
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
             require_graph(x)
-    nodes = autograd.ancestors([y], after=autograd.oldest_serial(targets))
     _warn_of(
         [x._missing_graph for f in nodes for x in f.inputs if x._missing_graph and x not in targets]
     )

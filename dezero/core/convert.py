@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import asarray, ndarray, number  # `np.name` is a slow lookup, and this code runs often
 
 from dezero import backend, pytree
 from dezero.backend import ArrayProxy, on_gpu, to_device, xp
@@ -33,30 +34,30 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
         return result
-    number = x.item() if isinstance(x, np.number) else x
-    dtype: Any = type(number)
+    value = x.item() if isinstance(x, number) else x
+    dtype: Any = type(value)
     on_host = True
     for partner in partners:
         if partner is x:
             continue
         array = partner._data if isinstance(partner, Variable) else partner
-        if type(array) is not np.ndarray:
-            if not hasattr(array, "dtype") or isinstance(array, np.number):
+        if type(array) is not ndarray:
+            if not hasattr(array, "dtype") or isinstance(array, number):
                 continue
             on_host = on_host and not on_gpu(array)
         if array.dtype.kind == "f":
             dtype = array.dtype
             break
-        if array.dtype.kind in "iu" and dtype is int and _fits(number, array.dtype):
+        if array.dtype.kind in "iu" and dtype is int and _fits(value, array.dtype):
             dtype = array.dtype
-    data = np.asarray(number, dtype)
+    data = asarray(value, dtype)
     result = Variable(data if on_host else to_device(data, gpu=True))
     result.requires_grad = False
     return result
 
 
-def _fits(number: Any, dtype: Any) -> bool:
-    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+def _fits(value: Any, dtype: Any) -> bool:
+    return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
 
 
 def as_variable(obj: Any) -> Variable:
@@ -86,8 +87,8 @@ def zeros_like(x: Variable) -> Variable:
 
 def as_data(data: Any) -> Any:
     """What a Variable holds for `data`: an array of numbers on either device, or None."""
-    if isinstance(data, np.number):  # what NumPy computes from 0-d arrays
-        return np.asarray(data)
+    if type(data) in backend.NUMPY_TYPES:
+        return asarray(data)
     if data is None:
         return None
     if isinstance(data, ArrayProxy):
@@ -108,7 +109,7 @@ def as_data(data: Any) -> Any:
 
 
 def outputs(f: Function, ys: Any) -> list[Variable]:
-    """The outputs of f, for a `forward` that has returned anything but one NumPy array."""
+    """What `f.forward` has returned, as a list of new Variables."""
     if ys is None:
         raise checks.no_result(f)
     if not isinstance(ys, (tuple, list)):
@@ -116,8 +117,9 @@ def outputs(f: Function, ys: Any) -> list[Variable]:
     if f._num_saved:
         ys, f._saved = ys[: -f._num_saved], [new_constant(y) for y in ys[-f._num_saved :]]
     results = [Variable(y) for y in ys]
-    if len(results) > 1:  # an unused output may be freed before `none_to_zeros` needs its shape
-        f._layouts = [((), None) if y._data is None else (y.shape, y.dtype) for y in results]
+    if len(results) > 1 and Config.enable_backprop:
+        # An unused output may be freed before `none_to_zeros` needs its shape and dtype.
+        f._layouts = [(y._data.shape, y._data.dtype) for y in results]
     return results
 
 

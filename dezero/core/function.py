@@ -26,7 +26,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import ref
 
-from dezero.backend import ARRAY_TYPES
+from numpy import asarray
+
+from dezero.backend import NUMPY_TYPES
 from dezero.core import checks, convert
 from dezero.core.config import Config
 from dezero.core.variable import Operand, Variable
@@ -72,7 +74,7 @@ class Function:
             ys = self.forward(*xs)
         except Exception as error:
             raise checks.in_forward(error, self, xs) from None
-        outputs = [Variable(ys)] if isinstance(ys, ARRAY_TYPES) else convert.outputs(self, ys)
+        outputs = [Variable(asarray(ys))] if type(ys) in NUMPY_TYPES else convert.outputs(self, ys)
 
         if not (requires_grad and self._differentiable):
             for y in outputs:

@@ -7,8 +7,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from dezero import backend
 from dezero.backend import Array, as_float, shapes, xp
 from dezero.backend.shapes import Axis, Index, Shape
@@ -139,7 +137,7 @@ class Pow(Function, traceable=True):
     """x ** c for a fixed number c."""
 
     def __init__(self, c: Any) -> None:
-        c = c.item() if isinstance(c, np.generic) else c  # a NumPy scalar would widen float32
+        c = c.item() if type(c) in backend.NUMPY_TYPES else c  # a NumPy scalar would widen float32
         self.c = float(c) if c < 0 else c  # NumPy refuses negative integer powers of integers
 
     def forward(self, x: Array) -> Any:

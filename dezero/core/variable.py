@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from dezero import backend
 from dezero.backend import Array, shapes
@@ -27,7 +28,7 @@ class Variable:
     """
 
     def __init__(self, data: Any, name: str | None = None) -> None:
-        self._data: Array = data if type(data) is np.ndarray else convert.as_data(data)
+        self._data: Array = data if type(data) is ndarray else convert.as_data(data)
         self.name = name
         self.grad: Variable | None = None  # set by `backward`
         self.creator: Function | None = None  # None for a leaf of the graph
@@ -48,7 +49,7 @@ class Variable:
         leaves = []
         with BackwardPass(create_graph):
             seed, in_use = convert.seed(self, gy)
-            for x, gx in autograd.sweep({self: seed}):
+            for x, gx in autograd.sweep(autograd.ancestors([self]), {self: seed}):
                 if x.creator and not retain_grad:
                     x.grad = None
                 elif x is not self or gy is None:
@@ -122,7 +123,7 @@ class Variable:
     def data(self, data: Any) -> None:
         if Config._watcher:
             Config._watcher.access_data(self)
-        self._data = data if type(data) is np.ndarray else convert.as_data(data)
+        self._data = data if type(data) is ndarray else convert.as_data(data)
 
     def cleargrad(self) -> None:
         """Remove the gradient. Until then, the results of backward passes add up."""

@@ -12,13 +12,13 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Add, Function, Sub, Variable, autograd, constant, lift
+from dezero.core import Add, Function, Sub, Variable, constant, lift
 from dezero.core.config import BackwardPass
 from dezero.core.convert import zeros_like
 from dezero.core.extend import array_of, in_backward, set_array
 from dezero.debug.finite_differences import Element, Surroundings, suspects
 from dezero.tracing.effects import Update
-from dezero.tracing.partials import vector_jacobian
+from dezero.tracing.partials import between, vector_jacobian
 from dezero.tracing.trace import Call, Trace
 from dezero.tracing.watcher import Watcher
 
@@ -141,7 +141,7 @@ class Probe:
         # Huge outputs get small weights, or their rounding would hide errors in the others.
         self.weights = [np.asarray(self.draw(y.shape) / (1 + abs(y) / 1e3)) for y in self.values]
         # f may round to float32 on the way, and differences can then be no more exact than that.
-        made = [y() for node, _ in autograd.plan(ys, xs) for y in node.outputs]
+        made = [y() for node in between(xs, ys) for y in node.outputs]
         dtypes = [y.dtype for y in (*xs, *made) if y is not None and y.dtype.kind == "f"]
         self.epsilon = max(float(np.finfo(dtype).eps) for dtype in dtypes)
 
@@ -160,7 +160,7 @@ class Probe:
             xs, ys = self.run(self.point)
         return (self.lower.samples() if self.lower else []) + [
             trace.samples[node]._replace(wanted=[i for i, needed in enumerate(needs) if needed])
-            for node, needs in autograd.plan(ys, xs)
+            for node, needs in between(xs, ys).items()
             if node in trace.samples
         ]
 

@@ -56,7 +56,7 @@ def _steps(scene: Scene, y: Variable) -> list[Step]:
         log.add(None, "The forward pass is done. No gradient is known yet.")
         log.add(y, "The pass starts at the result, with a gradient of one.")
         log.deliver(y, gy, "the result")
-        for x, _ in autograd.sweep({y: gy}):
+        for x, _ in autograd.sweep(autograd.ancestors([y]), {y: gy}):
             log.sums.pop(x, None)
         log.add(None, "Every gradient is complete.")
     return log.steps

@@ -48,7 +48,9 @@ class _Chain(Model):
 
     def _chain(self) -> list[Any]:
         """The layers to apply. From here on, their names follow them."""
-        vars(self).get("_last_names", {}).update(self._names())
+        names = vars(self).get("_last_names", {})
+        if self.layers != list(names.values()):
+            names.update(self._names())
         return self.layers
 
     def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:

@@ -32,5 +32,10 @@ def vector_jacobian(
     seeds: dict[Variable, Variable] = {}
     for y, gy in zip(ys, gys):
         seeds[y] = seeds[y] + gy if y in seeds else gy
-    targets = set(xs)
-    return {x: gx for x, gx in autograd.sweep(seeds, targets) if x in targets}
+    nodes, targets = autograd.ancestors(ys, autograd.oldest_serial(xs)), set(xs)
+    return {x: gx for x, gx in autograd.sweep(nodes, seeds, targets) if x in targets}
+
+
+def between(xs: Sequence[Variable], ys: Sequence[Variable]) -> dict[Function, list[bool]]:
+    """The nodes on the paths from xs to ys, each with which of its inputs are on such a path."""
+    return autograd.plan(autograd.ancestors(ys, autograd.oldest_serial(xs)), set(xs))

@@ -62,6 +62,8 @@ def flatten(tree: Any, leaves: list[Any], fixed: Container[Variable] = ()) -> St
 
 def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     """The tree again, with the next of `leaves` in each place."""
+    if structure[0] == "variable":  # the usual result of a step, where every microsecond counts
+        return next(leaves)
     return pytree.unflatten(structure, lambda x: x[2].value if x[0] == "fixed" else next(leaves))
 
 
