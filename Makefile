@@ -4,14 +4,17 @@ PYTHON ?= python3
 CUDA ?= 13
 BIN := .venv/bin
 
-.PHONY: demo test lint notebooks docs bench gpu
+.PHONY: demo test test-slow lint notebooks docs bench gpu
 
 demo: .venv/has-dezero
 	$(BIN)/python examples/rosenbrock.py
 	$(BIN)/python examples/sin_lstm.py
 
 test: .venv/has-extra-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -m "not slow"
+
+test-slow: .venv/has-extra-test
+	$(BIN)/python -m pytest -m slow
 
 lint: .venv/has-extra-lint
 	$(BIN)/ruff check

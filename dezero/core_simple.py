@@ -83,7 +83,7 @@ class Variable:
         given = self.creator and self.grad is not None and self.grad is not self._retained
         ones = np.ones(self.shape, self.dtype if self.dtype.kind in "fc" else np.int64)
         seed: Any = np.asarray(self.grad) if given else ones
-        checks.check_seed(core.Variable(seed), self)
+        checks.check_start_gradient(core.Variable(seed), self)
         y: Any = self  # the sweep needs only what both kinds of Variable have
         x: Any
         with _BackwardOnArrays():

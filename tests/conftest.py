@@ -15,3 +15,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def seeded():
     np.random.seed(0)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "examples":  # each trains a model in a new process
+            item.add_marker(pytest.mark.slow)

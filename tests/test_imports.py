@@ -1,12 +1,15 @@
 """The package is built in rows, and a module imports only from those below its own."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+
+from dezero import Variable
 
 ROOT = Path(__file__).parents[1]
 ROWS = [
@@ -118,3 +121,12 @@ print(np.random.rand() == np.random.RandomState(0).rand(), random.getstate() == 
         [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True
     )
     assert result.stdout.splitlines() == ["['dezero']", "True True"], result.stderr
+
+
+def test_only_the_core_uses_private_fields_of_variable():
+    fields = {name for name in (*vars(Variable), *vars(Variable(0.0))) if re.match(r"_[a-z]", name)}
+    assert "_data" in fields
+    use = re.compile(rf"""[."']({"|".join(fields)})\b""")
+    users = {module for module, source in SOURCES.items() if use.search(source)}
+    # core_simple has a Variable class of its own, with fields of the same names.
+    assert {m for m in users if not m.startswith("dezero.core.")} == {"dezero.core_simple"}

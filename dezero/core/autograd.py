@@ -8,9 +8,12 @@ needs, because `backward` computes with Variables:
     (gx,) = grad(y, [x], create_graph=True)     # 6
     (gxx,) = grad(gx, [x])                      # 2
 
-The first sweep starts from gy = 1. `Mul.backward` returns gy * x for each input, and the sweep adds
-the two: gx = 1 * x + 1 * x. With `create_graph=True`, these three operations are linked like any
-others, so gx has its own graph, which leads to x. The second sweep walks that graph: 1 + 1 = 2.
+The first sweep starts from gy = 1. `Mul.backward` returns (gy * x1, gy * x0). Both inputs are x, so
+the sweep adds the two: gx = 1 * x + 1 * x. With `create_graph=True`, these three operations are
+linked like any others, so gx has its own graph. The second sweep walks that graph to x: 1 + 1 = 2.
+
+The targets of a sweep are the Variables whose gradients we want. Sets and dicts compare Variables
+by identity.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -23,57 +26,32 @@ from dezero.core.function import Function
 from dezero.core.variable import Operand, Variable
 
 
-def grad(
-    y: Variable,
-    xs: Variable | Iterable[Variable],
-    gy: Operand | None = None,
-    create_graph: bool = False,
-) -> list[Variable]:
-    """The gradients of `y` with respect to each of `xs`. No `.grad` is changed.
-
-    The pass starts from `gy`, or from ones, which differentiates the sum of y. An x that y does not
-    depend on gets zeros. With `create_graph`, the results can be differentiated again.
-    """
-    y, xs = convert.lift(y), checks.targets([xs] if isinstance(xs, Variable) else xs)
-    targets = set(xs)
-    with BackwardPass(create_graph):  # sets Config.enable_backprop = create_graph
-        seed, in_use = convert.seed(y, gy)
-        nodes = ancestors([y], after=oldest_serial(targets))
-        grads = {x: gx for x, gx in sweep(nodes, {y: seed}, targets) if x in targets}
-        checks.check_grad_graph(y, nodes, targets, found=bool(grads))
-        return [
-            convert.owned_copy(grads[x], in_use) if x in grads else convert.zeros_like(x)
-            for x in xs
-        ]
-
-
 def sweep(
     nodes: list[Function],
     grads: dict[Variable, Variable],
     targets: Collection[Variable] | None = None,
 ) -> Iterator[tuple[Variable, Variable]]:
-    """Yield each Variable between the results and the targets, with its complete gradient.
+    """Visit the nodes from newest to oldest, and yield each Variable with its complete gradient.
 
-    `nodes` are the ancestors of the results, oldest first. `grads` starts with the gradient of each
-    result, and then holds partial sums. Without targets, the sweep goes to every leaf.
+    `grads` starts as {result: gradient of the result}, and then holds partial sums.
     """
     run_backward = Config._watcher.backward if Config._watcher else input_gradients
-    for f, needs in reversed(plan(nodes, targets).items()):
+    for f, needs in reversed(nodes_to_visit(nodes, targets).items()):
         # Every node that uses f's outputs is newer than f, and so has been visited. Their gradients
         # are therefore complete, and removing them from `grads` frees their memory early.
         gys: list[Variable | None] = []
-        reached = False
+        has_gradient = False
         for reference in f.outputs:
             y, gy = reference(), None
-            if y in grads and y.creator is f:  # y may be unused, or cut from f by y.unchain()
-                gy, reached = grads.pop(y), True
+            if y in grads and y.creator is f:  # y may be unused, or the user may have unlinked it
+                gy, has_gradient = grads.pop(y), True
                 yield y, gy
             gys.append(gy)
 
-        if reached:
+        if has_gradient:
             f.needs = needs
             for x, gx in run_backward(f, gys):
-                # Not `+=`: Add.backward, for example, gives the same gx to both of its inputs.
+                # This + is a Function call too. A Variable with several uses gets their sum.
                 grads[x] = grads[x] + gx if x in grads else gx
     yield from grads.items()  # only leaves and targets remain
 
@@ -90,15 +68,36 @@ def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variabl
     for x, gx, needed in zip(f.inputs, gxs, f.needs):
         if needed and gx is not None:
             if not isinstance(gx, Variable) or gx._data.shape != x._data.shape:
+                gx = checks.checked_gradient(f, x, gx)  # only `f._broadcasts` allows another shape
                 # If forward broadcast x, each element had several uses, whose gradients add up.
-                gx = checks.checked_gradient(f, x, gx)
                 gx = gx if gx.shape == x.shape else ops.sum_to(gx, x.shape)
             pairs.append((x, gx))
     return pairs
 
 
+def grad(
+    y: Variable,
+    xs: Variable | Iterable[Variable],
+    gy: Operand | None = None,
+    create_graph: bool = False,
+) -> list[Variable]:
+    """The gradients of `y` with respect to each of `xs`. No `.grad` is changed.
+
+    The pass starts from `gy`, or from ones, which differentiates the sum of y. An x that y does not
+    depend on gets zeros. With `create_graph`, the results can be differentiated again.
+    """
+    y, xs = convert.lift(y), checks.checked_targets(xs)
+    targets = set(xs)
+    nodes = ancestors([y], after=oldest_serial(targets))
+    with BackwardPass(create_graph):  # inside, Config.enable_backprop is create_graph
+        start = convert.start_gradient(y, gy)
+        grads = {x: gx for x, gx in sweep(nodes, {y: start}, targets) if x in targets}
+        checks.check_grad_graph(y, nodes, targets, found=bool(grads))
+        return convert.listed_gradients(xs, grads, start)  # grads[x] for each x, with its graph
+
+
 def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
-    """The nodes that ys were computed with, oldest first, whose serial number is above `after`.
+    """The nodes that ys were computed with, oldest first, if their serial number is above `after`.
 
     A node is newer than the creators of its inputs, so this is a topological order.
     """
@@ -113,19 +112,25 @@ def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
 
 
 def oldest_serial(targets: Iterable[Variable]) -> int:
-    """No node up to this number depends on a target, so `grad` need not search a long history."""
+    """The smallest serial number among the creators of the targets, or -1 if one is a leaf.
+
+    Older nodes cannot depend on a target, so `grad` saves time by not searching them.
+    """
     return min([x.creator._serial if x.creator else -1 for x in targets], default=-1)
 
 
-def plan(nodes: list[Function], targets: Collection[Variable] | None) -> dict[Function, list[bool]]:
-    """The nodes that depend on a target, each with which of its inputs need a gradient."""
-    planned: dict[Function, list[bool]] = {}
+def nodes_to_visit(
+    nodes: list[Function], targets: Collection[Variable] | None
+) -> dict[Function, list[bool]]:
+    """The nodes that depend on a target, each with which of its inputs need a gradient.
+
+    Without targets, every input that has `requires_grad` needs one.
+    """
+    found: dict[Function, list[bool]] = {}
     for f in nodes:
         needs = []
         for x in f.inputs:
-            needs.append(
-                x.requires_grad if targets is None else x in targets or x.creator in planned
-            )
+            needs.append(x.requires_grad if targets is None else x in targets or x.creator in found)
         if True in needs:
-            planned[f] = needs
-    return planned
+            found[f] = needs
+    return found

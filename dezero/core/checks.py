@@ -120,7 +120,7 @@ def _mixed_devices(name: str, f: Any, arrays: Sequence[Any]) -> TypeError | None
     return TypeError(f"{name} got {first} on the CPU, but {second} on the GPU. {MOVING}")
 
 
-def check_seed(gy: Any, y: Any) -> None:
+def check_start_gradient(gy: Any, y: Any) -> None:
     if gy.shape != y.shape:
         raise ValueError(
             f"The starting gradient has shape {gy.shape}, but the result has shape {y.shape}. "
@@ -156,9 +156,9 @@ def no_result(f: Any) -> TypeError:
     return TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
 
 
-def targets(xs: Iterable[Variable]) -> list[Variable]:
+def checked_targets(xs: Variable | Iterable[Variable]) -> list[Variable]:
     """The second argument of `grad` as a list, after a check that each can have a gradient."""
-    xs = list(xs)
+    xs = [xs] if isinstance(xs, Variable) else list(xs)
     for position, x in enumerate(xs):
         if not (isinstance(x, Variable) and x.requires_grad):
             raise TypeError(

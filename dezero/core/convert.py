@@ -131,18 +131,26 @@ def none_to_zeros(f: Function, gys: list[Variable | None]) -> list[Variable]:
     ]
 
 
-def seed(y: Variable, gy: Operand | None) -> tuple[Variable, set[int]]:
-    """The gradient that a backward pass starts from, and the ids of the caller's arrays in it."""
+def start_gradient(y: Variable, gy: Operand | None) -> Variable:
+    """The gradient that a backward pass starts from: `gy`, or else a constant of ones."""
     if gy is None:
         # Integers get int64, since a gradient can be negative or large where y cannot.
         ones = xp.empty_like(y._data, None if y.dtype.kind in "fc" else np.int64)
         ones.fill(1)
-        return new_constant(ones), set()
+        return new_constant(ones)
     gy = lift(gy, [y])
-    checks.check_seed(gy, y)
+    checks.check_start_gradient(gy, y)
     if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
         gy = gy * xp.ones_like(y._data, y.dtype if y.dtype.kind in "fc" else np.int64, shape=())
-    return gy, {id(gy._data)}
+    return gy
+
+
+def listed_gradients(
+    xs: list[Variable], grads: dict[Variable, Variable], start: Variable
+) -> list[Variable]:
+    """What `grad` returns: for each x, a gradient that is safe to modify, or else zeros."""
+    in_use = {id(start._data)}
+    return [owned_copy(grads[x], in_use) if x in grads else zeros_like(x) for x in xs]
 
 
 def owned_copy(gx: Variable, in_use: set[int]) -> Variable:

@@ -17,7 +17,7 @@ So computing a gradient can extend the graph, and the gradient can then be diffe
 other Variable. `autograd.py` shows how.
 
 Names: x is an input and y an output. gx and gy are the gradients of the final result with respect
-to x and y.
+to x and y. A leaf is a Variable without a creator. "The book" is Deep Learning from Scratch 3.
 """
 
 import copy
@@ -45,9 +45,10 @@ class Function:
     """
 
     inputs: Sequence[Variable] = ()
-    outputs: Sequence[Callable[[], Variable]] = ()  # weak references: write self.outputs[0]()
+    outputs: Sequence[Callable[[], Variable]] = ()  # weak, to avoid cycles: self.outputs[0]()
     needs: Sequence[bool] = ()  # during `backward`, which of the inputs need a gradient
-    generation = 0  # the depth in the graph, for the book's programs; the engine does not use it
+    _serial: int  # the order of creation; a backward pass visits the newest node first
+    _differentiable = True  # False if the outputs are always constants, as those of a comparison
 
     def forward(self, *xs: Any, **_: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
@@ -57,9 +58,9 @@ class Function:
 
     def __call__(self, *operands: Operand | None) -> Variable:
         """Run `forward`, and link the graph. Several outputs are returned as a list."""
-        if Config._watcher:  # a tool, such as a debugger, observes the call and then comes back
+        if Config._watcher:  # normally None; a tool such as a debugger makes the call instead
             return Config._watcher.call(self, operands)  # type: ignore[no-any-return]
-        if self.inputs:  # this instance is already a node, and each call needs its own
+        if self.inputs:  # this instance is already a node, so use a copy, which has no links
             self = copy.copy(self)
 
         inputs, xs, requires_grad = [], [], False
@@ -74,6 +75,7 @@ class Function:
             ys = self.forward(*xs)
         except Exception as error:
             raise checks.in_forward(error, self, xs) from None
+        # Wrap each result in a new Variable. There is usually one.
         outputs = [Variable(asarray(ys))] if type(ys) in NUMPY_TYPES else convert.outputs(self, ys)
 
         if not (requires_grad and self._differentiable):
@@ -88,20 +90,24 @@ class Function:
 
     def _link(self, inputs: list[Variable], outputs: list[Variable]) -> None:
         """Become the node of the graph between `inputs` and `outputs`."""
-        generation, references = 0, []
+        self.inputs, self._serial = inputs, next(serials)
+        self.outputs = references = []
+        for y in outputs:
+            y.creator = self
+            references.append(ref(y))
+
+        # For the book's programs and for drawing only. Backpropagation uses neither.
+        generation = 0
         for x in inputs:
             if x.generation > generation:
                 generation = x.generation
         for y in outputs:
-            y.creator, y.generation = self, generation + 1
-            references.append(ref(y))  # a strong one would form a cycle, which delays freeing
-        self.inputs, self.generation = inputs, generation
-        self.outputs = references  # type: ignore[assignment]
-        self._serial, self._in_backward = next(serials), Config._in_backward
+            y.generation = generation + 1
+        self.generation, self._in_backward = generation, Config._in_backward
 
     # The rest serves built-in operations and tools. A first reading can go on to autograd.py.
 
-    _differentiable = True  # if False, the outputs are constants, as for x < 0
+    generation = 0
     _broadcasts = False  # if True, the engine sums each gradient back to its input's shape
     _num_saved = 0  # this many of forward's last results go to `_saved`, instead of being outputs
     _saved: Sequence[Variable] = ()

@@ -1,4 +1,7 @@
-"""Variable: an array, with the Function that created it."""
+"""Variable: an array, with the Function that created it.
+
+The core's other modules import Variable, so this one imports them on its last line.
+"""
 
 from __future__ import annotations
 
@@ -27,6 +30,8 @@ class Variable:
     `data` is an array (kept as it is, not copied), a number, a list of numbers, or None.
     """
 
+    _retained: Variable | None = None  # the `grad` that backward(retain_grad=True) left here
+
     def __init__(self, data: Any, name: str | None = None) -> None:
         self._data: Array = data if type(data) is ndarray else convert.as_data(data)
         self.name = name
@@ -42,24 +47,26 @@ class Variable:
         The pass starts from ones, or from `self.grad` if you have set that. `retain_grad` keeps the
         gradients of intermediate results too. `create_graph` makes gradients differentiable.
         """
-        checks.require_graph(self)
+        checks.require_graph(self)  # raises if self was computed under no_grad()
         if not self.requires_grad:
             return
-        gy = self.grad if self.creator and self.grad is not self._retained else None
+        # Start from self.grad if the user has set it, but not if an earlier pass has left it.
+        user_grad = self.grad if self.creator and self.grad is not self._retained else None
         leaves = []
         with BackwardPass(create_graph):
-            seed, in_use = convert.seed(self, gy)
-            for x, gx in autograd.sweep(autograd.ancestors([self]), {self: seed}):
+            start = convert.start_gradient(self, user_grad)
+            in_use = {id(start._data)}  # arrays that a new `.grad` must not share
+            for x, gx in autograd.sweep(autograd.ancestors([self]), {self: start}):
                 if x.creator and not retain_grad:
                     x.grad = None
-                elif x is not self or gy is None:
+                elif x is not self or user_grad is None:  # or user_grad would be added to itself
                     with _GRAD_LOCK:
                         x.grad = convert.owned_copy(gx, in_use) if x.grad is None else x.grad + gx
                     if x.creator:
-                        x._retained = x.grad  # a later x.backward() must not start from it
+                        x._retained = x.grad
                     else:
                         leaves.append(x)
-        checks.check_leaves(leaves)
+        checks.check_leaves(leaves)  # warns if a leaf is one only because its graph is missing
 
     # Each operator calls a Function from ops.py. This is how the arithmetic in a `backward` method
     # builds a graph. The rest of this file is more of the same, and utilities.
@@ -247,7 +254,6 @@ class Variable:
         extend.move(self, gpu=True)
 
     __array_priority__ = 200
-    _retained: Variable | None = None  # the `grad` that retain_grad left here
     _pending_gpu = False  # while there is no data: whether the data will go to the GPU
 
 

@@ -38,4 +38,4 @@ def vector_jacobian(
 
 def between(xs: Sequence[Variable], ys: Sequence[Variable]) -> dict[Function, list[bool]]:
     """The nodes on the paths from xs to ys, each with which of its inputs are on such a path."""
-    return autograd.plan(autograd.ancestors(ys, autograd.oldest_serial(xs)), set(xs))
+    return autograd.nodes_to_visit(autograd.ancestors(ys, autograd.oldest_serial(xs)), set(xs))

@@ -1,6 +1,8 @@
 """The reference throughout is the same program without `recompute`."""
 
 import tracemalloc
+import weakref
+from collections import OrderedDict, defaultdict, namedtuple
 
 import numpy as np
 import pytest
@@ -56,6 +58,34 @@ def test_a_hundred_layers_need_under_a_quarter_of_the_memory():
         assert peak < full / 4
         for found, gradient in zip(gradients, expected, strict=True):
             assert_array_equal(found, gradient)
+
+
+class Outputs(list):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("wrap", "key"),
+    [
+        (lambda y: OrderedDict(y=y), "y"),
+        (lambda y: defaultdict(list, y=y), "y"),
+        (namedtuple("Result", "y"), 0),
+        (lambda y: Outputs([y]), 0),
+    ],
+)
+def test_intermediate_results_are_freed_whatever_container_f_returns(wrap, key):
+    intermediates = []
+
+    def f(x):
+        h = F.sin(x)
+        intermediates.append(weakref.ref(h))
+        return wrap(h * h)
+
+    x = Variable(0.3)
+    result = recompute(f, x)
+    assert type(result) is type(wrap(None)) and intermediates[0]() is None
+    result[key].backward()
+    assert_allclose(x.grad.data, np.sin(0.6))
 
 
 def test_derivatives_to_third_order():

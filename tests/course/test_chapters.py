@@ -12,6 +12,7 @@ each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: pat
 
 
 @each_chapter
+@pytest.mark.slow
 def test_a_chapter_runs_with_the_default_dependencies(chapter, tmp_path):
     assert run_plainly(chapter, tmp_path)
     assert {path.name for path in tmp_path.iterdir()} <= {"out"}

@@ -127,6 +127,7 @@ def random_case(name):
 
 @needs_torch
 @pytest.mark.parametrize("name", ["conv2d", "deconv2d", "im2col", "pooling", "average_pooling"])
+@pytest.mark.slow
 def test_random_geometries_and_layouts_match_pytorch_to_second_order(name):
     for _ in range(80):
         ours, theirs, arrays = random_case(name)

@@ -80,3 +80,31 @@ def test_bad_arguments_are_refused():
         MLP(())
     with pytest.raises(TypeError, match=r"argument 0 is a list.*Sequential\(\*layers\)"):
         Sequential([L.Linear(2)])
+
+
+def test_a_layer_replaced_in_the_list_is_named_and_saved_without_a_call(tmp_path):
+    model, head = Sequential(L.Linear(3, in_size=2), L.Linear(1, in_size=3)), L.Linear(4, in_size=3)
+    model.layers[1] = head
+    assert model.l1 is head and list(model.params())[2:] == [head.W, head.b]
+    model.save_weights(tmp_path / "w.npz")
+    with np.load(tmp_path / "w.npz") as file:
+        assert sorted(file) == ["l0/W", "l0/b", "l1/W", "l1/b"]
+        assert_array_equal(file["l1/W"], head.W.data)
+
+
+def test_a_layer_replaced_by_name_is_replaced_in_the_list():
+    model = Sequential(F.sin, F.cos)
+    model.l1 = F.exp
+    assert model.layers == [F.sin, F.exp]
+    assert_allclose(model(0.5).data, np.exp(np.sin(0.5)))
+    with pytest.raises(AttributeError, match="l2"):
+        _ = model.l2
+
+
+def test_a_replacement_that_the_first_release_stored_by_position_is_loaded(tmp_path):
+    """Before the next call, that release wrote the old layer as l0, and the new as layers/0."""
+    np.savez(tmp_path / "w.npz", **{"l0/W": np.zeros((2, 1)), "layers/0/W": np.ones((2, 1))})
+    model = Sequential(L.Linear(1, nobias=True))
+    model.layers[0] = L.Linear(1, nobias=True)
+    model.load_weights(tmp_path / "w.npz")
+    assert_array_equal(model(np.array([[1.0, 2.0]])).data, [[3.0]])

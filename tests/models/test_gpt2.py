@@ -119,6 +119,7 @@ def test_damaged_and_missing_files_are_named(tmp_path, name):
         GPT.from_pretrained(tmp_path)
 
 
+@pytest.mark.slow
 def test_distilgpt2_matches_transformers(monkeypatch):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     monkeypatch.undo()  # this test does use the network

@@ -80,6 +80,7 @@ def test_a_weights_file_opens(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", pickles.LARGE)
+@pytest.mark.slow
 def test_a_large_model_that_was_pickled_before_its_first_call_trains(name):
     model, twin = load(name), pickles.start(name)[0]
     assert type(model) is type(twin)

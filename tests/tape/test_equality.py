@@ -43,13 +43,16 @@ def calls(f, arrays, order):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_every_row_to_second_order(row):
-    check(calls(row.ours, row.inputs, 2 * row.differentiable), tolerance=1e-9)
+    (tape,) = check(calls(row.ours, row.inputs, 2 * row.differentiable), tolerance=1e-9)
+    assert set(tape.plan().opaque) == set(row.opaque.split())
     narrow = [a.astype(np.float32) for a in row.inputs]
-    check(calls(row.ours, narrow, int(row.differentiable)), tolerance=1e-4)
+    (tape,) = check(calls(row.ours, narrow, int(row.differentiable)), tolerance=1e-4)
+    assert set(tape.plan().opaque) <= set(row.opaque.split())  # now with the fused gradients
 
 
 @needs_numba
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+@pytest.mark.slow
 def test_every_row_compiled(row):
     check(calls(row.ours, row.inputs, int(row.differentiable)), fuse=True, tolerance=1e-9)
 
@@ -63,12 +66,14 @@ def test_random_programs_to_second_order(program):
 @needs_numba
 @settings(max_examples=12)
 @given(programs())
+@pytest.mark.slow
 def test_random_programs_to_second_order_compiled(program):
     check(calls(program, program.inputs(), 2), fuse=True, tolerance=1e-9)
 
 
 @both_ways
 @pytest.mark.parametrize("name", ["rosenbrock", "tanh6", "lstm", "pinn", "mlp", "cnn", "gpt"])
+@pytest.mark.slow
 def test_200_steps_of_each_workload_in_float64(name, fuse, monkeypatch):
     """The benchmarks' own models. `benchmarks.tape` does the same on their full batches."""
     monkeypatch.setattr(problems, "DTYPE", np.float64)
@@ -110,6 +115,7 @@ def test_each_optimizer(rule, fuse):
 
 @both_ways
 @pytest.mark.parametrize("kind", [L.RNN, L.LSTM, "sequence"])
+@pytest.mark.slow
 def test_carried_state(kind, fuse):
     def program(wrap):
         layer = (L.LSTM if kind == "sequence" else kind)(3, dtype=np.float64)

@@ -166,6 +166,7 @@ VIEWS = [
 @needs_numba
 @settings(max_examples=10)
 @given(st.lists(st.sampled_from(VIEWS), min_size=3, max_size=5))
+@pytest.mark.slow
 def test_loops_are_not_fused_across_a_change_of_order(chain):
     def program(wrap):
         @wrap

@@ -45,7 +45,8 @@ def lower(recording: Recording, held: Iterable[int], in_blocks: bool) -> Program
         ys = _traced(writer, call.function, xs, layouts)
         if not ys:
             ys = _opaque(writer, call, key, xs, layouts)
-            opaque.append(call.name)
+            f = call.function
+            opaque.append(call.name if isinstance(f, NumPyCall) else type(f).__name__)
         symbols.update(zip(call.outputs, ys))
         for op in writer.ops[start:] if isinstance(call.function, Update) else ():
             op.update = number

@@ -8,9 +8,9 @@ import dezero.functions as F
 from tests.functions.table.row import Row, normal, torch
 
 
-def alike(name, ours, theirs, *inputs):
+def alike(name, ours, theirs, *inputs, **options):
     """A row whose spelling is the same for NumPy and for PyTorch."""
-    return Row(name, ours, theirs, theirs, list(inputs))
+    return Row(name, ours, theirs, theirs, list(inputs), **options)
 
 
 def affine(x, W, b):
@@ -23,7 +23,13 @@ ROWS = [
     alike("expand_dims", lambda x: F.expand_dims(x, -1), lambda x: x[..., None], normal(2, 3)),
     alike("swapaxes", lambda x: F.swapaxes(x, 0, -1), lambda x: x.swapaxes(0, 2), normal(2, 3, 4)),
     alike("transpose:reverse", F.transpose, lambda x: x.swapaxes(0, 2), normal(2, 3, 4)),
-    alike("get_item", lambda x: F.get_item(x, [1, 1]), lambda x: x[[1, 1]], normal(2, 3)),
+    alike(
+        "get_item",
+        lambda x: F.get_item(x, [1, 1]),
+        lambda x: x[[1, 1]],
+        normal(2, 3),
+        opaque="GetItem Scatter",
+    ),
     alike("matmul", F.matmul, operator.matmul, normal(2, 3), normal(3, 4)),
     alike("linear", F.linear, affine, normal(2, 3), normal(3, 4), normal(4)),
     alike("linear:no bias", F.linear, operator.matmul, normal(2, 3), normal(3, 4)),

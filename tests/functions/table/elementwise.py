@@ -85,5 +85,6 @@ ROWS += [
         lambda x: x * dropout_mask(x),
         lambda x: x * x.new_tensor(dropout_mask(x)),
         [normal(3, 4)],
+        opaque="DropoutMask",
     ),
 ]

@@ -18,7 +18,14 @@ def in_torch(name, **options):
 
 
 ROWS = [
-    Row(f"solve:{A},{b}", F.solve, np.linalg.solve, in_torch("solve"), [regular(*A), normal(*b)])
+    Row(
+        f"solve:{A},{b}",
+        F.solve,
+        np.linalg.solve,
+        in_torch("solve"),
+        [regular(*A), normal(*b)],
+        opaque="Solve",
+    )
     for A, b in [
         ((3, 3), (3,)),
         ((3, 3), (3, 2)),
@@ -29,13 +36,14 @@ ROWS = [
 
 for shape in [(3, 3), (2, 3, 3)]:
     ROWS += [
-        Row(f"inv:{shape}", F.inv, np.linalg.inv, in_torch("inv"), [regular(*shape)]),
+        Row(f"inv:{shape}", F.inv, np.linalg.inv, in_torch("inv"), [regular(*shape)], opaque="Inv"),
         Row(
             f"logdet:{shape}",
             F.logdet,
             lambda A: np.log(np.linalg.det(A)),
             lambda A: torch.logdet(A),
             [regular(*shape)],
+            opaque="LogDet Inv",
         ),
     ]
 

@@ -30,7 +30,9 @@ def cross_entropy(case, t, shape, **options):
     def ours(x):
         return F.softmax_cross_entropy(x, t, **options)
 
-    return Row(f"softmax_cross_entropy:{case}", ours, reference, peer, [normal(*shape)])
+    return Row(
+        f"softmax_cross_entropy:{case}", ours, reference, peer, [normal(*shape)], opaque="InRange"
+    )
 
 
 LABELS = np.array([2, 0, 1, 2])
@@ -62,6 +64,7 @@ ROWS = [
         lambda x, t: -(t * special.log_softmax(x, -1)).sum() / 4,
         lambda x, t: torch.nn.functional.cross_entropy(x.reshape(4, 3), t.reshape(4, 3)),
         [normal(2, 2, 3), probability(2, 2, 3)],
+        opaque="Probabilities",
     ),
     Row(
         "sigmoid_cross_entropy",
@@ -69,6 +72,7 @@ ROWS = [
         lambda x, t: yes_or_no(special.expit(x), t),
         lambda x, t: 3 * torch.nn.functional.binary_cross_entropy_with_logits(x, t),
         [normal(4, 3), probability(4, 3)],
+        opaque="Probabilities",
     ),
     Row(
         "sigmoid_cross_entropy:integer labels in a row",
@@ -78,6 +82,7 @@ ROWS = [
             x[:, 0], x.new_tensor(LABELS % 2)
         ),
         [normal(4, 1)],
+        opaque="Probabilities",
     ),
     Row(
         "binary_cross_entropy",
@@ -85,6 +90,7 @@ ROWS = [
         yes_or_no,
         lambda p, t: -(t * p.log() + (1 - t) * (1 - p).log()).sum() / 4,
         [probability(4, 3), probability(4, 3)],
+        opaque="Probabilities",
     ),
     Row(
         "accuracy",
@@ -93,5 +99,6 @@ ROWS = [
         lambda y: (y.argmax(1) == torch.tensor(LABELS)).double().mean(),
         [np.eye(3)[[2, 0, 0, 2]]],
         differentiable=False,
+        opaque="InRange Accuracy",
     ),
 ]

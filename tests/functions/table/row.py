@@ -21,6 +21,7 @@ class Row:
     peer: Callable  # the same on PyTorch tensors
     inputs: list  # float64 arrays, away from any kink; all are differentiated
     differentiable: bool = True
+    opaque: str = ""  # the Functions that the tape calls whole; it must lower all others
 
 
 def shared(name, f, *inputs, **options):

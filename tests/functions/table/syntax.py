@@ -49,7 +49,8 @@ for case, key in {
     "array and slice": (slice(None), np.array([[3, 3], [0, 1]])),
     "mask": np.arange(12).reshape(3, 4) % 3 == 1,
 }.items():
-    ROWS.append(shared(f"__getitem__:{case}", lambda x, key=key: x[key], normal(3, 4)))
+    opaque = "" if case in ("int", "slices", "ellipsis and new axis") else "GetItem Scatter"
+    ROWS.append(shared(f"__getitem__:{case}", lambda x, k=key: x[k], normal(3, 4), opaque=opaque))
 
 ROWS += [
     shared("__neg__", operator.neg, normal(3)),
