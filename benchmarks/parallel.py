@@ -81,7 +81,7 @@ def main() -> None:
 
     alone, together = launch(1, args.epochs), launch(2, args.epochs)
     print(f"A {'-'.join(map(str, SIZES))} perceptron in float32, with momentum.\n")
-    print("| Batch | One process, ms a step | Two processes, ms a step | Speed-up |")
+    print("| Batch | One process, ms per step | Two processes, ms per step | Speed-up |")
     print("|---:|---:|---:|---:|")
     for batch_size, (one, loss), (two, other_loss) in zip(BATCH_SIZES, alone, together):
         if not np.isclose(loss, other_loss, rtol=1e-3):

@@ -52,7 +52,7 @@ def no_grad() -> AbstractContextManager[None]:
 class Variable:
     """An array that remembers the Function that made it. Its `grad` is an array."""
 
-    __array_ufunc__ = None  # so that `array * variable` comes to __rmul__
+    __array_ufunc__ = None  # so that `array * variable` calls __rmul__
     __array_priority__ = 200
 
     grad: Any = None
@@ -95,7 +95,7 @@ class Variable:
                     x._retained = x.grad if x.creator else None
 
     def cleargrad(self) -> None:
-        """Forget the gradient. Until then, backward passes add up."""
+        """Remove the gradient. Until then, the results of backward passes add up."""
         self.grad = None
 
     def set_creator(self, f: Function) -> None:
@@ -172,8 +172,8 @@ class Function:
         raise NotImplementedError(f"{type(self).__name__} needs a backward method.")
 
     def __call__(self, *operands: Any) -> Variable:
-        """Run `forward`, and join the graph. Several outputs come back as a list."""
-        if self.inputs:  # this instance is a node of some graph already, and must stay as it is
+        """Run `forward`, and link the graph. Several outputs are returned as a list."""
+        if self.inputs:  # this instance is already a node, so use a copy
             self = copy.copy(self)
         arrays = [x.data if isinstance(x, Variable) else x for x in operands]
         # `lift` gives a number the dtype of its partner.

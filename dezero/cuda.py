@@ -1,6 +1,6 @@
 """The book's names for choosing between NumPy and CuPy.
 
-`gpu_enable` says whether `to_gpu()` can succeed, and `cupy` exists if so. Both are worked out when
+`gpu_enable` says whether `to_gpu()` can succeed, and `cupy` exists if so. Both are computed when
 they are read, since importing CuPy takes a second.
 """
 

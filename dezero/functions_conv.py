@@ -1,4 +1,4 @@
-"""The book's home for the operations on images. They live in `dezero.functions`."""
+"""The book's import path for the operations on images, which are in `dezero.functions`."""
 
 from dezero.functions.book import conv2d_simple, pooling_simple
 from dezero.functions.book_arrays import col2im_array, im2col_array

@@ -1,4 +1,4 @@
-"""The book's `dezero.utils`. Each name lives in the module of its subject."""
+"""The book's `dezero.utils`. Each name is defined in the module of its subject."""
 
 import sys
 from types import ModuleType
@@ -33,7 +33,7 @@ __all__ = [
 
 
 class _Utils(ModuleType):
-    """Readers move the cache by assigning `utils.cache_dir`, which a re-export would ignore."""
+    """Users move the cache by assigning `utils.cache_dir`, which a re-export would ignore."""
 
     @property
     def cache_dir(self) -> str:

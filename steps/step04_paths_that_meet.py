@@ -198,9 +198,9 @@ print(f"60 additions: {links} links followed, gradient {start.grad:.4g}")
 # 3. Go through the record from the youngest to the oldest, and *add* to each input the result's
 #    gradient times the local slope.
 #
-# You will find the same steps in `dezero/graph.py`, where `ancestors` sorts by serial number and
-# `sweep` does the adding. As a last test, let both engines differentiate a tangle that nobody would
-# care to do by hand.
+# You will find the same steps in `dezero/core/autograd.py`, where `ancestors` sorts by serial
+# number and `sweep` does the adding. As a last test, let both engines differentiate a tangle that
+# nobody would care to do by hand.
 
 
 # %%

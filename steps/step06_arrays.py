@@ -242,7 +242,7 @@ show(figure, "step06_times")
 # Look at the left edge too. For a single number, arrays are the slower. A framework like this is
 # fast when each operation is large, so a Python loop over elements is the thing to avoid.
 #
-# `dezero/core.py` has these same two classes. Most of what they add is convenience and error
+# `dezero/core/` has these same two classes. Most of what they add is convenience and error
 # messages, but two differences are worth knowing. Our Function and its output refer to each other,
 # which keeps their arrays in memory until Python's garbage collector comes round. In `dezero`, a
 # Function holds its outputs only by *weak references*, which keep nothing alive. You call such a

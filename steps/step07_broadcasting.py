@@ -249,10 +249,10 @@ mended = dot_test(GetItem([3, 0, 3]), (4,))
 print(f"pick [3, 0, 3]  {mended:.0e}")
 
 # %% [markdown]
-# `dezero/core.py` has these operations in pairs, each the backward of the other: `BroadcastTo` with
-# `SumTo`, and `GetItem` with `Scatter`, which is our `np.add.at`. To finish, we broadcast a column
-# of four numbers to (4, 3), reshape it to (2, 6), pick four elements and sum them, with our
-# operations and with `dezero`.
+# `dezero/core/ops.py` has these operations in pairs, each the backward of the other: `BroadcastTo`
+# with `SumTo`, and `GetItem` with `Scatter`, which is our `np.add.at`. To finish, we broadcast a
+# column of four numbers to (4, 3), reshape it to (2, 6), pick four elements and sum them, with
+# our operations and with `dezero`.
 
 # %%
 column, row = rng.normal(size=(4, 1)), rng.normal(size=3)

@@ -149,7 +149,7 @@ show(figure, "step10_range")
 #
 # `F.softmax_cross_entropy` takes this route. It is given scores, never probabilities, because once
 # a probability has rounded to 0 nothing can recover it. The same shift is in `shifted` and
-# `LogSumExp`, in `dezero/functions/probabilities.py`.
+# `LogSumExp`, in `dezero/functions/softmax.py`.
 
 # %%
 losses, accuracy = train(stable_loss, 100)

@@ -92,7 +92,7 @@ for i in range(0, DEPTH + 1, 5):
 # $\sigma = 0.4$ the factor would be 2, and everything would *explode* a millionfold instead. Only
 # $\sigma = \sqrt{2 / n}$, here 0.2, makes it 1. That choice is known as *He initialization*.
 #
-# `L.Linear` draws with $\sigma = \sqrt{1/n}$ (`random_weights` in `dezero/layers/initial.py`). That
+# `L.Linear` draws with $\sigma = \sqrt{1/n}$ (`random_weights` in `dezero/layers/init.py`). That
 # suits tanh, which passes small values unchanged. In a deep stack of rectifiers it is too small.
 #
 # ## Or enforce the size

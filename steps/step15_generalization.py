@@ -93,7 +93,7 @@ print("chance of class 1:", np.round(noisy, 2), "and in test mode:", np.round(st
 # %% [markdown]
 # Dropout cannot know that training is over until we tell it. Inside `with dezero.test_mode():` it
 # lets everything through, and thanks to the division by $1 - r$, the sizes are still those that the
-# next layer is used to. (See `dropout` in `dezero/functions/noise.py`.)
+# next layer is used to. (See `dropout` in `dezero/functions/dropout.py`.)
 #
 # A second switch is easily confused with that one. Every result holds on to the graph that made it,
 # with all the values in between, in case you call `backward`. Inside `with dezero.no_grad():` no

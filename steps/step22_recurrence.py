@@ -121,7 +121,7 @@ print("Functions behind the loss, at every fifth update:", growing[::5])
 # Resetting the state after each update would cure this, and give the network amnesia every ten
 # steps. We want to keep the *numbers* in $h$ and $c$, and forget only how they were made.
 # `loss.unchain_backward()` does that: it walks back from the loss and erases every `creator` on the
-# way (see `Variable.unchain_backward` in `dezero/core.py`). The state becomes a leaf, at which the
+# way (see `unchain_backward` in `dezero/core/variable.py`). The state becomes a leaf, at which the
 # next sweep stops. This is *truncated backpropagation through time*.
 
 # %%

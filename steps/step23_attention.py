@@ -157,7 +157,7 @@ show(figure, "step23_weights")
 # far away it is, the gradient gets there in one step, where a recurrent network needs one for each
 # position between. The price is the square matrix $A$: twice the length, four times the work.
 #
-# `F.attention` is these few lines as one operation. In `dezero/functions/attending.py`, the method
+# `F.attention` is these few lines as one operation. In `dezero/functions/attention.py`, the method
 # `Attention.plain` is the formula, and the rest is a faster way to the same numbers.
 
 # %%

@@ -125,11 +125,11 @@ print(taped.plan())
 # code must do each operation as it comes, not knowing what follows. The tape sees the whole step,
 # and can tidy it.
 #
-# - What depends only on constants is computed once (`dezero/tape/folding.py`).
+# - What depends only on constants is computed once (`dezero/tape/passes/constant_folding.py`).
 # - What is computed twice, such as the slope of one tanh in several sweeps, is shared
-#   (`merging.py`).
-# - What nobody reads is dropped, such as the gradient that `backward` leaves in `x` (`pruning.py`).
-# - An array that is no longer needed hands its memory on to a later one (`memory.py`).
+#   (`cse.py`).
+# - What nobody reads is dropped, such as the gradient that `backward` leaves in `x` (`dce.py`).
+# - An array that is no longer needed hands its memory on to a later one (`memory_planning.py`).
 #
 # If the compiler Numba is installed and you leave out `fuse=False`, chains of elementwise
 # operations are also compiled into single loops, which is called *fusing*. How much does the tape

@@ -178,7 +178,7 @@ if "gpu" in devices:
 # scalars to a transformer. The third gave us Newton's method, equations as losses, learning to
 # learn, the gradient penalty and the tape.
 #
-# Open `dezero/core.py` and `dezero/graph.py` now, and read them from the top. You have written a
+# Now read `dezero/core/function.py` and `dezero/core/autograd.py` from the top. You have written a
 # small version of both, and can tell which lines are the idea and which are care for its users.
 # PyTorch and JAX are far larger, but you will know what their gradients are made of. Then run one
 # of the programs in `examples/` on data of your own, or take some program that was never meant to

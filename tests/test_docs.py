@@ -7,6 +7,7 @@ download, a GPU or MPI is only compiled, if a comment like this one comes before
 """
 
 import inspect
+import pkgutil
 import re
 import shutil
 import textwrap
@@ -69,6 +70,21 @@ def test_examples_run(page, tmp_path):
 @each([*PAGES, STEPS / "README.md"])
 def test_links_resolve(page):
     assert list(broken_links(page)) == []
+
+
+@each([*PAGES, *sorted(STEPS.rglob("*.py"))])
+def test_source_files_that_are_mentioned_exist(page):
+    paths = re.findall(r"(?<![\w./])dezero/[\w/]+(?:\.py)?", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_architecture_page_teaches_only_names_that_can_be_imported():
+    prose = CODE.sub("", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    names = set(re.findall(r"`((?:dezero|F)\.[\w.]*\w)", prose))
+    assert len(names) > 20
+    for name in names:
+        pkgutil.resolve_name(re.sub(r"^F\.", "dezero.functions.", name))
+    assert re.findall(r"`_[a-z]\w*", prose) == []
 
 
 @pytest.mark.parametrize("module", MODULES)

@@ -1,10 +1,9 @@
-"""The array library, `xp`, and the crossings between it and the host.
+"""The array library, `xp`, and the few calls in which NumPy and CuPy differ.
 
-Code that computes on a Variable's data says `xp`, and keeps to what NumPy and CuPy share
-(docs/architecture.md lists the rules). `xp` is NumPy itself, which hands a call on CuPy's arrays
-over to CuPy. So operations follow their inputs, and the CPU pays nothing for that. The few calls
-that this does not serve are here. Code that says `np` is meant to stay on the host: reading files,
-shuffling, drawing initial weights.
+Code that computes on a Variable's data uses `xp`, and only what both libraries offer (see
+docs/architecture.md). `xp` is NumPy itself, which dispatches a call on CuPy arrays to CuPy. So an
+operation runs on the device of its inputs, at no cost for the CPU. Code that uses `np` is meant to
+stay on the host: reading files, shuffling, drawing initial weights.
 """
 
 import importlib
@@ -22,20 +21,12 @@ from dezero.backend.proxies import ArrayProxy, SymbolicArray
 
 xp = np
 Array: TypeAlias = NDArray[Any]
-# NumPy's array, and the scalars that it computes from 0-d arrays.
-NUMPY_TYPES = frozenset(
-    [
-        np.ndarray,
-        *(
-            np.dtype(code).type
-            for code in "?" + np.typecodes["AllFloat"] + np.typecodes["AllInteger"]
-        ),
-    ]
-)
+# The usual results of NumPy, which need no check. It computes scalars from 0-d arrays.
+NUMPY_TYPES = frozenset([np.ndarray, np.float16, np.float32, np.float64, np.int64, np.bool_])
 
-# A training step frees its graph, and the next builds the same one. glibc would hand that memory
-# back to the system and fault it in again, page by page, unless it has seen a large block freed:
-# then it keeps up to twice that size. The block is never touched, so it costs nothing anywhere.
+# A training step frees its graph, and the next builds the same one. glibc would return that memory
+# to the system and fault it in again, page by page, unless it has seen a large block freed:
+# then it keeps up to twice that size. The block is never written, so it uses no memory.
 np.empty(31 << 20, np.uint8)
 
 
@@ -50,7 +41,7 @@ def to_host(array: Any) -> Array:
 
 
 def zeros(like: Array, shape: tuple[int, ...], dtype: Any = None) -> Array:
-    """Zeros on the device of `like`, in C order. CuPy's `zeros_like` overlooks a shape of ()."""
+    """Zeros on the device of `like`, in C order. CuPy's `zeros_like` ignores a shape of ()."""
     if on_gpu(like):
         return devices.cupy().zeros(shape, like.dtype if dtype is None else dtype)  # type: ignore[no-any-return]
     return xp.zeros_like(like, dtype, shape=shape, order="C")
@@ -64,7 +55,7 @@ def select(x: Array, key: tuple[Any, ...]) -> Any:
 
 
 def add_at(y: Array, key: tuple[Any, ...], x: Array) -> None:
-    """y[key] += x, where repeated places add up. CuPy takes no tuple that NumPy hands over."""
+    """y[key] += x, where repeated indices add up. NumPy cannot dispatch this one to CuPy."""
     array_module(on_gpu(y)).add.at(y, key, x)
 
 
@@ -79,7 +70,7 @@ def uniform(x: Array) -> Any:
 
 
 def raise_if_singular(A: Array) -> AbstractContextManager[Any]:
-    """Inside this, a singular matrix raises LinAlgError. Left alone, CuPy would give NaN."""
+    """Inside this, a singular matrix raises LinAlgError. By default, CuPy would give NaN."""
     if not on_gpu(A):
         return nullcontext()
     return importlib.import_module("cupyx").errstate(linalg="raise")  # type: ignore[no-any-return]
@@ -123,7 +114,7 @@ def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array
 
 
 def in_blocks(arrays: Sequence[Array], size: int = 1 << 16) -> list[Sequence[Array]]:
-    """Arrays of one shape, cut into pieces that stay in the cache through several passes."""
+    """Arrays of one shape, split into blocks that stay in the cache through several passes."""
     x = arrays[0]
     if x.size <= size or not (
         x.prefers_blocks() if isinstance(x, SymbolicArray) else isinstance(x, np.ndarray)

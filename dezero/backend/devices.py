@@ -1,7 +1,7 @@
-"""The choice between the CPU and the GPU, and how arrays get from one to the other.
+"""The choice between the CPU and the GPU, and transfers between them.
 
-The current device decides only where new parameters and batches go. Operations follow their
-inputs, and never ask for it. CuPy is imported when a GPU is first wanted.
+The current device decides only where new parameters and batches go. An operation runs on the
+device of its inputs. CuPy is imported when a GPU is first requested.
 """
 
 import importlib
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from dezero.backend.proxies import ArrayProxy
 
 _DEVICES = ("cpu", "gpu")
-_OR_ELSE = "To run with or without a GPU, ask for one only `if dezero.cuda.gpu_enable:`."
+_REMEDY = "To run with or without a GPU, ask for one only `if dezero.cuda.gpu_enable:`."
 
 _chosen: weakref.WeakKeyDictionary[threading.Thread, str | None] = weakref.WeakKeyDictionary()
 
@@ -59,13 +59,13 @@ def _checked(device: Any, what: str) -> str:
 
 
 def cupy() -> Any:
-    """CuPy, if it can compute. Falling back to the CPU in silence would mislead."""
+    """CuPy, or an error if it has no GPU. A silent fallback to the CPU would mislead."""
     try:
         module = importlib.import_module("cupy")
     except ImportError as error:
         raise RuntimeError(
             "The GPU needs CuPy, which is not installed or could not be imported. Install dezero's "
-            f"extra cuda12 or cuda13, or run `pip install cupy-cuda13x` (or 12x). {_OR_ELSE}"
+            f"extra cuda12 or cuda13, or run `pip install cupy-cuda13x` (or 12x). {_REMEDY}"
         ) from error
     cause = None
     try:
@@ -75,7 +75,7 @@ def cupy() -> Any:
         cause = error
     raise RuntimeError(
         "CuPy is installed, but finds no GPU with a working driver. Check that nvidia-smi lists "
-        f"one, with a CUDA version no older than that of CuPy's package. {_OR_ELSE}"
+        f"one, with a CUDA version no older than that of CuPy's package. {_REMEDY}"
     ) from cause
 
 
@@ -96,13 +96,13 @@ def is_array(x: Any) -> bool:
 
 
 def to_device(array: Any, gpu: bool | None = None) -> NDArray[Any]:
-    """An array on the GPU, on the host, or by default on the current device. It may be no copy."""
+    """An array on the GPU, the host, or (by default) the current device. Copied only if needed."""
     gpu = using_gpu() if gpu is None else gpu
     if on_gpu(array):
         return array if gpu else array.get()  # type: ignore[no-any-return]
     array = np.asarray(array)
     if not gpu:
         return array  # type: ignore[no-any-return]
-    if array.ndim == 0:  # one number travels as a kernel's argument, which needs no transfer
+    if array.ndim == 0:  # one number is passed as a kernel argument, which needs no transfer
         return cupy().full((), array[()], array.dtype)  # type: ignore[no-any-return]
     return cupy().asarray(array)  # type: ignore[no-any-return]

@@ -1,6 +1,6 @@
-"""The ranges of labels and indices on the GPU, where CuPy wraps a bad index round in silence.
+"""Bounds checks for labels and indices on the GPU, where CuPy silently wraps an index around.
 
-To look at values there is to wait for the GPU. So a loader notes the range of what it uploads.
+Reading values there makes the host wait. So a loader records the bounds of what it uploads.
 """
 
 import weakref
@@ -23,9 +23,9 @@ def upload(array: Any) -> Any:
 
 
 def extremes(array: Any) -> Any:
-    """A host array's least and greatest value, and of integers also the next two inwards.
+    """A host array's minimum and maximum. For integers, also the second smallest and largest.
 
-    If one value is set aside, as the label for padding is, these still bound all the others.
+    If one value is ignored, such as the label for padding, these still bound all the others.
     """
     ends = [array.min(), array.max()]
     if array.dtype.kind in "iu":
@@ -51,7 +51,7 @@ def noted(array: Any) -> Any:
 
 
 def any_outside(outside: Callable[[Any], Any], array: Any) -> bool:
-    """Whether the test `outside` holds for any value. The GPU is asked only if it has to be."""
+    """Whether the test `outside` holds for any value. The GPU is read only if necessary."""
     values = noted(array)
     if values is not None and not np.isnan(values).any() and not outside(values).any():
         return False

@@ -1,4 +1,4 @@
-"""Arithmetic on shapes, axes and indices. No array is computed with here."""
+"""Arithmetic on shapes, axes and indices. Nothing here computes with array values."""
 
 import functools
 import math
@@ -74,7 +74,7 @@ def get_deconv_outsize(size: int, k: int, s: int, p: int) -> int:
 
 
 class Index:
-    """A NumPy index with its arrays taken out, so that they can travel as a Function's inputs."""
+    """A NumPy index with its arrays taken out, so that they can be inputs of a Function."""
 
     _GAP = object()
     _FIXED = (int, np.integer, slice, EllipsisType, type(None))

@@ -19,7 +19,7 @@ class Layer(LayerBase):
     """A computation with parameters. Subclass it and define `forward`.
 
     Parameters and Layers are found among its attributes, also inside lists, tuples and dicts.
-    After a call, `inputs` and `outputs` hold weak references to what went in and came out.
+    After a call, `inputs` and `outputs` hold weak references to its arguments and results.
     """
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
@@ -34,13 +34,13 @@ class Layer(LayerBase):
         return outputs
 
     def params(self) -> Iterator[Parameter]:
-        """Every Parameter, in the order of assignment. One that is shared comes once."""
+        """Every Parameter, in the order of assignment. A shared one is yielded once."""
         for member in members(self):
             if isinstance(member, Parameter):
                 yield member
 
     def cleargrads(self) -> None:
-        """Forget every parameter's gradient."""
+        """Remove every parameter's gradient."""
         for param in self.params():
             param.cleargrad()
 
@@ -58,7 +58,7 @@ class Layer(LayerBase):
         """Move every parameter to the GPU, with its gradient and its optimizers' state.
 
         Other Variables among the attributes, such as a recurrent state, move too, and lose their
-        graph. Weights that do not exist yet will be made there.
+        graph. Weights that do not exist yet will be created there.
         """
         _move(self, gpu=True)
 
@@ -123,14 +123,14 @@ def _move(layer: Layer, gpu: bool) -> None:
     for x in _search(layer, Variable, {id(layer)}):
         if isinstance(x, Variable):
             if is_on_gpu(x) != gpu:
-                x.unchain()  # its graph stays behind
+                x.unchain()  # its graph is on the other device
             move(x, gpu)
 
 
 def follow_first_input(layer: Layer, weight: Parameter, x: Variable) -> None:
-    """Take a layer whose `weight` is still to be made to the GPU, if x is there."""
+    """Move a layer to the GPU if x is there and its `weight` has not been initialized yet."""
     if not has_data(weight) and devices.on_gpu(array_of(x)):
-        with watcher.suspended():  # this happens once, and is no part of a step
+        with watcher.suspended():  # this happens once, and is not part of a step
             _move(layer, gpu=True)
 
 

@@ -1,4 +1,4 @@
-"""What a tape has made of its step, for people to read."""
+"""A readable summary of a tape's compiled program."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ class Plan:
 
     functions: int  # Function calls in the recorded step
     operations: int  # array operations inside those
-    simplified: int  # operations left after folding, merging and pruning
+    simplified: int  # operations left after the optimization passes
     calls: int  # what a replay runs: those, with each fused group as one
     groups: tuple[int, ...]  # the number of operations in each fused group
     bytes: int  # of temporaries and constants

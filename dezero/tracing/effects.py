@@ -1,4 +1,4 @@
-"""The three ways in which a training step touches the world outside its graph.
+"""The three kinds of side effect that a training step can have: Source, Update and State.
 
 Every other Function is pure: its outputs depend on its inputs and fixed settings alone. Because the
 exceptions are declared here, the Function calls of a step describe all that the step does.
@@ -13,7 +13,7 @@ from dezero.core import Config, NonDifferentiable, Variable
 
 
 class Source(NonDifferentiable):
-    """A Function that can give another value each time it runs, such as a random draw."""
+    """A Function that can give a different value each time it runs, such as a random draw."""
 
     _only_reads = False  # if so, running it twice is the same as running it once
 
@@ -51,7 +51,7 @@ class Count(_OfAttributes, traceable=True):
 class Update(NonDifferentiable):
     """A Function that changes some of its inputs in place, and returns the first of those.
 
-    Weights, moments and running statistics are written in no other way.
+    Weights, moments and running statistics are changed only in this way.
     """
 
 
