@@ -1,7 +1,7 @@
-"""Operations on Variables, imported by custom as `F`.
+"""Operations on Variables, usually imported as `F`.
 
 Each takes Variables, arrays or numbers, returns a Variable, and can be differentiated to any order.
-The classes are here because the book names them: call the functions.
+The classes are exported because the book uses their names. In your own code, call the functions.
 """
 
 from dezero.core import (

@@ -1,4 +1,4 @@
-"""The nonlinearities between layers."""
+"""Activation functions."""
 
 import math
 from typing import Any
@@ -13,10 +13,10 @@ from dezero.functions.selection import Gate, clip, where
 
 
 class Sigmoid(Function, traceable=True):
-    """The operation behind `F.sigmoid`."""
+    """1 / (1 + exp(-x))."""
 
     def forward(self, x: Array) -> Any:
-        # 1 / (1 + exp(-x)), with both sides scaled where x < 0 so that no exponent is positive.
+        # Where x < 0 this is exp(x) / (1 + exp(x)), so that no exponent is positive and overflows.
         x = as_float(x)
         return xp.exp(xp.minimum(x, 0)) / (1 + xp.exp(-xp.abs(x)))
 
@@ -45,7 +45,7 @@ def softplus(x: Operand) -> Variable:
 
 
 class ReLU(Function, traceable=True):
-    """The operation behind `F.relu`."""
+    """max(x, 0)."""
 
     def forward(self, x: Array) -> Any:
         return xp.maximum(x, 0)
@@ -60,7 +60,7 @@ def relu(x: Operand) -> Variable:
 
 
 class LeakyReLU(Function, traceable=True):
-    """The operation behind `F.leaky_relu`."""
+    """x where x > 0, and slope * x elsewhere."""
 
     def __init__(self, slope: float) -> None:
         self.slope = float(slope)
@@ -75,7 +75,7 @@ class LeakyReLU(Function, traceable=True):
 def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
     """x where it is positive, and slope * x elsewhere. The gradient at 0 is `slope`.
 
-    The slope may be a Parameter, to be learned.
+    To learn the slope, pass a Parameter.
     """
     if not isinstance(slope, int | float | np.number):
         x = lift(x)
@@ -84,42 +84,42 @@ def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
 
 
 class GELU(Fused, traceable=True):
-    """x * (1 + tanh(a * x + b * x**3)) / 2."""
+    """x * cdf, where cdf = (1 + tanh(a * x + b * x**3)) / 2 approximates the normal CDF."""
 
     _num_saved = 1
     _a = math.sqrt(2 / math.pi)
     _b = 0.044715 * _a
-    _limit = 20  # beyond it tanh is exactly 1, and x**3 could overflow
+    _limit = 20  # for larger |x|, tanh rounds to ±1, and x**3 could overflow
 
     def plain(self, x: Variable) -> Variable:
         z = clip(x, -self._limit, self._limit)
         return x * (0.5 + 0.5 * tanh(self._a * z + self._b * z**3))
 
     def forward(self, x: Array) -> tuple[Any, Any]:
-        # In place where possible: the arrays are the widest of a transformer.
+        # Work in place where possible, since these are the widest arrays in a transformer.
         z = xp.clip(x, -self._limit, self._limit)
-        share = z * z
-        share *= self._b
-        share += self._a
-        share *= z
-        share = xp.tanh(share)
-        share *= 0.5
-        share += 0.5
-        return x * share, share
+        cdf = z * z
+        cdf *= self._b
+        cdf += self._a
+        cdf *= z
+        cdf = xp.tanh(cdf)
+        cdf *= 0.5
+        cdf += 0.5
+        return x * cdf, cdf
 
-    def gradients(self, gy: Array, x: Array, share: Array, needs: object) -> Any:
-        # The share s has the derivative 2 * s * (1 - s) * (a + 3 * b * x**2).
+    def gradients(self, gy: Array, x: Array, cdf: Array, needs: object) -> Any:
+        # The derivative of cdf is 2 * cdf * (1 - cdf) * (a + 3 * b * x**2).
         z = xp.clip(x, -self._limit, self._limit)
         slope = z * z
         slope *= 6 * self._b
         slope += 2 * self._a
         slope *= z
-        slope *= 1 - share
+        slope *= 1 - cdf
         slope += 1
-        slope *= share
+        slope *= cdf
         return (gy * slope,)
 
 
 def gelu(x: Operand) -> Variable:
-    """A smooth ReLU, in the tanh form that GPT-2 uses."""
+    """The Gaussian error linear unit, a smooth ReLU, in the tanh approximation that GPT-2 uses."""
     return GELU()(floating(x))

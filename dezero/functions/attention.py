@@ -15,25 +15,25 @@ from dezero.functions.shape import swapaxes
 from dezero.functions.softmax import Softmax
 
 
-def _weights(scores: Array) -> Array:
+def _masked_softmax(scores: Array) -> Array:
     """The softmax of each row, in place. A row that is all -inf becomes zeros."""
-    top = scores.max(-1, keepdims=True)
-    empty = top == -math.inf
-    scores -= xp.where(empty, 0, top)
+    row_max = scores.max(-1, keepdims=True)
+    all_masked = row_max == -math.inf
+    scores -= xp.where(all_masked, 0, row_max)
     xp.exp(scores, out=scores)
-    scores *= 1 / (scores.sum(-1, keepdims=True) + empty)
+    scores *= 1 / (scores.sum(-1, keepdims=True) + all_masked)
     return scores
 
 
 class MaskedSoftmax(Softmax, traceable=True):
-    """Softmax's backward has y as a factor, so a row of zeros has zero derivatives throughout."""
+    """Softmax that maps a row of -inf to zeros. Its derivatives, multiples of y, are then 0 too."""
 
     def forward(self, x: Array) -> Array:
-        return _weights(x.copy())
+        return _masked_softmax(x.copy())
 
 
 class Attention(Fused, traceable=True):
-    """softmax(q kᵀ / sqrt(d) + bias) v. The bias, if there is one, is the fourth input."""
+    """softmax(q kᵀ / sqrt(d) + bias) v. The bias is an optional fourth input."""
 
     _num_saved = 1
     _broadcasts = True
@@ -44,7 +44,7 @@ class Attention(Fused, traceable=True):
 
     def forward(self, q: Array, k: Array, v: Array, *bias: Array) -> tuple[Any, Array]:
         scores = (q * (1 / math.sqrt(q.shape[-1]))) @ k.swapaxes(-1, -2)
-        p = _weights(sum(bias, scores))
+        p = _masked_softmax(sum(bias, scores))
         return p @ v, p
 
     def gradients(self, gy: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
@@ -59,8 +59,8 @@ class Attention(Fused, traceable=True):
         return gq, gk, gv, gscores
 
 
-class Causal(NonDifferentiable, traceable=True):
-    """For each query, which keys are not later than it. The last query is at the last key."""
+class CausalMask(NonDifferentiable, traceable=True):
+    """(queries, keys): True unless the key is later. The last query and last key are aligned."""
 
     def forward(self, q: Array, k: Array) -> Any:
         queries, keys = q.shape[-2], k.shape[-2]
@@ -72,25 +72,25 @@ def attention(
 ) -> Variable:
     """softmax(q kᵀ / sqrt(d)) v, for q (..., queries, d), k (..., keys, d) and v (..., keys, e).
 
-    Leading axes broadcast. `mask` broadcasts to (..., queries, keys): a boolean one attends where
-    it is True, and one of floats is added to the scores. `causal` hides later keys from each
-    query; if there are fewer queries than keys, they are the last positions. A query that can see
-    no key gives zeros.
+    Leading axes broadcast. `mask` broadcasts to (..., queries, keys). A boolean mask allows
+    attention where it is True, and a float mask is added to the scores. `causal` hides later keys
+    from each query; if there are fewer queries than keys, the queries are the last positions.
+    A query whose keys are all masked gives zeros.
     """
     q, k, v = floating(q), floating(k), floating(v)
     bias = None if mask is None else lift(mask)
-    _check(q, k, v, bias)
-    hidden = lift(-math.inf, [q])
+    _check_inputs(q, k, v, bias)
+    minus_inf = lift(-math.inf, [q])
     if bias is not None and bias.dtype == bool:
-        bias = where(bias, 0, hidden)
+        bias = where(bias, 0, minus_inf)
     elif bias is not None and bias.dtype != q.dtype and not bias.requires_grad:
-        bias = AsType(q.dtype)(bias)  # np.zeros((n, n)) should not widen a float32 model
+        bias = AsType(q.dtype)(bias)  # np.zeros((n, n)) must not promote float32 to float64
     if causal:
-        bias = where(Causal()(q, k), 0 if bias is None else bias, hidden)
+        bias = where(CausalMask()(q, k), 0 if bias is None else bias, minus_inf)
     return Attention()(q, k, v) if bias is None else Attention()(q, k, v, bias)
 
 
-def _check(q: Variable, k: Variable, v: Variable, mask: Variable | None) -> None:
+def _check_inputs(q: Variable, k: Variable, v: Variable, mask: Variable | None) -> None:
     if mask is not None and mask.dtype.kind not in "bf":
         raise TypeError(
             f"attention: the mask is {mask.dtype}, which could be meant to select or to add. Give "

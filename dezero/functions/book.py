@@ -1,6 +1,6 @@
 """The book's other names: a misspelling, a synonym, and the `_simple` forms.
 
-A simple form is the plain formula, made of smaller operations. Nothing in the package uses these.
+A `_simple` form writes the formula with smaller operations. The package itself uses none of these.
 """
 
 import math
@@ -11,9 +11,9 @@ from dezero.core import Operand, Variable, constant, lift
 from dezero.core.extend import array_of
 from dezero.functions.convolution import checked_operands
 from dezero.functions.elementwise import exp, floating, tanh
-from dezero.functions.losses import OneHot, as_targets, batch_size, compared, weighted_logs
+from dezero.functions.losses import OneHot, as_targets, batch_size, mse_operands, weighted_log_probs
 from dezero.functions.normalization import batch_norm
-from dezero.functions.pooling import max_windows
+from dezero.functions.pooling import max_pool_windows
 from dezero.functions.reductions import mean
 from dezero.functions.selection import where
 from dezero.functions.softmax import log_softmax
@@ -35,7 +35,7 @@ def sigmoid_simple(x: Operand) -> Variable:
 
 
 def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
-    """exp(x) / sum(exp(x)), after a shift that keeps `exp` finite."""
+    """exp(x) / sum(exp(x)), after subtracting the maximum so that `exp` cannot overflow."""
     x = floating(x)
     y = exp(x - x.max(axis, keepdims=True))
     return y / y.sum(axis, keepdims=True)
@@ -43,7 +43,7 @@ def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
 
 def mean_squared_error_simple(x0: Operand, x1: Operand) -> Variable:
     """sum((x0 - x1) ** 2) / N."""
-    x0, x1 = compared(x0, x1)
+    x0, x1 = mse_operands(x0, x1)
     error = x0 - x1
     return (error**2).sum() / batch_size(error)
 
@@ -53,7 +53,7 @@ def softmax_cross_entropy_simple(x: Operand, t: Operand) -> Variable:
     log_p = log_softmax(x, -1)
     t = as_targets("softmax_cross_entropy_simple", log_p, t, None)
     weights = floating(t, like=log_p) if t.shape == log_p.shape else OneHot()(t, log_p)
-    return -weighted_logs(weights, log_p).sum(-1).mean()
+    return -weighted_log_probs(weights, log_p).sum(-1).mean()
 
 
 def conv2d_simple(
@@ -69,6 +69,6 @@ def conv2d_simple(
 
 def pooling_simple(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """`pooling` as `im2col` and `max`. Equal values share the gradient."""
-    x, windows = floating(x), max_windows(kernel_size, stride, pad)
+    x, windows = floating(x), max_pool_windows(kernel_size, stride, pad)
     inside = Im2col(windows)(constant(xp.ones_like(array_of(x), bool)))
     return where(inside, Im2col(windows)(x), -math.inf).max((2, 3))

@@ -1,4 +1,4 @@
-"""The book's helpers for writing a Function of your own. Nothing in the package uses these."""
+"""The book's helpers for writing a Function of your own. The package itself does not use them."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -20,7 +20,7 @@ def sum_to(x: Array, shape: int | Sequence[int]) -> Array:
 
 
 def logsumexp(x: Array, axis: Axis = 1) -> Array:
-    """log(sum(exp(x))) of an array, without overflow. The axis stays, with length 1."""
+    """log(sum(exp(x))) of an array, without overflow. The axis is kept, with length 1."""
     return array_of(log_sum_exp(x, axis, keepdims=True))
 
 

@@ -1,7 +1,7 @@
-"""Convolution and its two adjoints.
+"""Convolution and its two adjoints. In shapes, K stands for "kernel" and O for "output".
 
 The sum of conv2d(x, W) * gy is linear in each of x, W and gy. Its gradients with respect to the
-three are Deconv2d, Conv2dGradW and Conv2d, so the derivatives of each are the other two.
+three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the other two.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from dezero.backend import Array, in_blocks, shapes, xp
 from dezero.backend.shapes import Pair
 from dezero.core import Grads, Operand, Variable, lift
-from dezero.functions.elementwise import widened
+from dezero.functions.elementwise import promote_integers
 from dezero.functions.linear import add_bias
 from dezero.functions.windows import Windowed, Windows
 
@@ -18,31 +18,31 @@ def _patches(x: Array, windows: Windows) -> Array:
     """One row for each window: (N * OH * OW, KH * KW * C)."""
     view = windows.view(x)
     N, C, KH, KW, OH, OW = view.shape
-    if KW * C < OW:  # with few channels, the transpose is copied in longer runs
+    if KW * C < OW:  # with few channels, the transposed layout copies longer contiguous runs
         return view.transpose(2, 3, 1, 0, 4, 5).reshape(KH * KW * C, N * OH * OW).T
     return view.transpose(0, 4, 5, 2, 3, 1).reshape(N * OH * OW, KH * KW * C)
 
 
-def _rows(images: Array) -> Array:
+def _to_rows(images: Array) -> Array:
     """One row for each pixel: (N * H * W, C)."""
     N, C, H, W = images.shape
     return images.transpose(0, 2, 3, 1).reshape(N * H * W, C)
 
 
-def _images(rows: Array, N: int, H: int, W: int) -> Array:
+def _to_images(rows: Array, N: int, H: int, W: int) -> Array:
     return rows.reshape(N, H, W, rows.shape[1]).transpose(0, 3, 1, 2)
 
 
 class Conv2d(Windowed, traceable=True):
-    """The operation behind `F.conv2d`."""
+    """x (N, C, H, W) and W (OC, C, KH, KW) give y (N, OC, OH, OW)."""
 
     _num_saved = 1
-    _MOST_SAVED = 1 << 23  # elements of the patches, which are KH * KW times the size of x
+    _MAX_SAVED_SIZE = 1 << 23  # recompute larger patches, which are KH * KW times as large as x
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> tuple[Array, Array]:
         patches, kernels = _patches(x, self.windows), W.transpose(0, 2, 3, 1).reshape(len(W), -1)
-        y = _images(add_bias(patches @ kernels.T, b), len(x), *self.windows.count(x.shape))
-        return y, patches if patches.size <= self._MOST_SAVED else x
+        y = _to_images(add_bias(patches @ kernels.T, b), len(x), *self.windows.count(x.shape))
+        return y, patches if patches.size <= self._MAX_SAVED_SIZE else x
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
@@ -54,19 +54,19 @@ class Conv2d(Windowed, traceable=True):
 
 
 class Deconv2d(Windowed, traceable=True):
-    """The operation behind `F.deconv2d`."""
+    """x (N, C, H, W) and W (C, OC, KH, KW) give y (N, OC, OH, OW)."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
         kernels = W.transpose(2, 3, 0, 1).copy().reshape(-1, *W.shape[:2])
-        # A few images at a time, so that their sum stays in the cache for all the kernel's taps.
-        parts = [self._spread(part, kernels) for (part,) in in_blocks([x], 1 << 19)]
+        # Take a few images at a time, so that their sum stays in the cache for the whole kernel.
+        parts = [self._deconvolve(part, kernels) for (part,) in in_blocks([x], 1 << 19)]
         y = parts[0] if len(parts) == 1 else xp.concatenate(parts)
         return y if b is None else y + b[:, None, None]
 
-    def _spread(self, x: Array, kernels: Array) -> Array:
-        rows, (N, _, H, W) = _rows(x), x.shape
-        taps = (_images(rows @ kernel, N, H, W) for kernel in kernels)
-        return self.windows.overlay(taps, (N, *self.shape[1:]))
+    def _deconvolve(self, x: Array, kernels: Array) -> Array:
+        rows, (N, _, H, W) = _to_rows(x), x.shape
+        slices = (_to_images(rows @ kernel, N, H, W) for kernel in kernels)
+        return self.windows.overlap_add(slices, (N, *self.shape[1:]))
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
@@ -77,10 +77,10 @@ class Deconv2d(Windowed, traceable=True):
 
 
 class Conv2dGradW(Windowed, traceable=True):
-    """It may be given x's patches, to save making them. Its derivatives still go through x."""
+    """The gradient of W. Passing x's patches saves time; derivatives still go through x."""
 
     def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:
-        gW = (_patches(x, self.windows) if patches is None else patches).T @ _rows(gy)
+        gW = (_patches(x, self.windows) if patches is None else patches).T @ _to_rows(gy)
         return gW.reshape(*self.windows.kernel, x.shape[1], gy.shape[1]).transpose(3, 2, 0, 1)
 
     def backward(self, g: Variable) -> Grads:
@@ -91,7 +91,7 @@ class Conv2dGradW(Windowed, traceable=True):
 
 
 def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) -> list[Variable]:
-    """x, W and, if there is one, b, after a check of their shapes."""
+    """Check the shapes of x, W and the optional b, and return them as Variables."""
     layout, C, OC = ("OC, C", 1, 0) if operation == "conv2d" else ("C, OC", 0, 1)
     x, W, *bias = operands = [lift(a) for a in ((x, W) if b is None else (x, W, b))]
     fits = x.ndim == W.ndim == 4 and x.shape[1] == W.shape[C]
@@ -101,13 +101,14 @@ def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) 
             f"{operation}: the shapes do not fit: {given}. Give x of shape (N, C, H, W), with the "
             f"channels before the pixels, W of shape ({layout}, KH, KW) and b of shape (OC,)."
         )
-    return operands if "f" in (x.dtype.kind, W.dtype.kind) else list(map(widened, operands))
+    has_float = "f" in (x.dtype.kind, W.dtype.kind)
+    return operands if has_float else [promote_integers(a) for a in operands]
 
 
 def conv2d(
     x: Operand, W: Operand, b: Operand | None = None, stride: Pair = 1, pad: Pair = 0
 ) -> Variable:
-    """Slide kernels W (OC, C, KH, KW), unflipped, over images x (N, C, H, W), and add b (OC,).
+    """Cross-correlate images x (N, C, H, W) with kernels W (OC, C, KH, KW), and add b (OC,).
 
     The result has shape (N, OC, OH, OW), where OH = (H + 2 * pad - KH) // stride + 1.
     """
@@ -125,16 +126,16 @@ def deconv2d(
 ) -> Variable:
     """Transposed convolution, the adjoint of `conv2d`, with W of shape (C, OC, KH, KW).
 
-    The result has height stride * (H - 1) + KH - 2 * pad. `outsize` can add less than a stride.
+    The result has height stride * (H - 1) + KH - 2 * pad. `outsize` can add up to stride - 1.
     """
     x, W, *bias = checked_operands("deconv2d", x, W, b)
     w = Windows.of("deconv2d", W.shape[2:], stride, pad)
-    least = tuple(map(shapes.get_deconv_outsize, x.shape[2:], w.kernel, w.stride, w.pad))
-    size = least if outsize is None else shapes.checked_pair("deconv2d", "outsize", outsize, 1)
-    if min(size) < 1 or any(not 0 <= n - m < s for n, m, s in zip(size, least, w.stride)):
+    min_size = tuple(map(shapes.get_deconv_outsize, x.shape[2:], w.kernel, w.stride, w.pad))
+    size = min_size if outsize is None else shapes.checked_pair("deconv2d", "outsize", outsize, 1)
+    if min(size) < 1 or any(not 0 <= n - m < s for n, m, s in zip(size, min_size, w.stride)):
         raise ValueError(
             f"deconv2d cannot make images of size {size} from x of shape {x.shape} and W of shape "
             f"{W.shape}. Give a pad that leaves a positive size, and an outsize that exceeds "
-            f"{least} by less than the stride {w.stride}."
+            f"{min_size} by less than the stride {w.stride}."
         )
     return Deconv2d(w, (len(x), W.shape[1], *size))(x, W, *bias)

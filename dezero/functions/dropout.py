@@ -21,14 +21,14 @@ class DropoutMask(Source, traceable=True):
 def check_ratio(ratio: float) -> None:
     if not 0 <= ratio < 1:
         raise ValueError(
-            f"dropout: the ratio is {ratio}. Give the share to drop, from 0 to below 1."
+            f"dropout: the ratio is {ratio}. Give the fraction to drop, from 0 to below 1."
         )
 
 
 def dropout(x: Operand, dropout_ratio: float = 0.5) -> Variable:
-    """x with a random share of its elements zeroed, and the rest scaled up to keep the mean.
+    """Set a random fraction of x's elements to zero, and scale the others up to keep the mean.
 
-    In test mode, x itself. `np.random.seed` fixes the draws, though the GPU's are not the CPU's.
+    In test mode, return x. `np.random.seed` fixes the mask, but it differs between CPU and GPU.
     """
     check_ratio(dropout_ratio)
     x = lift(x)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dezero.core import Operand, Variable, checks, lift
 
-# An axis is labelled by its letter. Those under `...` are "-1", "-2", ... from the right.
+# An axis is labelled by its letter. The axes of an ellipsis are "-1", "-2", ... from the right.
 Labels = list[str]
 
 
@@ -21,12 +21,12 @@ class Term(NamedTuple):
     def size(self, labels: Collection[str]) -> int:
         return math.prod(n for label, n in zip(self.labels, self.x.shape) if label in labels)
 
-    def ordered(self, labels: Labels) -> Variable:
+    def transposed(self, labels: Labels) -> Variable:
         return self.x.transpose([self.labels.index(label) for label in labels])
 
     def grouped(self, *groups: Labels) -> Variable:
         """x with one axis for each group of labels."""
-        x = self.ordered(list(itertools.chain(*groups)))
+        x = self.transposed(list(itertools.chain(*groups)))
         return x.reshape([self.size(group) for group in groups])
 
     def summed_to(self, kept: Collection[str]) -> "Term":
@@ -38,9 +38,9 @@ class Term(NamedTuple):
 def einsum(subscripts: str, *operands: Operand) -> Variable:
     """A sum of products over labelled axes, as in NumPy: "ij,jk->ik" is a matrix product.
 
-    Labels that the result lacks are summed over. Without "->", the result has those that occur
-    once, in alphabetical order. A label repeated in one operand takes a diagonal, "..." stands for
-    any further axes, and axes of length 1 broadcast. Operands are multiplied two at a time.
+    Labels that are not in the result are summed over. Without "->", the result has the labels that
+    occur once, in alphabetical order. A label repeated in one operand takes a diagonal, "..." means
+    any other axes, and axes of length 1 broadcast. Operands are multiplied two at a time.
     """
     xs = [lift(x, operands) for x in operands]
     try:
@@ -53,14 +53,15 @@ def einsum(subscripts: str, *operands: Operand) -> Variable:
             f"einsum {subscripts!r} failed on input of shape {shapes}: {error}"
         ) from None
 
-    terms = [_unbroadcast(term, sizes) for term in terms]
+    # Remove the axes of length 1 that broadcast, since a term is constant along them.
+    terms = [t.summed_to([c for c in t.labels if t.size([c]) == sizes[c]]) for t in terms]
     while len(terms) > 1:
         pairs = itertools.combinations(range(len(terms)), 2)
         i, j = min(pairs, key=lambda pair: _cost(terms, pair, output, sizes))
-        kept = _needed_after(terms, (i, j), output)
+        kept = _remaining_labels(terms, (i, j), output)
         b, a = terms.pop(j), terms.pop(i)
         terms.append(_contract(a, b, kept, sizes))
-    return terms[0].summed_to(output).ordered(output)
+    return terms[0].summed_to(output).transposed(output)
 
 
 def _parse(subscripts: str, xs: Sequence[Variable]) -> tuple[list[Labels], Labels]:
@@ -78,25 +79,25 @@ def _parse(subscripts: str, xs: Sequence[Variable]) -> tuple[list[Labels], Label
     for part, labels, x in zip(parts, inputs, xs):
         if len(labels) != x.ndim:
             raise ValueError(f"{part!r} does not fit shape {x.shape}. Give each axis one letter.")
-    every = list(itertools.chain(*inputs))
-    unnamed = len({label for label in every if not label.isalpha()})
+    used = list(itertools.chain(*inputs))
+    ellipsis_ndim = len({label for label in used if not label.isalpha()})
     if not arrow:
-        right = "..." + "".join(sorted(c for c in every if c.isalpha() and every.count(c) == 1))
-    if unnamed and "..." not in right:
+        right = "..." + "".join(sorted(c for c in used if c.isalpha() and used.count(c) == 1))
+    if ellipsis_ndim and "..." not in right:
         raise ValueError('the result lacks the axes under "...". Write "..." there too.')
-    output = _labels(right, unnamed)
-    if len(set(output)) < len(output) or not set(output) <= set(every):
+    output = _labels(right, ellipsis_ndim)
+    if len(set(output)) < len(output) or not set(output) <= set(used):
         raise ValueError("give the result only letters that an operand has, and each only once.")
     return inputs, output
 
 
-def _labels(part: str, unnamed: int) -> Labels:
+def _labels(part: str, ellipsis_ndim: int) -> Labels:
     before, dots, after = part.partition("...")
-    return [*before, *map(str, range(-unnamed if dots else 0, 0)), *after]
+    return [*before, *map(str, range(-ellipsis_ndim if dots else 0, 0)), *after]
 
 
 def _diagonal(term: Term) -> Term:
-    """The term with no label repeated."""
+    """Take a diagonal for each repeated label."""
     x, labels = term
     for i, j in itertools.combinations(range(x.ndim), 2):
         if labels[i] == labels[j]:
@@ -123,27 +124,22 @@ def _sizes(terms: list[Term]) -> dict[str, int]:
     return sizes
 
 
-def _unbroadcast(term: Term, sizes: dict[str, int]) -> Term:
-    """The term without the axes that would be stretched, since it does not vary along them."""
-    return term.summed_to([label for label in term.labels if term.size([label]) == sizes[label]])
-
-
-def _needed_after(terms: list[Term], pair: tuple[int, int], output: Labels) -> set[str]:
-    """The labels that must outlast the product of a pair."""
+def _remaining_labels(terms: list[Term], pair: tuple[int, int], output: Labels) -> set[str]:
+    """The labels that the result or other terms still need after a pair is contracted."""
     return set(output).union(*(term.labels for k, term in enumerate(terms) if k not in pair))
 
 
 def _cost(
     terms: list[Term], pair: tuple[int, int], output: Labels, sizes: dict[str, int]
 ) -> tuple[bool, int]:
-    """Outer products go last, and otherwise the pair with the smallest product goes first."""
+    """The sort key of the greedy order: outer products last, and the smallest result first."""
     a, b = (set(terms[k].labels) for k in pair)
-    labels = (a | b) & _needed_after(terms, pair, output)
+    labels = (a | b) & _remaining_labels(terms, pair, output)
     return not a & b, math.prod(sizes[label] for label in labels)
 
 
 def _contract(a: Term, b: Term, kept: set[str], sizes: dict[str, int]) -> Term:
-    """The product of two terms, summed over all labels but `kept`."""
+    """The product of two terms, summed over all labels except `kept`."""
     a, b = a.summed_to({*kept, *b.labels}), b.summed_to({*kept, *a.labels})
     batch = [label for label in a.labels if label in b.labels and label in kept]
     inner = [label for label in a.labels if label not in kept]

@@ -1,4 +1,4 @@
-"""Elementary functions, element by element."""
+"""Elementwise mathematical functions, and dtype conversions."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def log(x: Operand) -> Variable:
 
 
 class Exp(Function, traceable=True):
-    """The operation behind `F.exp`."""
+    """y = exp(x), with dy/dx = y."""
 
     def forward(self, x: Array) -> Any:
         return xp.exp(as_float(x))
@@ -48,7 +48,7 @@ def sqrt(x: Operand) -> Variable:
 
 
 class Sin(Function, traceable=True):
-    """The operation behind `F.sin`."""
+    """y = sin(x), with dy/dx = cos(x)."""
 
     def forward(self, x: Array) -> Any:
         return xp.sin(as_float(x))
@@ -63,7 +63,7 @@ def sin(x: Operand) -> Variable:
 
 
 class Cos(Function, traceable=True):
-    """The operation behind `F.cos`."""
+    """y = cos(x), with dy/dx = -sin(x)."""
 
     def forward(self, x: Array) -> Any:
         return xp.cos(as_float(x))
@@ -78,7 +78,7 @@ def cos(x: Operand) -> Variable:
 
 
 class Tanh(Function, traceable=True):
-    """The operation behind `F.tanh`."""
+    """y = tanh(x), with dy/dx = 1 - y**2."""
 
     def forward(self, x: Array) -> Any:
         return xp.tanh(as_float(x))
@@ -88,7 +88,7 @@ class Tanh(Function, traceable=True):
 
 
 class TanhGrad(Function, traceable=True):
-    """gy * (1 - y**2). As one node rather than three, it makes high derivatives a third faster."""
+    """gy * (1 - y**2). One node instead of three makes higher derivatives a third faster."""
 
     def forward(self, gy: Array, y: Array) -> Any:
         return (1 - y * y) * gy
@@ -117,14 +117,14 @@ class AsType(Function, traceable=True):
         return gy
 
 
-def widened(x: Operand) -> Variable:
-    """x, as int64 if it holds smaller integers, whose sums would wrap around."""
+def promote_integers(x: Operand) -> Variable:
+    """Convert booleans and small integers to int64, so that their sums do not overflow."""
     x = lift(x)
     return AsType(xp.int64)(x) if x.dtype.kind in "biu" and x.dtype.itemsize < 8 else x
 
 
 def floating(x: Operand, like: Variable | None = None) -> Variable:
-    """x in floating point. Integers take the width of `like`, which NumPy would widen instead."""
+    """Convert integers to the float dtype of `like` (NumPy would promote it), or to float64."""
     x = lift(x, [like])
     if x.dtype.kind in "fc":
         return x

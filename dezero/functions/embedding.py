@@ -1,4 +1,4 @@
-"""Looking up a vector for each id."""
+"""Embedding lookup, and range checks for ids and labels."""
 
 import math
 from functools import partial
@@ -12,7 +12,7 @@ from dezero.functions.transfer import to_device_of
 
 
 class InRange(NonDifferentiable, traceable=True):
-    """Ids or labels themselves, once checked: NumPy would let -1 mean the last."""
+    """Return ids or labels unchanged, after a range check. NumPy would read -1 as the last row."""
 
     def __init__(
         self, count: int, operation: str, what: str, remedy: str, ignored: int | None = None
@@ -32,25 +32,25 @@ def _outside(ids: Array, count: int, ignored: int | None) -> Any:
     return outside if ignored is None else outside & (ids != ignored)
 
 
-class Validity(NonDifferentiable, traceable=True):
+class NaNIfInvalid(NonDifferentiable, traceable=True):
     """1 if all the ids are in range, and otherwise NaN."""
 
     def __init__(self, count: int, ignored: int | None, dtype: Any) -> None:
         self.count, self.ignored, self.dtype = count, ignored, dtype
 
     def forward(self, ids: Array) -> Any:
-        faults = _outside(ids, self.count, self.ignored).sum()
-        return xp.where(faults > 0, math.nan, 1.0).astype(self.dtype)
+        num_outside = _outside(ids, self.count, self.ignored).sum()
+        return xp.where(num_outside > 0, math.nan, 1.0).astype(self.dtype)
 
 
-def guarded(y: Variable, ids: Variable, count: int, ignored: int | None = None) -> Variable:
+def nan_if_invalid(y: Variable, ids: Variable, count: int, ignored: int | None = None) -> Variable:
     """y, or NaN if its ids on the GPU are out of range.
 
-    InRange trusts the range that a loader noted, which writing into the batch can make untrue. To
-    raise an error we would have to wait for the GPU, but we can still avoid a plausible number.
+    InRange uses the range that a data loader recorded, which is wrong if the batch was modified
+    later. Raising an error would need to wait for the GPU. A NaN does not, and is easy to notice.
     """
     if on_gpu(array_of(ids)) and y.dtype.kind == "f":
-        return y * Validity(count, ignored, y.dtype)(ids)
+        return y * NaNIfInvalid(count, ignored, y.dtype)(ids)
     return y
 
 
@@ -60,21 +60,21 @@ class EmbedID(Function, traceable=True):
 
     def backward(self, gy: Variable) -> Grads:
         ids, W = self.inputs
-        return None, AddRows(W.shape)(ids, gy)
+        return None, ScatterAddRows(W.shape)(ids, gy)
 
 
-class AddRows(Function, traceable=True):
-    """Zeros, with each vector of x added to the row that its id names: EmbedID's adjoint."""
+class ScatterAddRows(Function, traceable=True):
+    """y[ids] += x, starting from zeros: the adjoint of EmbedID."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
 
     def forward(self, ids: Array, x: Array) -> Array:
-        # By single elements, for which add.at is several times faster than it is by rows.
+        # Index single elements, because add.at is several times slower on whole rows.
         width = math.prod(self.shape[1:])
-        places = ids.astype(xp.int64).reshape(-1, 1) * width + arange_like(x, width)
+        flat_index = ids.astype(xp.int64).reshape(-1, 1) * width + arange_like(x, width)
         y = xp.zeros_like(x, shape=self.shape, order="C")
-        xp.add.at(y.reshape(-1), places.reshape(-1), x.reshape(-1))
+        xp.add.at(y.reshape(-1), flat_index.reshape(-1), x.reshape(-1))
         return y
 
     def backward(self, gy: Variable) -> Grads:
@@ -82,7 +82,7 @@ class AddRows(Function, traceable=True):
 
 
 def embed_id(x: Operand, W: Operand) -> Variable:
-    """W[x]: the row of W for each integer id in x. An id that repeats adds up its gradients."""
+    """W[x]: the row of W for each integer id in x. The gradients of a repeated id are summed."""
     x, W = lift(x), lift(W)
     if x.dtype.kind not in "iu" or W.ndim == 0:
         raise TypeError(
@@ -91,4 +91,4 @@ def embed_id(x: Operand, W: Operand) -> Variable:
         )
     remedy = "Number the ids from 0, and give the embedding a row for each."
     ids = to_device_of(InRange(len(W), "embed_id", "id", remedy)(x), W)
-    return guarded(EmbedID()(ids, W), x, len(W))
+    return nan_if_invalid(EmbedID()(ids, W), x, len(W))

@@ -1,55 +1,49 @@
-"""How a heavy operation gets a fast gradient without giving up its higher derivatives."""
+"""Fused operations, which have a fast first-order gradient and still have higher derivatives."""
 
 from typing import Any
 
+from dezero import pytree
 from dezero.backend import Array
-from dezero.core import Config, Function, Grads, Variable, grad
-from dezero.tracing.partials import aliased_inputs
+from dezero.core import Config, Function, Grads, Variable
+from dezero.tracing.partials import aliased_inputs, vector_jacobian
 
 
 class Fused(Function):
-    """An operation given twice: by its formula, and by fast array code.
+    """An operation with two implementations: its formula, and fast array code.
 
-    - `plain` is the definition, written in Variables.
+    - `plain` is the formula, written with Variables.
     - `forward` computes the same on arrays, and returns `_num_saved` intermediate results as well.
-    - `gradients` takes arrays (the output gradients, the inputs, then what was saved) and a
+    - `gradients` takes arrays (the output gradients, the inputs, then the saved results) and a
       keyword `needs`. It returns the gradient of each input, or None where that is not needed.
 
-    `gradients` treats what was saved as constant, so it is right at first order only. When a graph
-    is being built, backward differentiates `plain` instead.
+    `gradients` treats the saved results as constants, so it is correct only at first order. With
+    `create_graph=True`, `backward` differentiates `plain` instead.
     """
 
     def plain(self, *xs: Any, **_: Any) -> Any:
-        """The definition, in Variables."""
+        """The formula, on Variables."""
         raise NotImplementedError
 
     def gradients(self, *arrays: Any, **_: Any) -> Any:
-        """The first-order gradient of each input, in arrays."""
+        """The first-order gradient of each input, on arrays."""
         raise NotImplementedError
 
     def backward(self, *gys: Variable) -> Grads:
         if Config.enable_backprop:
-            gxs = self._differentiate_plain(gys)
-        else:
-            gxs = FusedBackward(self)(*gys, *self.inputs, *self._saved)
+            xs, targets = aliased_inputs(self)
+            grads = vector_jacobian(pytree.leaves(self.plain(*xs)), gys, targets)
+            return tuple(grads.get(x) for x in xs)
+        gxs = FusedBackward(self)(*gys, *self.inputs, *self._saved)
         remaining = iter(gxs if isinstance(gxs, list) else [gxs])
         return tuple([next(remaining) if needed else None for needed in self.needs])
 
-    def _differentiate_plain(self, gys: tuple[Variable, ...]) -> Any:
-        xs, wanted = aliased_inputs(self)
-        y = self.plain(*xs)
-        if len(gys) == 1:
-            return grad(y, wanted, gys[0], create_graph=True)
-        terms = [(y * gy).sum() for y, gy in zip(y, gys)]
-        return grad(sum(terms[1:], terms[0]), wanted, create_graph=True)
-
 
 class FusedBackward(Function, traceable=True):
-    """The needed first-order gradients of a Fused operation."""
+    """Run a Fused operation's `gradients` as one call, and return the gradients that are needed."""
 
     def __init__(self, fused: Fused) -> None:
-        self.gradients, self.wanted = fused.gradients, tuple(fused.needs)
+        self.gradients, self.needed_inputs = fused.gradients, tuple(fused.needs)
 
     def forward(self, *arrays: Array) -> list[Array]:
-        gxs = self.gradients(*arrays, needs=self.wanted)
-        return [gx for gx, needed in zip(gxs, self.wanted) if needed]
+        gxs = self.gradients(*arrays, needs=self.needed_inputs)
+        return [gx for gx, needed in zip(gxs, self.needed_inputs) if needed]

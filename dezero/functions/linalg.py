@@ -1,4 +1,4 @@
-"""Linear systems, inverses, determinants and lengths. Matrices may come in stacks, (..., n, n)."""
+"""Linear systems, inverses, determinants and norms. Matrices may be stacked: (..., n, n)."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ def _transposed(A: Variable) -> Variable:
     return swapaxes(A, -2, -1)
 
 
-def _square(operation: str, A: Variable) -> Variable:
+def _checked_square(operation: str, A: Variable) -> Variable:
     if A.ndim < 2 or A.shape[-1] != A.shape[-2]:
         raise ValueError(
             f"{operation}: A has shape {A.shape}. Give a square matrix, or a stack (..., n, n)."
@@ -24,7 +24,7 @@ def _square(operation: str, A: Variable) -> Variable:
     return A
 
 
-def _singular(operation: str) -> LinAlgError:
+def _singular_error(operation: str) -> LinAlgError:
     return LinAlgError(
         f"{operation}: the matrix, or one in the stack, is singular: some row is a combination of "
         "the others. If it is a covariance or a Hessian, add a little to its diagonal, as in "
@@ -40,7 +40,7 @@ class Solve(Broadcasting, traceable=True):
             with raise_if_singular(A):
                 return xp.linalg.solve(A, b)
         except LinAlgError:
-            raise _singular("solve") from None
+            raise _singular_error("solve") from None
 
     def backward(self, gy: Variable) -> Grads:
         A, y = self.inputs[0], self.outputs[0]()
@@ -53,7 +53,7 @@ def solve(A: Operand, b: Operand) -> Variable:
 
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
-    A, b = _square("solve", lift(A)), lift(b)
+    A, b = _checked_square("solve", lift(A)), lift(b)
     A, b = floating(A, like=b), floating(b, like=A)
     if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != A.shape[-1]:
         raise ValueError(
@@ -69,7 +69,7 @@ class Inv(Function, traceable=True):
             with raise_if_singular(A):
                 return xp.linalg.inv(A)
         except LinAlgError:
-            raise _singular("inv") from None
+            raise _singular_error("inv") from None
 
     def backward(self, gy: Variable) -> Variable:
         yT = _transposed(self.outputs[0]())
@@ -81,14 +81,14 @@ def inv(A: Operand) -> Variable:
 
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
-    return Inv()(_square("inv", floating(A)))
+    return Inv()(_checked_square("inv", floating(A)))
 
 
 class LogDet(Function, traceable=True):
     def forward(self, A: Array) -> Any:
         sign, y = xp.linalg.slogdet(A)
         if (sign == 0).any():
-            raise _singular("logdet")
+            raise _singular_error("logdet")
         if (sign < 0).any():
             raise LinAlgError(
                 "logdet: the determinant is negative, so it has no logarithm. Build a covariance "
@@ -105,14 +105,14 @@ def logdet(A: Operand) -> Variable:
 
     A determinant that is zero or negative raises `np.linalg.LinAlgError`.
     """
-    return LogDet()(_square("logdet", floating(A)))
+    return LogDet()(_checked_square("logdet", floating(A)))
 
 
 class Norm(Reduction, traceable=True):
     def forward(self, x: Array) -> Any:
         if x.size == 0:
             return x.sum(self.axis, keepdims=self.keepdims)
-        # Squares overflow and underflow long before the norm does, so bring them near 1 first.
+        # Squares overflow and underflow long before the norm does, so scale x to about 1 first.
         x = xp.abs(x)
         scale = x.max(self.axis, keepdims=True)
         scale = xp.where((scale == 0) | xp.isinf(scale), 1, scale)
@@ -126,5 +126,5 @@ class Norm(Reduction, traceable=True):
 
 
 def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The Euclidean length over `axis`, or over everything. Its derivatives at 0 are 0."""
+    """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0."""
     return Norm(axis, keepdims)(floating(x))

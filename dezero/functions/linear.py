@@ -9,14 +9,14 @@ from dezero.core import Broadcasting, Grads, Operand, Variable, lift
 
 
 def add_bias(y: Array, b: Array | None) -> Any:
-    """y + b, written over y if its dtype allows."""
+    """y + b. It overwrites y if the dtypes are the same."""
     if b is None:
         return y
     return xp.add(y, b, out=y) if b.dtype == y.dtype else y + b
 
 
 class Linear(Broadcasting, traceable=True):
-    """x @ W + b for matrices x and W, without keeping x @ W."""
+    """x @ W + b for matrices x and W, without storing x @ W."""
 
     _remedy = "x must be (..., in), W (in, out) and b (out,): change the layer's sizes, or x."
 
@@ -36,7 +36,7 @@ def linear(x: Operand, W: Operand, b: Operand | None = None) -> Variable:
     bias = None if b is None else lift(b, [x, W])
     if W.ndim != 2 or (bias is not None and bias.shape != W.shape[1:]):
         return x @ W if bias is None else x @ W + bias
-    if x.ndim == 2 or x.shape[-1:] != W.shape[:1]:  # a misfit is reported with x's own shape
+    if x.ndim == 2 or x.shape[-1:] != W.shape[:1]:  # so that an error shows x's original shape
         return Linear()(x, W, bias)
     rows = x.reshape(math.prod(x.shape[:-1]), len(W))
     return Linear()(rows, W, bias).reshape(*x.shape[:-1], W.shape[1])

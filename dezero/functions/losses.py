@@ -1,12 +1,12 @@
-"""Loss functions and accuracy. Scores for several classes have the classes on the last axis."""
+"""Loss functions and accuracy. Class scores (logits) have the classes on the last axis."""
 
 import math
-import warnings
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
+from dezero import frames
 from dezero.backend import Array, arange_like, index_bounds, xp
 from dezero.core import (
     Broadcasting,
@@ -23,8 +23,8 @@ from dezero.core import (
 )
 from dezero.functions.activations import softplus
 from dezero.functions.elementwise import floating, log
-from dezero.functions.embedding import InRange, guarded
-from dezero.functions.selection import Gate, negation, where
+from dezero.functions.embedding import InRange, nan_if_invalid
+from dezero.functions.selection import Gate, where
 from dezero.functions.softmax import log_softmax, shifted, softmax
 from dezero.functions.transfer import to_device_of
 
@@ -35,7 +35,7 @@ def batch_size(x: Array | Variable) -> int:
 
 
 class MeanSquaredError(Broadcasting, traceable=True):
-    """The operation behind `F.mean_squared_error`."""
+    """sum((x0 - x1) ** 2) / N, for a batch of size N."""
 
     def forward(self, x0: Array, x1: Array) -> Any:
         error = x0 - x1
@@ -50,21 +50,20 @@ class MeanSquaredError(Broadcasting, traceable=True):
 
 def mean_squared_error(x0: Operand, x1: Operand) -> Variable:
     """The sum of squared differences, divided by the batch size (not by the number of elements)."""
-    return MeanSquaredError()(*compared(x0, x1))
+    return MeanSquaredError()(*mse_operands(x0, x1))
 
 
-def compared(x0: Operand, x1: Operand) -> tuple[Variable, Variable]:
-    """Predictions and targets in floating point, after a look at their shapes."""
+def mse_operands(x0: Operand, x1: Operand) -> tuple[Variable, Variable]:
+    """Predictions and targets as floats. Warn if both broadcast, as (N, 1) and (N,) do."""
     x0, x1 = lift(x0, [x1]), lift(x1, [x0])
     if x0.shape != x1.shape:
         pairs = list(zip_longest(x0.shape[::-1], x1.shape[::-1], fillvalue=1))
         if any(m == 1 < n for m, n in pairs) and any(n == 1 < m for m, n in pairs):
             shape = tuple(map(max, pairs[::-1]))
-            warnings.warn(
+            frames.warn(
                 f"mean_squared_error broadcast shapes {x0.shape} and {x1.shape} to {shape}, "
                 "comparing every prediction with every target. Reshape one to match the other, "
-                "as in t.reshape(-1, 1).",
-                stacklevel=3,  # the caller of mean_squared_error
+                "as in t.reshape(-1, 1)."
             )
     return floating(x0, like=x1), floating(x1, like=x0)
 
@@ -75,7 +74,7 @@ def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None
     rows = x.shape[:-1]
     if x.ndim == 0 or x.size == 0:
         raise ValueError(f"{operation}: scores of shape {x.shape} are empty. Give (N, classes).")
-    # Integers in the shape of a single row are more likely the labels of yes-or-no scores.
+    # If x and an integer t are both 1-D, t probably holds binary labels, not a one-hot row.
     if t.shape == x.shape and x.shape[-1] > 1 and (rows or t.dtype.kind == "f"):
         return t
     if [n for n in t.shape if n != 1] != [n for n in rows if n != 1]:
@@ -94,19 +93,19 @@ def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None
     return t if t.shape == rows else t.reshape(rows)
 
 
-def _counted(t: Array, ignore_label: int | None) -> Any:
+def _not_ignored(t: Array, ignore_label: int | None) -> Any:
     return xp.ones_like(t, bool) if ignore_label is None else t != ignore_label
 
 
 class OneHot(NonDifferentiable, traceable=True):
-    """For each label, a row like one of x that is 1 at the label, or all 0 if there is no such."""
+    """One-hot rows for labels t, with x's width and dtype. A label out of range gives zeros."""
 
     def forward(self, t: Array, x: Array) -> Any:
         return (t[..., None] == arange_like(x, x.shape[-1])).astype(x.dtype)
 
 
 class SoftmaxCrossEntropy(Function, traceable=True):
-    """The operation behind `F.softmax_cross_entropy`."""
+    """The mean of -log softmax(x)[t], for scores x (..., classes) and integer labels t (...)."""
 
     _num_saved = 2
 
@@ -114,35 +113,35 @@ class SoftmaxCrossEntropy(Function, traceable=True):
         self.ignore_label = ignore_label
 
     def forward(self, x: Array, t: Array) -> tuple[Any, ...]:
-        counted = _counted(t, self.ignore_label)[..., None]
-        z = shifted(x if self.ignore_label is None else xp.where(counted, x, 0), -1)
-        right = xp.take_along_axis(z, t[..., None] * counted, -1)
+        valid = _not_ignored(t, self.ignore_label)[..., None]
+        z = shifted(x if self.ignore_label is None else xp.where(valid, x, 0), -1)
+        z_label = xp.take_along_axis(z, t[..., None] * valid, -1)
         p = xp.exp(z, out=z)
         total = p.sum(-1, keepdims=True)
         p /= total
-        weight = (counted / xp.maximum(counted.sum(), 1)).astype(p.dtype)  # of each row in the mean
-        return (xp.where(counted, xp.log(total) - right, 0) * weight).sum(), p, weight
+        weight = (valid / xp.maximum(valid.sum(), 1)).astype(p.dtype)  # of each row in the mean
+        return (xp.where(valid, xp.log(total) - z_label, 0) * weight).sum(), p, weight
 
     def backward(self, gy: Variable) -> Grads:
         (x, t), (p, weight) = self.inputs, self._saved
-        if Config.enable_backprop:  # the saved p is a constant, with which the Hessian would be 0
+        if Config.enable_backprop:  # the saved p is a constant, so it would give a zero Hessian
             p = softmax(x if self.ignore_label is None else Gate()(x, weight > 0), -1)
         return (p - OneHot()(t, p)) * (gy * weight), None
 
 
-def _improbable(x: Array) -> Any:
+def _outside_unit_interval(x: Array) -> Any:
     return (x < 0) | (x > 1)
 
 
 class Probabilities(Function, traceable=True):
-    """x itself, after a check that it lies in [0, 1]."""
+    """Return x unchanged, after checking that it lies in [0, 1]."""
 
     def __init__(self, what: str, remedy: str) -> None:
         self.what, self._remedy = what, remedy
 
     def forward(self, x: Array) -> Array:
-        if index_bounds.any_outside(_improbable, x):
-            first = x[_improbable(x)][0]
+        if index_bounds.any_outside(_outside_unit_interval, x):
+            first = x[_outside_unit_interval(x)][0]
             raise ValueError(f"{self.what} must lie between 0 and 1, and one is {first}")
         return x
 
@@ -154,28 +153,28 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
     """The mean of -log softmax(x)[t] over the rows of x, whose shape is (..., classes).
 
     t holds an integer label for each row, or has x's shape and holds probabilities. Rows labelled
-    `ignore_label` (padding) are left out of the mean; if all are, the loss is 0.
+    `ignore_label` (padding) are left out of the mean. If all rows are ignored, the loss is 0.
     """
     x = lift(x)
     t = as_targets("softmax_cross_entropy", x, t, ignore_label)
     if t.shape != x.shape:
-        return guarded(SoftmaxCrossEntropy(ignore_label)(x, t), t, x.shape[-1], ignore_label)
+        return nan_if_invalid(SoftmaxCrossEntropy(ignore_label)(x, t), t, x.shape[-1], ignore_label)
     if ignore_label is not None:
         raise ValueError(
             "softmax_cross_entropy: ignore_label needs integer labels, but the targets have the "
             f"scores' shape {x.shape}. Give labels of shape {x.shape[:-1]}."
         )
-    t = Probabilities("softmax_cross_entropy's soft targets", "Give labels or probabilities.")(t)
+    remedy = "Give labels or probabilities."
+    t = Probabilities("softmax_cross_entropy's soft targets", remedy)(t)
     log_p = log_softmax(x, -1)
-    return -weighted_logs(floating(to_device_of(t, x), like=log_p), log_p).sum() / math.prod(
-        x.shape[:-1]
-    )
+    t = floating(to_device_of(t, x), like=log_p)
+    return -weighted_log_probs(t, log_p).sum() / math.prod(x.shape[:-1])
 
 
-def weighted_logs(t: Variable, log_p: Variable) -> Variable:
+def weighted_log_probs(t: Variable, log_p: Variable) -> Variable:
     """t * log_p, where 0 * log 0 counts as 0."""
-    ruled_out = Mask("equal")(log_p, -math.inf) * Mask("equal")(t, 0)
-    return t * Gate()(log_p, negation(ruled_out))
+    both_zero = Mask("equal")(log_p, -math.inf) * Mask("equal")(t, 0)
+    return t * Gate()(log_p, Mask("logical_not")(both_zero))
 
 
 class Accuracy(NonDifferentiable, traceable=True):
@@ -184,14 +183,14 @@ class Accuracy(NonDifferentiable, traceable=True):
 
     def forward(self, y: Array, t: Array) -> Any:
         t = t.argmax(-1) if t.shape == y.shape else t
-        counted = _counted(t, self.ignore_label)
-        # argmax takes a NaN for the top score, which would let a diverged model be right.
-        right = counted & (y.argmax(-1) == t) & ~xp.isnan(y).any(-1)
-        return right.sum() / xp.maximum(counted.sum(), 1)
+        valid = _not_ignored(t, self.ignore_label)
+        # argmax treats NaN as the maximum, so a diverged model could count as correct.
+        correct = valid & (y.argmax(-1) == t) & ~xp.isnan(y).any(-1)
+        return correct.sum() / xp.maximum(valid.sum(), 1)
 
 
 def accuracy(y: Operand, t: Operand, ignore_label: int | None = None) -> Variable:
-    """The share of the rows of y whose top score is at the label, as a float64 constant.
+    """The fraction of y's rows whose highest score is at the label, as a float64 constant.
 
     t and `ignore_label` are as in `softmax_cross_entropy`.
     """
@@ -203,10 +202,10 @@ def _binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
     """t in x's dtype, as one target for each element of x, or one for all."""
     t = lift(t, [x]) if isinstance(t, int | float | np.number) else lift(t)
     same = [n for n in t.shape if n != 1] == [n for n in x.shape if n != 1]
-    stretches = t.ndim == x.ndim and all(m in (1, n) for m, n in zip(t.shape, x.shape))
+    broadcasts = t.ndim == x.ndim and all(m in (1, n) for m, n in zip(t.shape, x.shape))
     if x.size and t.ndim != x.ndim and (same or (t.ndim == 1 and t.size == x.size)):
         t = t.reshape(x.shape)
-    elif x.size == 0 or not (stretches or t.size == 1):
+    elif x.size == 0 or not (broadcasts or t.size == 1):
         raise ValueError(
             f"{operation}: targets of shape {t.shape} do not fit predictions of shape {x.shape}. "
             "Give one target for each prediction, and at least one."
@@ -216,25 +215,25 @@ def _binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
 
 
 def sigmoid_cross_entropy(x: Operand, t: Operand) -> Variable:
-    """`binary_cross_entropy(sigmoid(x), t)`, but exact even where the sigmoid rounds to 0 or 1."""
+    """`binary_cross_entropy(sigmoid(x), t)`, accurate even if the sigmoid rounds to 0 or 1."""
     x = floating(x)
     t = _binary_targets("sigmoid_cross_entropy", x, t)
-    log_yes, log_no = -softplus(-x), -softplus(x)
-    return -(weighted_logs(t, log_yes) + weighted_logs(1 - t, log_no)).sum() / batch_size(x)
+    log_p, log_q = -softplus(-x), -softplus(x)  # p = sigmoid(x), and q = 1 - p
+    return -(weighted_log_probs(t, log_p) + weighted_log_probs(1 - t, log_q)).sum() / batch_size(x)
 
 
 def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
     """The sum of -t log p - (1 - t) log(1 - p), divided by the batch size.
 
-    A certain prediction that is wrong has an infinite loss, since p is not clipped.
+    p is not clipped, so a wrong prediction of exactly 0 or 1 has an infinite loss.
     Prefer `sigmoid_cross_entropy`.
     """
     remedy = "For scores of any size, use sigmoid_cross_entropy."
-    p = Probabilities("binary_cross_entropy's predictions", remedy)(floating(lift(p)))
+    p = Probabilities("binary_cross_entropy's predictions", remedy)(floating(p))
     t = _binary_targets("binary_cross_entropy", p, t)
-    return -(_times_log(t, p) + _times_log(1 - t, 1 - p)).sum() / batch_size(p)
+    return -(_xlogy(t, p) + _xlogy(1 - t, 1 - p)).sum() / batch_size(p)
 
 
-def _times_log(t: Variable, p: Variable) -> Variable:
+def _xlogy(t: Variable, p: Variable) -> Variable:
     """t * log(p), where 0 * log(0) is 0 and has finite derivatives."""
     return t * log(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))

@@ -1,4 +1,4 @@
-"""Batch norm and layer norm: one formula, over different axes."""
+"""Batch normalization and layer normalization, which apply one formula over different axes."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Normalization(Fused, traceable=True):
 
     def forward(self, x: Array, gain: Array, bias: Array) -> tuple[Array, ...]:
         mean = self._mean(x)
-        z = x - mean  # first, since mean(x**2) - mean**2 would cancel
+        z = x - mean  # center first: mean(x**2) - mean**2 suffers from catastrophic cancellation
         var = self._mean(z * z)
         scale = 1 / xp.sqrt(var + self.eps)
         z *= scale
@@ -42,27 +42,27 @@ class Normalization(Fused, traceable=True):
             gx = gz - z * self._mean(gz * z)
             gx -= self._mean(gz)
             gx *= scale
-        ggain = _summed_to(gy * z, gain) if needs[1] else None
-        return gx, ggain, _summed_to(gy, bias) if needs[2] else None
+        ggain = _sum_to_shape_of(gy * z, gain) if needs[1] else None
+        return gx, ggain, _sum_to_shape_of(gy, bias) if needs[2] else None
 
     def _mean(self, x: Array) -> Any:
         return backend.sum(x, self.axes, True) / math.prod(x.shape[axis] for axis in self.axes)
 
 
-def _summed_to(g: Array, x: Array) -> Any:
+def _sum_to_shape_of(g: Array, x: Array) -> Any:
     return backend.sum(g, shapes.stretched_axes(x.shape, g.shape), True).reshape(x.shape)
 
 
 class LayerNorm(Normalization, traceable=True):
-    pass
+    """Normalization over the last axis."""
 
 
 def layer_norm(
     x: Operand, gain: Operand | None = None, bias: Operand | None = None, eps: float = 1e-5
 ) -> Variable:
-    """x brought to mean 0 and variance 1 along its last axis, then times `gain`, plus `bias`."""
+    """Normalize x to mean 0 and variance 1 along its last axis. Multiply by `gain`, add `bias`."""
     x = floating(x)
-    if x.dtype == xp.float16:  # whose squares overflow from 256
+    if x.dtype == xp.float16:  # in float16, the square of 256 already overflows
         return AsType(x.dtype)(layer_norm(AsType(xp.float32)(x), gain, bias, eps))
     gain, bias = lift(1 if gain is None else gain, [x]), lift(0 if bias is None else bias, [x])
     if x.ndim == 0 or not x.shape[-1] or not {gain.shape, bias.shape} <= {(), x.shape[-1:]}:
@@ -74,20 +74,19 @@ def layer_norm(
 
 
 class BatchNorm(Normalization, traceable=True):
-    """The operation behind `F.batch_norm`."""
+    """gamma * (x - mean) / sqrt(var + eps) + beta, with the batch's statistics for each channel."""
 
 
 class UpdateRunningStat(Update, traceable=True):
-    """Move a running average towards `factor` times a new value."""
+    """average = decay * average + (1 - decay) * factor * value, in place."""
 
     def __init__(self, decay: float, factor: float = 1) -> None:
         self.decay, self.factor = float(decay), factor
 
     def forward(self, average: Array, value: Array) -> Array:
-        moved = self.decay * average + (1 - self.decay) * self.factor * value.reshape(average.shape)
-        average[...] = xp.where(
-            xp.abs(moved) < math.inf, moved, average
-        )  # one NaN would stay for good
+        new = self.decay * average + (1 - self.decay) * self.factor * value.reshape(average.shape)
+        # Skip values that are not finite: one NaN would stay in the average forever.
+        average[...] = xp.where(xp.abs(new) < math.inf, new, average)
         return average
 
 
@@ -100,13 +99,13 @@ def batch_norm(
     decay: float = 0.9,
     eps: float = 2e-5,
 ) -> Variable:
-    """Each channel of x (N, C, ...) brought to mean 0 and variance 1, times gamma, plus beta.
+    """Normalize each channel of x (N, C, ...) to mean 0 and variance 1. Apply gamma and beta.
 
-    Training uses the batch's statistics, and moves the running averages `mean` and `var` towards
-    them in place, keeping the share `decay`. Test mode uses those averages, as constants.
+    Training uses the batch's statistics, and updates the running averages `mean` and `var` in
+    place, giving their old values the weight `decay`. Test mode uses those averages, as constants.
     """
     x, eps = floating(x), _checked_eps("batch_norm", eps)
-    if x.dtype == xp.float16:  # whose sums overflow
+    if x.dtype == xp.float16:  # sums overflow in float16
         wide = AsType(xp.float32)(x)
         return AsType(x.dtype)(batch_norm(wide, gamma, beta, mean, var, decay, eps))
     averages = [a for a in (mean, var) if isinstance(a, Variable) or is_array(a)]
@@ -137,7 +136,7 @@ def batch_norm(
     *_, batch_mean, batch_var = normalize._saved
     count = x.size // x.shape[1]
     UpdateRunningStat(decay)(mean, batch_mean)
-    UpdateRunningStat(decay, count / max(count - 1, 1))(var, batch_var)  # unbiased
+    UpdateRunningStat(decay, count / max(count - 1, 1))(var, batch_var)  # the unbiased variance
     return y
 
 

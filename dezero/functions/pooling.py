@@ -1,4 +1,4 @@
-"""Pooling: the largest value, or the mean, of each window."""
+"""Max pooling and average pooling."""
 
 import functools
 import math
@@ -13,13 +13,13 @@ from dezero.functions.windows import Windowed, Windows
 
 
 class Pooling(Windowed, traceable=True):
-    """The operation behind `F.pooling`."""
+    """The maximum of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
     def forward(self, x: Array) -> Any:
         kind = x.dtype.kind
         lowest = -math.inf if kind == "f" else False if kind == "b" else np.iinfo(x.dtype).min
-        taps = self.windows.taps(x, lowest)
-        return functools.reduce(xp.maximum, taps) if len(taps) > 1 else taps[0].copy()
+        slices = self.windows.slices(x, lowest)
+        return functools.reduce(xp.maximum, slices) if len(slices) > 1 else slices[0].copy()
 
     def backward(self, gy: Variable) -> Variable:
         x, y = self.inputs[0], self.outputs[0]()
@@ -30,55 +30,50 @@ class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
     """For each window of x, the first position in the kernel that holds its maximum, y."""
 
     def forward(self, x: Array, y: Array) -> Any:
-        taps = self.windows.taps(as_float(x), math.nan)  # NaN equals nothing, so padding loses
-        missed = taps[0] != y
-        position = missed.astype(np.min_scalar_type(len(taps)))
-        for tap in taps[1:-1]:
-            missed &= tap != y
-            position += missed
+        slices = self.windows.slices(as_float(x), math.nan)  # padding of NaN never equals y
+        not_found = slices[0] != y
+        position = not_found.astype(np.min_scalar_type(len(slices)))
+        for values in slices[1:-1]:
+            not_found &= values != y
+            position += not_found
         return position
 
 
 class Unpool(Windowed, traceable=True):
-    """Images that have x at each window's winner, and zeros elsewhere."""
+    """Max unpooling: images with x at the argmax of each window, and zeros elsewhere."""
 
-    def forward(self, x: Array, winners: Array) -> Array:
-        x = _laid_out_like(winners, x)
+    def forward(self, x: Array, argmax: Array) -> Array:
+        # Copy x to the memory order of argmax. Mixed orders would slow down every pass below.
+        copy = xp.empty_like(argmax, x.dtype)
+        copy[...] = x
         positions = range(math.prod(self.windows.kernel))
-        return self.windows.overlay((gate(x, winners == i) for i in positions), self.shape)
+        return self.windows.overlap_add((gate(copy, argmax == i) for i in positions), self.shape)
 
     def backward(self, gy: Variable) -> Grads:
-        return Pick(self.windows)(gy, self.inputs[1]), None
+        return GatherAtArgmax(self.windows)(gy, self.inputs[1]), None
 
 
-def _laid_out_like(model: Array, x: Array) -> Array:
-    """x in the memory order of `model`. Mixed orders would slow each of the passes that follow."""
-    copy = xp.empty_like(model, x.dtype)
-    copy[...] = x
-    return copy
+class GatherAtArgmax(Windowed, traceable=True):
+    """The value of images x at the argmax of each window. This and Unpool are adjoints."""
 
-
-class Pick(Windowed, traceable=True):
-    """What images x have at each window's winner: the adjoint of Unpool, as that is of this."""
-
-    def forward(self, x: Array, winners: Array) -> Any:
-        picked = (gate(tap, winners == i) for i, tap in enumerate(self.windows.taps(x)))
+    def forward(self, x: Array, argmax: Array) -> Any:
+        picked = (gate(values, argmax == i) for i, values in enumerate(self.windows.slices(x)))
         return functools.reduce(xp.add, picked)
 
     def backward(self, gy: Variable) -> Grads:
-        x, winners = self.inputs
-        return Unpool(self.windows, x.shape)(gy, winners), None
+        x, argmax = self.inputs
+        return Unpool(self.windows, x.shape)(gy, argmax), None
 
 
 def pooling(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """The maximum of each window of images (N, C, H, W). As in the book, the stride defaults to 1.
 
-    The padding never wins. Among equal values, the first gets the gradient.
+    The padding is never the maximum. Among equal values, the first gets the gradient.
     """
-    return Pooling(max_windows(kernel_size, stride, pad))(x)
+    return Pooling(max_pool_windows(kernel_size, stride, pad))(x)
 
 
-def max_windows(kernel_size: Pair, stride: Pair, pad: Pair) -> Windows:
+def max_pool_windows(kernel_size: Pair, stride: Pair, pad: Pair) -> Windows:
     windows = Windows.of("pooling", kernel_size, stride, pad)
     if any(p >= k for p, k in zip(windows.pad, windows.kernel)):
         raise ValueError(
@@ -89,27 +84,27 @@ def max_windows(kernel_size: Pair, stride: Pair, pad: Pair) -> Windows:
 
 
 class AveragePooling(Windowed, traceable=True):
-    """The operation behind `F.average_pooling`."""
+    """The mean of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
     def forward(self, x: Array) -> Any:
-        taps = self.windows.taps(as_float(x))
-        return functools.reduce(xp.add, taps) / len(taps)
+        slices = self.windows.slices(as_float(x))
+        return functools.reduce(xp.add, slices) / len(slices)
 
     def backward(self, gy: Variable) -> Variable:
-        return Spread(self.windows, self.inputs[0].shape)(gy)
+        return AveragePoolingGrad(self.windows, self.inputs[0].shape)(gy)
 
 
-class Spread(Windowed, traceable=True):
-    """Each element of x shared out evenly over its window: the adjoint of AveragePooling."""
+class AveragePoolingGrad(Windowed, traceable=True):
+    """Distribute each element of x evenly over its window: the adjoint of AveragePooling."""
 
     def forward(self, x: Array) -> Array:
         size = math.prod(self.windows.kernel)
-        return self.windows.overlay([x / size] * size, self.shape)
+        return self.windows.overlap_add([x / size] * size, self.shape)
 
     def backward(self, gy: Variable) -> Variable:
         return AveragePooling(self.windows)(gy)
 
 
 def average_pooling(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
-    """The mean of each window of images (N, C, H, W). The padding counts, as zeros."""
+    """The mean of each window of images (N, C, H, W). The mean includes the zero padding."""
     return AveragePooling(Windows.of("average_pooling", kernel_size, stride, pad))(x)

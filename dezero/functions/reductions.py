@@ -1,4 +1,4 @@
-"""Sums, means and extremes. Each works over `axis` (an int or a tuple), or over everything."""
+"""Reductions. Each works over `axis` (an int or a tuple), or over all axes."""
 
 import math
 
@@ -8,22 +8,22 @@ from dezero.core import Operand, Variable, lift
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The sum over `axis`, or over everything."""
+    """The sum over `axis`, or over all axes."""
     return lift(x).sum(axis, keepdims)
 
 
 def mean(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The mean over `axis`, or over everything."""
+    """The mean over `axis`, or over all axes."""
     return lift(x).mean(axis, keepdims)
 
 
 def max(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The maximum over `axis`, or over everything. Ties share the gradient evenly."""
+    """The maximum over `axis`, or over all axes. Ties share the gradient evenly."""
     return lift(x).max(axis, keepdims)
 
 
 def min(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The minimum over `axis`, or over everything. Ties share the gradient evenly."""
+    """The minimum over `axis`, or over all axes. Ties share the gradient evenly."""
     return lift(x).min(axis, keepdims)
 
 

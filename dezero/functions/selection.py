@@ -8,17 +8,13 @@ from dezero.core.extend import has_data
 
 
 class Gate(Broadcasting, traceable=True):
-    """x where the mask holds, and 0 elsewhere, even where x is infinite. Its own adjoint."""
+    """x where the mask is True, and 0 elsewhere, even where x is infinite. It is self-adjoint."""
 
     def forward(self, x: Array, mask: Array) -> Any:
         return gate(x, mask)
 
     def backward(self, gy: Variable) -> Grads:
         return Gate()(gy, self.inputs[1]), None
-
-
-def negation(mask: Variable) -> Variable:
-    return Mask("logical_not")(mask)
 
 
 class Where(Broadcasting, traceable=True):
@@ -28,15 +24,15 @@ class Where(Broadcasting, traceable=True):
     def backward(self, gy: Variable) -> Grads:
         condition = self.inputs[0]
         gx0 = Gate()(gy, condition) if self.needs[1] else None
-        gx1 = Gate()(gy, negation(condition)) if self.needs[2] else None
+        gx1 = Gate()(gy, Mask("logical_not")(condition)) if self.needs[2] else None
         return None, gx0, gx1
 
 
 def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
-    """x0 where the boolean `condition` holds, and x1 elsewhere.
+    """x0 where the boolean `condition` is True, and x1 elsewhere.
 
-    The side that is not chosen gets a zero gradient, which its own backward may yet turn into NaN:
-    write `sqrt(where(x > 0, x, 1))` before you choose between that and something else.
+    The branch that is not chosen gets a zero gradient, but its own backward can turn that into NaN.
+    To avoid this, make the branch's input safe too: `where(x > 0, sqrt(where(x > 0, x, 1)), 0)`.
     """
     given: Any = xp.bool_(condition) if isinstance(condition, bool) else condition
     condition = lift(given, [x0, x1])
@@ -53,9 +49,9 @@ class Maximum(Broadcasting, traceable=True):
 
     def backward(self, gy: Variable) -> Grads:
         (x0, x1), y = self.inputs, self.outputs[0]()
-        share = where(Mask("equal")(x0, x1), 0.5 * gy, gy)
+        gx = where(Mask("equal")(x0, x1), 0.5 * gy, gy)
         return tuple(
-            Gate()(share, Mask("equal")(x, y)) if needed else None
+            Gate()(gx, Mask("equal")(x, y)) if needed else None
             for x, needed in zip(self.inputs, self.needs)
         )
 
@@ -76,7 +72,7 @@ def minimum(x0: Operand, x1: Operand) -> Variable:
 
 
 class Clip(Broadcasting, traceable=True):
-    """The operation behind `F.clip`."""
+    """min(max(x, x_min), x_max)."""
 
     def forward(self, x: Array, x_min: Array | None, x_max: Array | None) -> Any:
         y = x if x_min is None else xp.maximum(x, x_min)
@@ -91,11 +87,11 @@ class Clip(Broadcasting, traceable=True):
                 chosen = Mask("equal")(x, y)
                 gx = Gate()(gy, chosen)
                 if any(self.needs[i + 1 :]):
-                    gy = Gate()(gy, negation(chosen))
+                    gy = Gate()(gy, Mask("logical_not")(chosen))
             gxs.append(gx)
         return tuple(gxs)
 
 
 def clip(x: Operand, x_min: Operand | None, x_max: Operand | None) -> Variable:
-    """x held between two bounds, either of which may be None. On a bound, x keeps its gradient."""
+    """Limit x to [x_min, x_max]. A bound may be None. Exactly on a bound, x gets the gradient."""
     return Clip()(x, x_min, x_max)

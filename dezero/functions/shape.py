@@ -1,4 +1,4 @@
-"""Operations that move elements about without computing with them."""
+"""Operations that reshape, join and split arrays."""
 
 import itertools
 import math
@@ -8,12 +8,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from dezero.backend import Array, shapes, xp
+from dezero.backend.shapes import Shape
 from dezero.core import Function, Grads, Operand, Variable, checks, lift
 
 
-def _checked_axes(
-    operation: str, x: Variable, axes: int | Sequence[int], ndim: int
-) -> shapes.Shape:
+def _checked_axes(operation: str, x: Variable, axes: int | Sequence[int], ndim: int) -> Shape:
     try:
         return normalize_axis_tuple(axes, ndim)
     except ValueError as error:
@@ -22,7 +21,7 @@ def _checked_axes(
 
 
 def flatten(x: Operand) -> Variable:
-    """One row for each item of the batch: (N, ...) becomes (N, everything else)."""
+    """One row for each item of the batch: (N, A, B, ...) becomes (N, A * B * ...)."""
     x = lift(x)
     if x.ndim == 0:
         raise ValueError("flatten needs a batch axis, and shape () has none. Use reshape(x, -1).")
@@ -59,7 +58,7 @@ class Concat(Function, traceable=True):
 
 
 def concat(xs: Iterable[Operand], axis: int = 0) -> Variable:
-    """The inputs joined along an axis that they have."""
+    """The inputs joined along an existing axis."""
     return Concat(axis)(*xs)
 
 
@@ -80,13 +79,13 @@ class Split(Function, traceable=True):
 
 
 def split(x: Operand, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Variable]:
-    """x cut along `axis` into so many equal parts, or at the given positions."""
+    """Split x along `axis` into the given number of equal parts, or at the given positions."""
     cuts = indices_or_sections
     if not isinstance(cuts, int | np.integer):
-        return _listed(Split(tuple(map(int, cuts)), axis)(x))
+        return _as_list(Split(tuple(map(int, cuts)), axis)(x))
     if cuts < 1:
         raise ValueError(f"split cannot make {cuts} parts. Ask for one or more.")
-    return _listed(Split(int(cuts), axis)(x))
+    return _as_list(Split(int(cuts), axis)(x))
 
 
 class Stack(Function, traceable=True):
@@ -120,9 +119,9 @@ class Unstack(Function, traceable=True):
 
 
 def unstack(x: Operand, axis: int = 0) -> list[Variable]:
-    """The slices of x along `axis`. Indexing each would cost a whole gradient of x per slice."""
-    return _listed(Unstack(axis)(x))
+    """The slices of x along `axis`. With x[i], each slice would need a gradient of x's size."""
+    return _as_list(Unstack(axis)(x))
 
 
-def _listed(outputs: Variable | list[Variable]) -> list[Variable]:
+def _as_list(outputs: Variable | list[Variable]) -> list[Variable]:
     return outputs if isinstance(outputs, list) else [outputs]

@@ -1,6 +1,6 @@
 """Softmax and its logarithms.
 
-Each subtracts the largest score first. That changes nothing on paper, and keeps `exp` finite.
+Each subtracts the largest score first. The result is the same, and `exp` cannot overflow.
 """
 
 import math
@@ -19,7 +19,7 @@ def shifted(x: Array, axis: Axis) -> Any:
 
 
 class Softmax(Function, traceable=True):
-    """The operation behind `F.softmax`."""
+    """exp(x) / sum(exp(x)), along an axis."""
 
     _remedy = checks.AXES
 
@@ -37,12 +37,12 @@ class Softmax(Function, traceable=True):
 
 
 def softmax(x: Operand, axis: Axis = 1) -> Variable:
-    """exp(x), scaled to sum to 1 along `axis`. As in the book, that is axis 1 unless you say."""
+    """exp(x), scaled to sum to 1 along `axis`. As in the book, the default axis is 1."""
     return Softmax(axis)(x)
 
 
 class LogSoftmax(Softmax, traceable=True):
-    """The operation behind `F.log_softmax`."""
+    """x - log(sum(exp(x))), along an axis."""
 
     def forward(self, x: Array) -> Any:
         z = shifted(x, self.axis)
@@ -61,11 +61,11 @@ def log_softmax(x: Operand, axis: Axis = 1) -> Variable:
 class LogSumExp(Reduction, traceable=True):
     def forward(self, x: Array) -> Any:
         x = as_float(x)
-        top = x.max(self.axis, keepdims=True)
-        # Where the top is infinite it is the answer, and x - top would be NaN.
-        finite = xp.isfinite(top)
-        z = xp.where(finite, x - xp.where(finite, top, 0), 0)
-        y = top + xp.log(xp.exp(z).sum(self.axis, keepdims=True))
+        x_max = x.max(self.axis, keepdims=True)
+        # Where x_max is infinite it is the result, and x - x_max would be NaN.
+        finite = xp.isfinite(x_max)
+        z = xp.where(finite, x - xp.where(finite, x_max, 0), 0)
+        y = x_max + xp.log(xp.exp(z).sum(self.axis, keepdims=True))
         return y if self.keepdims else y.squeeze(self.axis)
 
     def backward(self, gy: Variable) -> Variable:
@@ -76,5 +76,5 @@ class LogSumExp(Reduction, traceable=True):
 
 
 def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """log(sum(exp(x))) over `axis`, or over everything, without overflow."""
+    """log(sum(exp(x))) over `axis`, or over all axes, without overflow."""
     return LogSumExp(axis, keepdims)(x)

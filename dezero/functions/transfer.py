@@ -1,4 +1,4 @@
-"""The one crossing inside a step: labels, ids and settings go to the GPU where they are used."""
+"""The only device transfer inside a training step: labels, ids and settings go to the GPU."""
 
 from dezero.backend import Array, devices
 from dezero.core import NonDifferentiable, Variable
@@ -10,8 +10,8 @@ class Upload(NonDifferentiable, traceable=True):
         return devices.to_device(x, gpu=True)
 
 
-def to_device_of(x: Variable, partner: Variable) -> Variable:
-    """x, on the GPU if `partner` is there. One that wants a gradient stays, or it would lose it."""
-    if devices.on_gpu(array_of(partner)) and not (x.requires_grad or devices.on_gpu(array_of(x))):
+def to_device_of(x: Variable, other: Variable) -> Variable:
+    """x on the GPU if `other` is there, unless x requires a gradient, which the copy would lose."""
+    if devices.on_gpu(array_of(other)) and not (x.requires_grad or devices.on_gpu(array_of(x))):
         return Upload()(x)
     return x

@@ -1,7 +1,7 @@
-"""Windows that slide over images, and the pair of operations that copy them out and add them back.
+"""Sliding windows over images, with `im2col`, which copies them out, and its adjoint `col2im`.
 
-Images have shape (N, C, H, W). What is made here lies in memory with its channels last, whatever
-its shape says: a window's pixels are then long runs, and a convolution is one matrix product.
+Images have shape (N, C, H, W), but the arrays made here have a channels-last memory layout. A row
+of a window is then contiguous, and a convolution is one matrix product.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,12 +11,12 @@ from typing import Any
 from dezero.backend import Array, shapes, strided, xp
 from dezero.backend.shapes import Pair, Shape
 from dezero.core import Function, Operand, Variable
-from dezero.functions.elementwise import widened
+from dezero.functions.elementwise import promote_integers
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Where the windows lie. Each field is a (height, width)."""
+    """The geometry of the sliding windows. Each field is a (height, width) pair."""
 
     kernel: tuple[int, int]
     stride: tuple[int, int]
@@ -32,7 +32,7 @@ class Windows:
         )
 
     def count(self, shape: Shape) -> tuple[int, int]:
-        """How many windows fit down and across images of this shape."""
+        """(OH, OW): how many windows fit vertically and horizontally in images of this shape."""
         if len(shape) != 4:
             raise ValueError("images must have the four axes (N, C, H, W)")
         OH, OW = map(shapes.get_conv_outsize, shape[2:], self.kernel, self.stride, self.pad)
@@ -44,43 +44,43 @@ class Windows:
         """Every window of x, which is padded with `fill`: (N, C, KH, KW, OH, OW)."""
         count = self.count(x.shape)
         if any(self.pad):
-            canvas, inside = self._canvas(x, x.shape, fill)
-            inside[...] = x
-            x = canvas
-        return self._slide(x, count)
+            padded, interior = self._allocate_padded(x, x.shape, fill)
+            interior[...] = x
+            x = padded
+        return self._strided_view(x, count)
 
-    def taps(self, x: Array, fill: Any = 0) -> list[Array]:
-        """For each position in the kernel, what all the windows have there: (N, C, OH, OW)."""
+    def slices(self, x: Array, fill: Any = 0) -> list[Array]:
+        """For each position in the kernel, the values of all the windows there: (N, C, OH, OW)."""
         return self.by_position(self.view(x, fill))
 
-    def overlay(self, taps: Iterable[Array], shape: Shape) -> Array:
-        """The adjoint of `taps`: images of `shape`, in which overlapping windows add up."""
-        places: list[Array] = []
+    def overlap_add(self, slices: Iterable[Array], shape: Shape) -> Array:
+        """The adjoint of `slices`: images of `shape`, in which overlapping windows are summed."""
+        targets: list[Array] = []
         sizes = zip(self.kernel, self.stride, self.pad, shape[2:])
         tiled = all(k == s and (size + 2 * p) % k == 0 for k, s, p, size in sizes)
-        for i, tap in enumerate(taps):  # one at a time, so that a generator need not keep them
-            if not places:
-                canvas, inside = self._canvas(tap, shape, None if tiled else 0)
-                places = self.by_position(self._slide(canvas, self.count(shape)))
+        for i, values in enumerate(slices):  # a generator then keeps only one in memory
+            if not targets:
+                padded, interior = self._allocate_padded(values, shape, None if tiled else 0)
+                targets = self.by_position(self._strided_view(padded, self.count(shape)))
             if self.stride[0] >= self.kernel[0] and self.stride[1] >= self.kernel[1]:
-                places[i][...] = tap  # no overlap
+                targets[i][...] = values  # no overlap
             else:
-                places[i] += tap
-        return inside
+                targets[i] += values
+        return interior
 
     def by_position(self, windows: Array) -> list[Array]:
         return [windows[:, :, i, j] for i in range(self.kernel[0]) for j in range(self.kernel[1])]
 
-    def _canvas(self, like: Array, shape: Shape, fill: Any) -> tuple[Array, Array]:
-        """Images of `shape` with their padding, and the part of them that is not padding."""
+    def _allocate_padded(self, like: Array, shape: Shape, fill: Any) -> tuple[Array, Array]:
+        """New images of `shape` plus padding, and a view of them without the padding."""
         (N, C, H, W), (PH, PW) = shape, self.pad
-        canvas = xp.empty_like(like, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
+        padded = xp.empty_like(like, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
         if fill is not None:
-            canvas[...] = fill
-        canvas = canvas.transpose(0, 3, 1, 2)
-        return canvas, canvas[:, :, PH : PH + H, PW : PW + W]
+            padded[...] = fill
+        padded = padded.transpose(0, 3, 1, 2)
+        return padded, padded[:, :, PH : PH + H, PW : PW + W]
 
-    def _slide(self, x: Array, count: tuple[int, int]) -> Array:
+    def _strided_view(self, x: Array, count: tuple[int, int]) -> Array:
         down, across = x.strides[2:]
         steps = down * self.stride[0], across * self.stride[1]
         return strided(x, (*x.shape[:2], *self.kernel, *count), (*x.strides, *steps))
@@ -97,7 +97,7 @@ class Windowed(Function):
 
 
 class Im2col(Windowed, traceable=True):
-    """The operation behind `F.im2col`."""
+    """Images (N, C, H, W) give their windows (N, C, KH, KW, OH, OW)."""
 
     def forward(self, x: Array) -> Array:
         return self.windows.view(x).copy()
@@ -107,10 +107,10 @@ class Im2col(Windowed, traceable=True):
 
 
 class Col2im(Windowed, traceable=True):
-    """The operation behind `F.col2im`."""
+    """Windows (N, C, KH, KW, OH, OW) are summed into images (N, C, H, W)."""
 
     def forward(self, x: Array) -> Array:
-        return self.windows.overlay(self.windows.by_position(x), self.shape)
+        return self.windows.overlap_add(self.windows.by_position(x), self.shape)
 
     def backward(self, gy: Variable) -> Variable:
         return Im2col(self.windows)(gy)
@@ -119,7 +119,7 @@ class Col2im(Windowed, traceable=True):
 def im2col(
     x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0, to_matrix: bool = True
 ) -> Variable:
-    """The windows of images (N, C, H, W), one to a row: (N * OH * OW, C * KH * KW).
+    """The windows of images (N, C, H, W), one in each row: (N * OH * OW, C * KH * KW).
 
     With `to_matrix=False`, the shape is (N, C, KH, KW, OH, OW).
     """
@@ -137,7 +137,7 @@ def col2im(
     to_matrix: bool = True,
 ) -> Variable:
     """Images of `input_shape` from their windows, added where they overlap: `im2col`'s adjoint."""
-    x, shape = widened(x), shapes.as_shape(input_shape)
+    x, shape = promote_integers(x), shapes.as_shape(input_shape)
     windows = Windows.of("col2im", kernel_size, stride, pad)
     try:
         (OH, OW), (N, C), (KH, KW) = windows.count(shape), shape[:2], windows.kernel

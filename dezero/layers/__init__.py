@@ -1,4 +1,4 @@
-"""Operations that own parameters or state, imported by custom as `L`."""
+"""Layers: operations that own parameters or state, usually imported as `L`."""
 
 from dezero.layers.base import Layer
 from dezero.layers.cells import GRUCell, LSTMCell, RNNCell

@@ -1,6 +1,6 @@
 """One time step of a recurrent network, with the state passed in and out.
 
-Each takes x of shape (batch, in), and a state of None for the start of a sequence.
+Each cell takes x of shape (batch, in). At the start of a sequence, pass None as the state.
 """
 
 from typing import Any
@@ -17,9 +17,9 @@ from dezero.layers.init import check_sizes
 from dezero.layers.linear import Linear
 
 
-def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2) -> Variable:
-    """x, after a check that it fits the `first` layer to read it, and the batch of the state."""
-    x, name, hidden = lift(x), type(layer).__name__, first.out_size
+def _checked_input(layer: Layer, x: Operand, x2h: Linear, *state: Any, ndim: int = 2) -> Variable:
+    """Check that x fits the input layer `x2h` and the state, and return it as a Variable."""
+    x, name, hidden = lift(x), type(layer).__name__, x2h.out_size
     if ndim == 2 and x.ndim != 2:
         raise ValueError(
             f"{name} takes one time step of shape (batch, features), not {x.shape}. "
@@ -27,9 +27,9 @@ def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2
         )
     if ndim == 3 and (x.ndim != 3 or x.shape[1] == 0):
         raise ValueError(f"{name}.sequence got shape {x.shape}. Give (batch, length, features).")
-    if first.in_size not in (None, x.shape[-1]):
+    if x2h.in_size not in (None, x.shape[-1]):
         raise ValueError(
-            f"{name} got x of shape {x.shape}, but its weights are for {first.in_size} features. "
+            f"{name} got x of shape {x.shape}, but its weights are for {x2h.in_size} features. "
             "Give x of that width, or make a new layer."
         )
     for part in state:
@@ -41,28 +41,28 @@ def _checked(layer: Layer, x: Operand, first: Linear, *state: Any, ndim: int = 2
                 f"{name} got a batch of shape {x.shape}, but its state has shape {part.shape}, "
                 f"not {(len(x), hidden)}. {restart} before a new batch of sequences."
             )
-    follow_first_input(layer, first.W, x)
+    follow_first_input(layer, x2h.W, x)
     return x
 
 
-def _zeros(x: Variable, W: Variable) -> Variable:
+def _zero_state(x: Variable, W: Variable) -> Variable:
     """The state at the start of a sequence, for a layer whose recurrent weight is W."""
     return constant(xp.zeros_like(array_of(W), shape=(len(x), len(W))))
 
 
 class RNNWeights(Layer):
-    """The weights and arithmetic that RNNCell and RNN share."""
+    """The weights and computation that RNNCell and RNN share."""
 
     def __init__(
         self, hidden_size: int, in_size: int | None = None, *, dtype: Any = np.float32
     ) -> None:
         check_sizes(self, hidden_size=hidden_size)
         self.x2h = Linear(hidden_size, dtype=dtype, in_size=in_size)
-        # Drawn only when x2h is drawn already, to keep the book's order of random numbers.
+        # If x2h is initialized lazily, so is h2h. This keeps the book's order of random numbers.
         self.h2h = Linear(hidden_size, True, dtype, None if in_size is None else hidden_size)
 
     def _step(self, x: Operand, h: Variable | None) -> Variable:
-        z = self.x2h(_checked(self, x, self.x2h, h))
+        z = self.x2h(_checked_input(self, x, self.x2h, h))
         return tanh(z if h is None else z + self.h2h(h))
 
 
@@ -74,7 +74,7 @@ class RNNCell(RNNWeights):
 
 
 class LSTMWeights(Layer):
-    """The weights and arithmetic that LSTMCell and LSTM share."""
+    """The weights and computation that LSTMCell and LSTM share."""
 
     def __init__(
         self, hidden_size: int, in_size: int | None = None, *, dtype: Any = np.float32
@@ -89,11 +89,13 @@ class LSTMWeights(Layer):
 
     def _operands(self, x: Operand, h: Any, c: Any, ndim: int) -> tuple[Any, ...]:
         """x, h and c, and then the lists of Wx, b and Wh in the order f, i, o, u."""
-        x = _checked(self, x, self.x2f, h, c, ndim=ndim)
-        from_x = self.x2f, self.x2i, self.x2o, self.x2u
-        Wx, b = [layer._weights(x.shape[-1]) for layer in from_x], [layer.b for layer in from_x]
+        x = _checked_input(self, x, self.x2f, h, c, ndim=ndim)
+        input_layers = self.x2f, self.x2i, self.x2o, self.x2u
+        Wx = [layer._initialized_weight(x.shape[-1]) for layer in input_layers]
+        b = [layer.b for layer in input_layers]
         Wh = [self.h2f.W, self.h2i.W, self.h2o.W, self.h2u.W]
-        h, c = _zeros(x, Wh[0]) if h is None else h, _zeros(x, Wh[0]) if c is None else c
+        h = _zero_state(x, Wh[0]) if h is None else h
+        c = _zero_state(x, Wh[0]) if c is None else c
         return x, h, c, Wx, b, Wh
 
     def _step(self, x: Operand, h: Any, c: Any) -> tuple[Variable, Variable]:
@@ -115,17 +117,17 @@ class LSTMCell(LSTMWeights):
     """`h, c = cell(x, (h, c))`, by the formulas of `LSTM`."""
 
     def forward(self, x: Operand, state: LSTMState | None = None) -> LSTMState:
-        return self._step(x, *self._pair(state))
+        return self._step(x, *self._checked_state(state))
 
     def sequence(self, xs: Operand, state: LSTMState | None = None) -> tuple[Variable, LSTMState]:
         """Every h for xs of shape (batch, length, in), as (batch, length, hidden), and the state.
 
-        This is faster than a call for each time step, and gives the same.
+        This is faster than a call for each time step, and gives the same result.
         """
-        hs, h, c = self._sequence(xs, *self._pair(state))
+        hs, h, c = self._sequence(xs, *self._checked_state(state))
         return hs, (h, c)
 
-    def _pair(self, state: Any) -> Any:
+    def _checked_state(self, state: Any) -> Any:
         if state is not None and not (isinstance(state, tuple | list) and len(state) == 2):
             raise TypeError("LSTMCell's state is a pair. Write h, c = cell(x, (h, c)).")
         return (None, None) if state is None else state
@@ -134,7 +136,7 @@ class LSTMCell(LSTMWeights):
 class GRUCell(Layer):
     """`h = cell(x, h)` for a gated recurrent unit, in the form that PyTorch uses.
 
-    The gates r and z are sigmoids of x2g(x) + h2g(h) for g in r, z. The candidate is
+    Each gate g in r, z is sigmoid(x2g(x) + h2g(h)). The candidate state is
     n = tanh(x2n(x) + r * h2n(h)), and the new h is (1 - z) * n + z * h.
     """
 
@@ -150,8 +152,8 @@ class GRUCell(Layer):
         )
 
     def forward(self, x: Operand, h: Variable | None = None) -> Variable:
-        x = _checked(self, x, self.x2r, h)
-        h = _zeros(x, self.h2r.W) if h is None else h
+        x = _checked_input(self, x, self.x2r, h)
+        h = _zero_state(x, self.h2r.W) if h is None else h
         r = sigmoid(self.x2r(x) + self.h2r(h))
         z = sigmoid(self.x2z(x) + self.h2z(h))
         n = tanh(self.x2n(x) + r * self.h2n(h))

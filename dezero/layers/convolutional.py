@@ -1,4 +1,4 @@
-"""Layers that slide kernels over images of shape (N, C, H, W)."""
+"""Convolution layers, for images of shape (N, C, H, W)."""
 
 import math
 from typing import Any
@@ -14,10 +14,10 @@ from dezero.layers.base import Layer, follow_first_input
 from dezero.layers.init import check_nobias, check_sizes, initialize, random_weights
 
 
-class _Kernels(Layer):
-    """What Conv2d and Deconv2d share: all but the operation, and the order of W's axes."""
+class _ConvBase(Layer):
+    """The base of Conv2d and Deconv2d, which differ only in the operation and in W's axis order."""
 
-    _in_axis: int  # of W
+    _in_axis: int  # the axis of W that holds the input channels
 
     def __init__(
         self,
@@ -31,35 +31,35 @@ class _Kernels(Layer):
     ) -> None:
         check_sizes(self, out_channels=out_channels)
         check_nobias(self, nobias)
-        Windows.of(type(self).__name__, kernel_size, stride, pad)
+        Windows.of(type(self).__name__, kernel_size, stride, pad)  # only to check the arguments
         self._in_channels, self.out_channels, self.dtype = in_channels, out_channels, dtype
         self.kernel_size, self.stride, self.pad = kernel_size, stride, pad
         self.W = Parameter(None, name="W")
         self.b = None if nobias else Parameter(np.zeros(out_channels, dtype), name="b")
         if in_channels is not None:
-            self._draw(in_channels)
+            self._initialize_weight(in_channels)
 
     @property
     def in_channels(self) -> int | None:
-        """The number of input channels, or None while that is open. Loaded weights settle it."""
+        """The number of input channels, or None if it is not known yet. Loading weights sets it."""
         return self._in_channels if not has_data(self.W) else self.W.shape[self._in_axis]
 
     @in_channels.setter
     def in_channels(self, channels: int | None) -> None:
         self._in_channels = channels
 
-    def _shape(self, in_channels: int | None) -> tuple[Any, ...]:
+    def _weight_shape(self, in_channels: int | None) -> tuple[Any, ...]:
         channels: list[int | None] = [self.out_channels]
         channels.insert(self._in_axis, in_channels)
         return (*channels, *pair(self.kernel_size))
 
-    def _draw(self, in_channels: int) -> None:
+    def _initialize_weight(self, in_channels: int) -> None:
         check_sizes(self, in_channels=in_channels)
         fan_in = in_channels * math.prod(pair(self.kernel_size))
-        initialize(self.W, random_weights(self._shape(in_channels), fan_in, self.dtype))
+        initialize(self.W, random_weights(self._weight_shape(in_channels), fan_in, self.dtype))
 
-    def _images(self, x: Operand) -> Variable:
-        """x, after W has been drawn to fit it if it had no values yet."""
+    def _checked_input(self, x: Operand) -> Variable:
+        """Check x and return it as a Variable. Initialize W for it, if W has no values yet."""
         x = lift(x)
         if x.ndim != 4:
             raise ValueError(
@@ -68,29 +68,29 @@ class _Kernels(Layer):
             )
         if not has_data(self.W):
             follow_first_input(self, self.W, x)
-            self._draw(x.shape[1])
+            self._initialize_weight(x.shape[1])
         return x
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
-        return {"W": self._shape(self.in_channels)}
+        return {"W": self._weight_shape(self.in_channels)}
 
     def _architecture(self) -> dict[str, int | float | str]:
         return {"stride": str(pair(self.stride)), "pad": str(pair(self.pad))}
 
 
-class Conv2d(_Kernels):
-    """`F.conv2d` with its own W and b. Without `in_channels`, W is drawn at the first call."""
+class Conv2d(_ConvBase):
+    """`F.conv2d` with its own W and b. Without `in_channels`, the first call initializes W."""
 
     _in_axis = 1
 
     def forward(self, x: Operand) -> Variable:
-        return conv2d(self._images(x), self.W, self.b, self.stride, self.pad)
+        return conv2d(self._checked_input(x), self.W, self.b, self.stride, self.pad)
 
 
-class Deconv2d(_Kernels):
-    """`F.deconv2d` with its own W and b. Without `in_channels`, W is drawn at the first call."""
+class Deconv2d(_ConvBase):
+    """`F.deconv2d` with its own W and b. Without `in_channels`, the first call initializes W."""
 
     _in_axis = 0
 
     def forward(self, x: Operand) -> Variable:
-        return deconv2d(self._images(x), self.W, self.b, self.stride, self.pad)
+        return deconv2d(self._checked_input(x), self.W, self.b, self.stride, self.pad)

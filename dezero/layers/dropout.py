@@ -6,7 +6,7 @@ from dezero.layers.base import Layer
 
 
 class Dropout(Layer):
-    """`F.dropout` as a layer. It passes everything in test mode, and when the ratio is 0."""
+    """`F.dropout` as a layer. It returns x unchanged in test mode, and when the ratio is 0."""
 
     def __init__(self, dropout_ratio: float = 0.5) -> None:
         check_ratio(dropout_ratio)

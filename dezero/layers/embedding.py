@@ -1,4 +1,4 @@
-"""The layer that turns ids into vectors."""
+"""The embedding layer, which maps integer ids to vectors."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from dezero.layers.init import check_sizes, random_weights
 class EmbedID(Layer):
     """A learned vector of `out_size` numbers for each id from 0 to `in_size` - 1.
 
-    As in the book, W starts as standard normal values, and is float64 unless you say.
+    As in the book, W is initialized with standard normal values, and is float64 by default.
     """
 
     def __init__(self, in_size: int, out_size: int, *, dtype: Any = np.float64) -> None:

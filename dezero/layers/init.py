@@ -1,4 +1,4 @@
-"""The sizes and first values of weights."""
+"""Weight initialization, and checks on the arguments of layers."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from dezero.core.extend import is_on_gpu
 
 
 def check_sizes(layer: object, **sizes: Any) -> None:
-    """Refuse a size that is not a positive integer."""
+    """Raise an error if a size is not a positive integer."""
     for name, size in sizes.items():
         if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
             raise ValueError(
@@ -21,7 +21,7 @@ def check_sizes(layer: object, **sizes: Any) -> None:
 
 
 def check_nobias(layer: object, nobias: Any) -> None:
-    """Catch `Linear(784, 10)`, PyTorch's order, which would build 784 outputs and no bias."""
+    """Reject `Linear(784, 10)`, PyTorch's order, which would mean 784 outputs and no bias."""
     if nobias not in (True, False, None) or (type(nobias) is int and nobias):
         raise TypeError(
             f"{type(layer).__name__}: nobias is {nobias!r}, not True or False. The output size "
@@ -30,14 +30,14 @@ def check_nobias(layer: object, nobias: Any) -> None:
 
 
 def random_weights(shape: Shape, fan_in: int, dtype: Any) -> Array:
-    """Normal weights of variance 1 / fan_in, which keep a layer's outputs the size of its inputs.
+    """LeCun initialization: normal with variance 1 / fan_in, which preserves the input's scale.
 
-    They are drawn on the host, so that `np.random.seed` fixes them on any device.
+    The weights are drawn on the CPU, so that `np.random.seed` gives the same ones on any device.
     """
     weights: Array = np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in)
     return weights
 
 
 def initialize(param: Parameter, values: Array) -> None:
-    """Give a Parameter its first values, on the device that it is meant for."""
+    """Give a Parameter its initial values, on the device that it is assigned to."""
     param.data = devices.to_device(values, is_on_gpu(param))

@@ -12,7 +12,7 @@ from dezero.layers.init import check_nobias, check_sizes, initialize, random_wei
 
 
 class Linear(Layer):
-    """x @ W + b over the last axis of x. Without `in_size`, W is drawn at the first call."""
+    """x @ W + b over the last axis of x. Without `in_size`, the first call initializes W."""
 
     def __init__(
         self,
@@ -27,11 +27,11 @@ class Linear(Layer):
         self.W = Parameter(None, name="W")
         self.b = None if nobias else Parameter(np.zeros(out_size, dtype), name="b")
         if in_size is not None:
-            self._weights(in_size)
+            self._initialized_weight(in_size)
 
     @property
     def in_size(self) -> int | None:
-        """The number of input features, or None while that is open. Loaded weights settle it."""
+        """The number of input features, or None if it is not known yet. Loading weights sets it."""
         return self._in_size if not has_data(self.W) else len(self.W)
 
     @in_size.setter
@@ -41,8 +41,8 @@ class Linear(Layer):
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
         return {"W": (self.in_size, self.out_size), "b": (self.out_size,)}
 
-    def _weights(self, in_size: int) -> Parameter:
-        """W, drawn now if it has no values yet."""
+    def _initialized_weight(self, in_size: int) -> Parameter:
+        """Return W, after initializing it if it has no values yet."""
         if not has_data(self.W):
             check_sizes(self, in_size=in_size)
             initialize(self.W, random_weights((in_size, self.out_size), in_size, self.dtype))
@@ -53,4 +53,4 @@ class Linear(Layer):
         if x.ndim == 0:
             raise ValueError("Linear was given a scalar. Reshape it to (1, 1): (batch, features).")
         follow_first_input(self, self.W, x)
-        return linear(x, self._weights(x.shape[-1]), self.b)
+        return linear(x, self._initialized_weight(x.shape[-1]), self.b)

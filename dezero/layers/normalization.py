@@ -13,7 +13,7 @@ from dezero.layers.init import check_sizes, initialize
 
 
 def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -> None:
-    """Give each parameter that has no values yet its first one."""
+    """Initialize each parameter that has no values yet with its constant."""
     for param, value in params.items():
         if not has_data(param):
             check_sizes(layer, size=size)
@@ -23,8 +23,8 @@ def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -
 class BatchNorm(Layer):
     """`F.batch_norm` with its own `gamma`, `beta`, `avg_mean` and `avg_var`.
 
-    They are made at the first call. The two averages are Parameters, so that they are saved with
-    the weights, but they get no gradient.
+    The first call initializes them. The two running averages are Parameters, so that they are
+    saved with the weights, but they get no gradient.
     """
 
     def __init__(self, *, decay: float = 0.9, eps: float = 2e-5) -> None:
@@ -39,8 +39,8 @@ class BatchNorm(Layer):
         if x.ndim < 2:
             raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
         follow_first_input(self, self.gamma, x)
-        first = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
-        _fill(self, first, x.shape[1], float_dtype(array_of(x)))
+        initial = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
+        _fill(self, initial, x.shape[1], float_dtype(array_of(x)))
         averages = self.avg_mean, self.avg_var
         return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
 
@@ -52,7 +52,7 @@ class BatchNorm(Layer):
 
 
 class LayerNorm(Layer):
-    """`F.layer_norm` with its own `gain` and `bias`. Without `size`, the first call makes them."""
+    """`F.layer_norm` with its own `gain` and `bias`. Without `size`, they are created lazily."""
 
     def __init__(
         self, size: int | None = None, eps: float = 1e-5, *, dtype: Any = np.float32
@@ -61,16 +61,13 @@ class LayerNorm(Layer):
         self.gain = Parameter(None, name="gain")
         self.bias = Parameter(None, name="bias")
         if size is not None:
-            self._make(size)
-
-    def _make(self, size: int) -> None:
-        _fill(self, {self.gain: 1, self.bias: 0}, size, self.dtype)
+            _fill(self, {self.gain: 1, self.bias: 0}, size, self.dtype)
 
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
-        if x.ndim:  # layer_norm refuses a scalar
+        if x.ndim:  # for a scalar, layer_norm raises the error
             follow_first_input(self, self.gain, x)
-            self._make(x.shape[-1])
+            _fill(self, {self.gain: 1, self.bias: 0}, x.shape[-1], self.dtype)
         return layer_norm(x, self.gain, self.bias, self.eps)
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:

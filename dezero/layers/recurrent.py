@@ -1,4 +1,4 @@
-"""Layers that take one time step a call, and carry a state from each call to the next."""
+"""Stateful recurrent layers. Each call is one time step, and the layer keeps the state."""
 
 from dezero.core import Operand, Variable
 from dezero.layers.cells import LSTMWeights, RNNWeights
@@ -22,8 +22,8 @@ class RNN(RNNWeights):
 class LSTM(LSTMWeights):
     """Long short-term memory. Each call takes x of shape (batch, in) and returns the new h.
 
-    The gates f, i, o are sigmoids, and the update u a tanh, of x2g(x) + h2g(h) for g in f, i, o, u.
-    Then c = f * c + i * u, and h = o * tanh(c).
+    For g in f, i, o, u, let z_g = x2g(x) + h2g(h). The gates f, i, o are sigmoid(z_g), and the
+    update u is tanh(z_u). Then c = f * c + i * u, and h = o * tanh(c).
     """
 
     h = State()
@@ -41,7 +41,7 @@ class LSTM(LSTMWeights):
     def sequence(self, xs: Operand) -> Variable:
         """Every h for xs of shape (batch, length, in), as (batch, length, hidden).
 
-        This is faster than a call for each time step, and gives the same, the state included.
+        This is faster than a call for each time step, and gives the same result and state.
         """
         hs, self.h, self.c = self._sequence(xs, self.h, self.c)
         return hs

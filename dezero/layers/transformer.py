@@ -14,9 +14,9 @@ from dezero.layers.normalization import LayerNorm
 
 
 class MultiHeadAttention(Layer):
-    """Attention in `heads` parts of the width, between Linears `query`, `key`, `value` and `out`.
+    """Multi-head attention, with the linear projections `query`, `key`, `value` and `out`.
 
-    With `causal`, no position sees a later one.
+    The width is divided among the `heads`. With `causal`, no position attends to a later one.
     """
 
     def __init__(
@@ -44,28 +44,28 @@ class MultiHeadAttention(Layer):
         """Let x attend to `memory`, or to itself.
 
         `mask` is as in `F.attention`: (..., queries, keys), or with an axis for the heads before
-        those two. `cache` is a list, at first empty, that keeps the keys and values of earlier
-        calls, so that each call passes only the new positions.
+        those two. `cache` is a key-value cache: a list, initially empty, that keeps the keys and
+        values of earlier calls. With it, pass only the new positions in each call.
         """
         if memory is not None and cache is not None:
             raise ValueError(
                 "MultiHeadAttention: a cache is for self-attention, and would take in `memory` "
                 "again at every call. Leave it out."
             )
-        x = self._sequence(x)
-        memory = x if memory is None else self._sequence(memory)
-        q, k, v = map(self._split, (self.query(x), self.key(memory), self.value(memory)))
+        x = self._checked_input(x)
+        memory = x if memory is None else self._checked_input(memory)
+        q, k, v = map(self._split_heads, (self.query(x), self.key(memory), self.value(memory)))
         if cache:
             k, v = concat([cache[0], k], -2), concat([cache[1], v], -2)
         if mask is not None and 2 < (mask := lift(mask)).ndim < q.ndim:
-            mask = expand_dims(mask, -3)  # or its batch axis would line up with the heads
+            mask = expand_dims(mask, -3)  # otherwise its batch axis would align with the heads
         y = swapaxes(attention(q, k, v, mask, self.causal), -3, -2)
         if cache is not None:
             cache[:] = k, v
         joined: Variable = self.out(y.reshape(*y.shape[:-2], self.width))
         return joined
 
-    def _sequence(self, x: Operand) -> Variable:
+    def _checked_input(self, x: Operand) -> Variable:
         x = lift(x)
         if x.ndim < 2 or x.shape[-1] != self.width or x.dtype == bool:
             raise ValueError(
@@ -74,7 +74,7 @@ class MultiHeadAttention(Layer):
             )
         return x
 
-    def _split(self, x: Variable) -> Variable:
+    def _split_heads(self, x: Variable) -> Variable:
         """(..., length, width) as (..., heads, length, width / heads)."""
         return swapaxes(x.reshape(*x.shape[:-1], self.heads, self.width // self.heads), -3, -2)
 
@@ -83,9 +83,9 @@ class MultiHeadAttention(Layer):
 
 
 class TransformerBlock(Layer):
-    """Self-attention, then a GELU network on each position. Each reads a norm of x and adds to x.
+    """A pre-norm block: self-attention, then a GELU feed-forward network, each with a residual.
 
-    The network is `hidden` wide, by default 4 * width. `dropout` acts on what the two add.
+    The network is `hidden` wide, by default 4 * width. `dropout` applies to both residual branches.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Whole networks."""
+"""Complete networks."""
 
 from dezero.models.base import MLP, Model, Sequential
 from dezero.models.gpt import GPT

@@ -1,4 +1,4 @@
-"""A language model in the layout of GPT-2."""
+"""A language model with the architecture of GPT-2."""
 
 import math
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from dezero.layers import Dropout, EmbedID, LayerNorm, TransformerBlock
 from dezero.layers.init import check_sizes
 from dezero.models import gpt2_files, sampling
 from dezero.models.base import Model
+from dezero.models.hub import locate
 from dezero.storage.arrays import open_arrays
 
 Caches = list[list[Variable]]  # for each block, the keys and values of the positions so far
@@ -21,8 +22,8 @@ Caches = list[list[Variable]]  # for each block, the keys and values of the posi
 class GPT(Model):
     """From integer ids (batch, length) to float32 logits (batch, length, vocab_size).
 
-    The logits at each position score the id that comes next, and depend on no later id. The length
-    is at most `context`. `dropout` acts on the embeddings and on what each block adds.
+    The logits at each position predict the next id, and do not depend on later ids. The length is
+    at most `context`. `dropout` applies to the embeddings and to each residual branch.
     """
 
     def __init__(
@@ -44,18 +45,16 @@ class GPT(Model):
             TransformerBlock(width, heads, causal=True, dropout=dropout) for _ in range(depth)
         ]
         self.norm = LayerNorm(width)
-        self._scale_weights()
 
-    def _scale_weights(self) -> None:
-        """Bring the freshly drawn weights to GPT-2's standard deviation of 0.02."""
+        # Rescale the initial weights to GPT-2's standard deviation of 0.02.
         self.tokens.W.data *= 0.02
         self.positions.W.data *= 0.02
         for block in self.blocks:
             attention = block.attention
-            adding = attention.out, block.down  # smaller, so that x does not grow with the depth
-            for layer in (attention.query, attention.key, attention.value, block.up, *adding):
-                std = 0.02 / math.sqrt(2 * len(self.blocks)) if layer in adding else 0.02
-                layer.W.data *= std * math.sqrt(len(layer.W))  # it was 1 / sqrt(inputs)
+            residual = attention.out, block.down  # smaller, so that x does not grow with the depth
+            for layer in (attention.query, attention.key, attention.value, block.up, *residual):
+                std = 0.02 / math.sqrt(2 * depth) if layer in residual else 0.02
+                layer.W.data *= std * math.sqrt(len(layer.W))  # it was 1 / sqrt(fan_in)
 
     def forward(self, ids: Operand) -> Variable:
         ids = lift(ids)
@@ -72,7 +71,7 @@ class GPT(Model):
         return self._logits(self._features(ids))
 
     def _features(self, ids: Variable, caches: Caches | None = None) -> Variable:
-        """The last block's output for the ids, which follow whatever the caches have seen."""
+        """The last block's output for the ids, which come after the positions in the caches."""
         start = caches[0][0].shape[-2] if caches and caches[0] else 0
         positions = self.positions.W[start : start + ids.shape[1]]
         x: Variable = self.dropout(self.tokens(ids) + positions)
@@ -81,7 +80,7 @@ class GPT(Model):
         return x
 
     def _logits(self, x: Variable) -> Variable:
-        """The head is tied: each id is scored by the product with its own embedding."""
+        """Weight tying: the output layer uses the matrix of the token embedding."""
         y: Variable = self.norm(x) @ self.tokens.W.T
         return y
 
@@ -96,13 +95,14 @@ class GPT(Model):
     ) -> Array:
         """The ids of `prompt`, (length,) or (batch, length), followed by `count` new ones.
 
-        Each is drawn from softmax(logits / temperature) over the `top_k` likeliest, by `np.random`.
-        A temperature of 0 takes the likeliest. The model sees the last `context` ids, in test mode.
-        `cache` keeps keys and values from step to step, which saves time and changes nothing else.
+        Each is sampled with `np.random` from softmax(logits / temperature) over the `top_k` most
+        likely ids. A temperature of 0 is greedy decoding. The model runs in test mode, on the last
+        `context` ids. `cache` reuses keys and values, which is faster and gives the same result.
         """
-        new = self.stream(prompt, count, temperature=temperature, top_k=top_k, cache=cache)
-        old = sampling.checked_prompt(prompt, self.vocab_size)
-        return np.concatenate([old, *(ids[..., None] for ids in new)], -1)
+        sampling.check_settings(count, temperature, top_k)
+        ids = sampling.checked_prompt(prompt, self.vocab_size)
+        new = self._decode(ids, count, temperature, top_k, cache)
+        return np.concatenate([ids, *(step[..., None] for step in new)], -1)
 
     def stream(
         self,
@@ -113,26 +113,26 @@ class GPT(Model):
         top_k: int | None = None,
         cache: bool = True,
     ) -> Iterator[Any]:
-        """The new ids of `generate` as they are drawn: one a step, or an array for a batch."""
+        """Yield the new ids of `generate` step by step: one id, or an array of ids for a batch."""
         sampling.check_settings(count, temperature, top_k)
         ids = sampling.checked_prompt(prompt, self.vocab_size)
-        steps = self._steps(np.atleast_2d(ids), count, temperature, top_k, cache)
-        return steps if ids.ndim == 2 else (new[0] for new in steps)
+        return self._decode(ids, count, temperature, top_k, cache)
 
-    def _steps(
-        self, ids: Array, count: int, temperature: float, top_k: int | None, cache: bool
-    ) -> Iterator[Array]:
+    def _decode(
+        self, prompt: Array, count: int, temperature: float, top_k: int | None, cache: bool
+    ) -> Iterator[Any]:
+        ids = np.atleast_2d(prompt)
         caches: Caches | None = [[] for _ in self.blocks] if cache else None
         for step in range(count):
             if ids.shape[1] > self.context:
-                # The window slides. Every id gets another position, so no key can be kept.
+                # The window slides and every position changes, so the caches are invalid.
                 ids, caches = ids[:, -self.context :], None
-            unseen = ids[:, -1:] if caches and step else ids
-            with test_mode(), no_grad():  # not around the yield, or the caller would run in them
-                logits = self._logits(self._features(lift(unseen), caches)[:, -1])
+            new_ids = ids[:, -1:] if caches and step else ids
+            with test_mode(), no_grad():  # not around the yield, which would affect the caller
+                logits = self._logits(self._features(lift(new_ids), caches)[:, -1])
             new = sampling.draw(to_host(logits.data), temperature, top_k)
             ids = np.concatenate([ids, new[:, None]], 1)
-            yield new
+            yield new if prompt.ndim == 2 else new[0]
 
     @classmethod
     def from_pretrained(cls, source: StrPath) -> Self:
@@ -140,9 +140,9 @@ class GPT(Model):
 
         `source` may also be a folder that holds config.json and model.safetensors.
         """
-        sizes, path = gpt2_files.find(source)
-        with open_arrays(path) as file:
-            weights = gpt2_files.Weights(file, sizes)  # checked before any memory is spent
+        sizes = gpt2_files.read_sizes(locate(source, "config.json"))  # before the large download
+        with open_arrays(locate(source, "model.safetensors")) as file:
+            gpt2_files.check_weights(file, sizes)  # before the model's memory is allocated
             model = cls(*sizes)
-            weights.copy_to(model)
+            gpt2_files.copy_weights(file, model)
         return model

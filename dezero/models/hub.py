@@ -24,7 +24,7 @@ def locate(source: StrPath, file_name: str) -> Path:
         ) from None
     try:
         return Path(hf_hub_download(source, file_name))
-    except Exception as error:  # the client has a dozen kinds, with no common base
+    except Exception as error:  # the client raises many exception types, with no common base
         raise OSError(
             f"{source!r} is not a folder, and its {file_name} could not be fetched from the "
             "Hugging Face hub. Check the name and the network, or give a folder that holds the "

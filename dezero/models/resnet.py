@@ -1,4 +1,4 @@
-"""The residual networks of He and others (2015), with the book's names for their layers."""
+"""The residual networks of He et al. (2015), with the book's names for their layers."""
 
 from typing import Any, NoReturn
 
@@ -10,11 +10,11 @@ from dezero.layers.init import check_sizes
 from dezero.models.base import Model
 from dezero.models.timm_resnet import TimmResNet, load_resnet
 
-_BLOCKS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}  # in each stage, by depth
+_BLOCKS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}  # depth: blocks per stage
 
 
 class _Bottleneck(Layer):
-    """The branch that both kinds of block add to their input: narrow, convolve, widen."""
+    """The residual branch of both kinds of block: convolutions of size 1x1, 3x3 and 1x1."""
 
     def __init__(self, mid_channels: int, out_channels: int, strides: tuple[int, int]) -> None:
         self.conv1, self.bn1 = Conv2d(mid_channels, 1, strides[0], nobias=True), BatchNorm()
@@ -31,8 +31,8 @@ class _Bottleneck(Layer):
 class BottleneckA(_Bottleneck):
     """A block that changes the size or the channels, so that its shortcut is a convolution too.
 
-    The stride is in `conv1`, or with `downsample_fb` in `conv2`. The first call finds the number
-    of input channels, whatever `in_channels` says.
+    The stride is in `conv1`, or with `downsample_fb` in `conv2`. `in_channels` is ignored: the
+    first call infers the number of input channels.
     """
 
     def __init__(
@@ -51,14 +51,14 @@ class BottleneckA(_Bottleneck):
 
 
 class BottleneckB(_Bottleneck):
-    """A block that keeps the shape of its input, which is its own shortcut."""
+    """A block that keeps the shape of its input, and so has an identity shortcut."""
 
     def __init__(self, in_channels: int, mid_channels: int) -> None:
         super().__init__(mid_channels, in_channels, (1, 1))
 
     def forward(self, x: Operand) -> Variable:
         x, h = lift(x), self._branch(x)
-        if h.shape != x.shape:  # one channel would broadcast
+        if h.shape != x.shape:  # an x with one channel would broadcast without an error
             raise ValueError(
                 f"BottleneckB was built for {h.shape[1]} channels, but got shape {x.shape}. "
                 "Use a BottleneckA to change the number of channels."
@@ -69,7 +69,7 @@ class BottleneckB(_Bottleneck):
 class BuildingBlock(Layer):
     """A stage of `n_layers` blocks: a BottleneckA named `a`, and BottleneckBs `b1`, `b2`, ...
 
-    Only `in_channels` and `downsample_fb` can be left out.
+    Only `in_channels` and `downsample_fb` are optional.
     """
 
     def __init__(
@@ -125,7 +125,7 @@ class ResNet(Model):
 
 
 class ResNet50(ResNet):
-    """The book's ResNet of 50 layers. `from_pretrained` builds timm's instead."""
+    """The book's ResNet of 50 layers. `from_pretrained` builds the timm library's variant."""
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__(50, pretrained)
@@ -136,14 +136,14 @@ class ResNet50(ResNet):
     ) -> TimmResNet:
         """A `TimmResNet(50)` with the weights of a folder, or of a name on the Hugging Face hub.
 
-        That network is not the book's, and neither loads the other's files. `num_classes` gives
-        it a new, untrained head.
+        That network differs from the book's, and neither can load the other's files.
+        `num_classes` gives it a new, untrained classification head.
         """
         return load_resnet(lambda classes: TimmResNet(50, classes), source, num_classes)
 
     @staticmethod
     def preprocess(*args: Any, **options: Any) -> NoReturn:
-        """Raise an error: this name stands for two networks, which expect different inputs."""
+        """Raise an error: this class builds two networks, which expect different inputs."""
         raise TypeError(
             "ResNet50.preprocess cannot know which weights you use. After "
             "model = ResNet50.from_pretrained(), call model.preprocess. For the book's "

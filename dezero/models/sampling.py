@@ -1,4 +1,4 @@
-"""Choosing the next id from a language model's logits, on the host."""
+"""Sampling the next id from a language model's logits, on the CPU."""
 
 import math
 from numbers import Integral, Real
@@ -21,15 +21,15 @@ def draw(logits: Array, temperature: float, top_k: int | None) -> Array:
         lowest = np.partition(logits, -top_k)[:, -top_k, None]
         logits = np.where(logits < lowest, -np.inf, logits)
     if temperature:
-        # With Gumbel noise added, each id comes out on top as often as the softmax says. Scaling
-        # the noise rather than the logits keeps a tiny temperature from overflowing.
+        # The Gumbel-max trick: the argmax of logits plus Gumbel noise is a sample of the softmax.
+        # We scale the noise, since dividing the logits by a tiny temperature would overflow.
         logits = logits + temperature * np.random.gumbel(size=logits.shape)
     ids: Array = logits.argmax(-1)
     return ids
 
 
 def check_settings(count: Any, temperature: Any, top_k: Any) -> None:
-    """Refuse settings that `draw` would answer with nonsense."""
+    """Raise an error for sampling settings that are not valid."""
     if not (isinstance(count, Integral) and int(count) >= 0):
         raise ValueError(f"count is {count!r}. Give the number of new ids, from 0 upwards.")
     if not (isinstance(temperature, Real) and 0 <= float(temperature) < math.inf):
@@ -41,7 +41,7 @@ def check_settings(count: Any, temperature: Any, top_k: Any) -> None:
 
 
 def checked_prompt(prompt: Any, vocab_size: int) -> Array:
-    """The prompt as an int64 array of its own, of shape (length,) or (batch, length)."""
+    """Check the prompt, and return a new int64 array of shape (length,) or (batch, length)."""
     try:
         ids = to_host(prompt.data if isinstance(prompt, Variable) else prompt)
     except ValueError:

@@ -1,7 +1,7 @@
 """ResNet-18 and ResNet-50 as the timm library builds them, and the loading of its weights.
 
-The layers have timm's names. None of the stages' is the book's, so that a file saved from one
-kind of ResNet is refused by the other, in which it would compute something else.
+The layers have timm's names, and the stages' names all differ from the book's. So each kind of
+ResNet rejects the other's weight files, which would give wrong results if they were loaded.
 """
 
 from __future__ import annotations
@@ -30,16 +30,16 @@ from dezero.transforms.images import Convert, ToArray
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}  # in each stage, by depth
+_BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}  # depth: blocks per stage
 _MEAN, _STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # of ImageNet's red, green and blue
-_CROP = 0.95  # the share of an image's shorter side that the network sees
+_CROP = 0.95  # the fraction of an image's shorter side that the center crop keeps
 
 
 def _conv_and_norm(
     in_channels: int, out_channels: int, kernel_size: int, stride: int = 1
 ) -> tuple[Conv2d, BatchNorm]:
     conv = Conv2d(out_channels, kernel_size, stride, pad=kernel_size // 2, nobias=True)
-    conv.in_channels = in_channels  # set late, or weights would be drawn only to be replaced
+    conv.in_channels = in_channels  # set afterwards, to avoid drawing weights before a load
     return conv, BatchNorm(eps=1e-5)
 
 
@@ -56,7 +56,7 @@ class _Block(Layer):
         else:
             self.conv1, self.bn1 = _conv_and_norm(in_channels, width, 3, stride)
             self.conv2, self.bn2 = _conv_and_norm(width, width, 3)
-        self.downsample: tuple[Layer, ...] = ()  # brings x to the branch's shape
+        self.downsample: tuple[Layer, ...] = ()  # projects x to the branch's shape
         if stride != 1 or in_channels != self.out_channels:
             self.downsample = _conv_and_norm(in_channels, self.out_channels, 1, stride)
 
@@ -92,7 +92,7 @@ class TimmResNet(Model):
         self.fc.in_size = channels
 
     def features(self, x: Operand) -> Variable:
-        """What the head sees of images (N, 3, H, W): (N, 512) at 18 layers, (N, 2048) at 50."""
+        """The pooled features of images (N, 3, H, W): (N, 512) for 18 layers, (N, 2048) for 50."""
         h = pooling(relu(self.bn1(self.conv1(x))), 3, stride=2, pad=1)
         for block in (*self.layer1, *self.layer2, *self.layer3, *self.layer4):
             h = block(h)
@@ -104,7 +104,7 @@ class TimmResNet(Model):
 
     @staticmethod
     def crop(image: Image, size: int = 224) -> Image:
-        """The part of a Pillow image that `preprocess` keeps: a square from its middle, in RGB."""
+        """The part of a Pillow image that `preprocess` keeps: a center square, in RGB."""
         from PIL.Image import Resampling
 
         if not isinstance(size, int | np.integer) or size < 1:
@@ -117,7 +117,7 @@ class TimmResNet(Model):
 
     @staticmethod
     def preprocess(image: Image, size: int = 224) -> Array:
-        """A Pillow image as timm's weights expect it: (3, size, size) float32, standardised."""
+        """A Pillow image as timm's weights expect it: (3, size, size) float32, normalized."""
         x: Array = Normalize(_MEAN, _STD)(ToArray()(TimmResNet.crop(image, size)) / 255)
         return x
 
@@ -134,34 +134,34 @@ class ResNet18(TimmResNet):
     ) -> ResNet18:
         """The network with the weights of a folder, or of a name on the Hugging Face hub.
 
-        `num_classes` gives it a new, untrained head.
+        `num_classes` gives it a new, untrained classification head.
         """
         return load_resnet(lambda classes: cls(num_classes=classes), source, num_classes)
 
 
 Network = TypeVar("Network", bound=TimmResNet)
-_Place = tuple[Parameter, tuple[Any, ...]]
+_Target = tuple[Parameter, tuple[Any, ...]]
 
 
 def load_resnet(
     build: Callable[[int], Network], source: StrPath, num_classes: int | None
 ) -> Network:
-    """`build(classes)` with timm's weights from `source`: all of them, or all but the head's."""
+    """`build(classes)` with timm's weights from `source`, except the head's if it is replaced."""
     with open_arrays(locate(source, "model.safetensors")) as file:
         head = file.entries["fc.bias"].shape if "fc.bias" in file.entries else ()
-        stored_classes = head[0] if head and head[0] else 1000  # a faulty head is reported below
+        stored_classes = head[0] if head and head[0] else 1000  # a bad head is reported below
         model = build(stored_classes if num_classes is None else num_classes)
         if not os.path.isdir(source) or Path(source, "config.json").exists():
             _check_config(locate(source, "config.json"), model.n_layers)
-        places = dict(_places(model, with_head=num_classes is None))
-        _check_entries(file, places, model.n_layers)
-        for name, (param, _) in places.items():
+        targets = dict(_targets(model, with_head=num_classes is None))
+        _check_entries(file, targets, model.n_layers)
+        for name, (param, _) in targets.items():
             array = file.read(name).T if name == "fc.weight" else file.read(name)
             param.data = to_device(np.ascontiguousarray(array, np.float32))
     return model
 
 
-def _places(model: TimmResNet, with_head: bool) -> Iterator[tuple[str, _Place]]:
+def _targets(model: TimmResNet, with_head: bool) -> Iterator[tuple[str, _Target]]:
     """timm's name for each array, with its Parameter and its shape in timm's file."""
     channels = 0
     for key, layer in index(model)[1].items():
@@ -169,25 +169,25 @@ def _places(model: TimmResNet, with_head: bool) -> Iterator[tuple[str, _Place]]:
         if isinstance(layer, Conv2d):
             channels, size = layer.out_channels, layer.kernel_size
             yield f"{name}.weight", (layer.W, (channels, layer.in_channels, size, size))
-        elif isinstance(layer, BatchNorm):  # which follows its convolution
+        elif isinstance(layer, BatchNorm):  # it has the channels of the convolution before it
             theirs = "weight", "bias", "running_mean", "running_var"
             ours = layer.gamma, layer.beta, layer.avg_mean, layer.avg_var
-            for ending, param in zip(theirs, ours):
-                yield f"{name}.{ending}", (param, (channels,))
+            for suffix, param in zip(theirs, ours):
+                yield f"{name}.{suffix}", (param, (channels,))
         elif isinstance(layer, Linear) and layer.b is not None and with_head:
             yield f"{name}.weight", (layer.W, (layer.out_size, layer.in_size))
             yield f"{name}.bias", (layer.b, (layer.out_size,))
 
 
-def _check_entries(file: ArrayFile, places: dict[str, _Place], n_layers: int) -> None:
+def _check_entries(file: ArrayFile, targets: dict[str, _Target], n_layers: int) -> None:
     remedy = f"Give timm's weights for resnet{n_layers}. Files of save_weights go to load_weights."
-    if missing := [name for name in places if name not in file.entries]:
+    if missing := [name for name in targets if name not in file.entries]:
         raise MissingKeyError(f"Cannot load {file.path}: it lacks {some(missing)}. {remedy}")
-    # A ResNet-34 has every array of a ResNet-18, so the rest cannot be ignored.
+    # A ResNet-34 has every array of a ResNet-18, so extra arrays must be an error.
     unused = ("fc.weight", "fc.bias", ".num_batches_tracked")
-    if extra := [name for name in file.entries if name not in places and not name.endswith(unused)]:
+    if extra := [key for key in file.entries if key not in targets and not key.endswith(unused)]:
         raise file.error(f"it holds {some(extra)}, which belong to another network. {remedy}")
-    for name, (_, shape) in places.items():
+    for name, (_, shape) in targets.items():
         entry = file.entry(name)
         if entry.shape != shape or not entry.dtype.startswith("float"):
             raise file.error(
@@ -197,7 +197,7 @@ def _check_entries(file: ArrayFile, places: dict[str, _Place], n_layers: int) ->
 
 
 def _check_config(path: Path, n_layers: int) -> None:
-    """Refuse a variant that has the same arrays, but uses them or prepares images differently."""
+    """Reject a variant that has the same arrays, but another computation or preprocessing."""
     needed = {"architecture": f"resnet{n_layers}", "global_pool": "avg", "mean": _MEAN, "std": _STD}
     try:
         config = json.loads(path.read_text(encoding="utf-8"))

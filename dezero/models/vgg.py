@@ -18,7 +18,7 @@ from dezero.transforms.images import Convert, Resize, ToArray
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_GROUPS = (64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512)  # of channels
+_GROUPS = (64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512)  # channels
 _MEAN_BGR = 103.939, 116.779, 123.68
 
 
@@ -52,7 +52,7 @@ class VGG16(Model):
     def preprocess(
         image: Image, size: tuple[int, int] | None = (224, 224), dtype: DTypeLike = np.float32
     ) -> Array:
-        """A Pillow image as the book's weights expect it: (3, H, W) in BGR order, less the mean.
+        """A Pillow image as the book's weights expect it: (3, H, W) in BGR order, minus the mean.
 
         `size` is (width, height), or None to keep the image's own.
         """

@@ -1,4 +1,4 @@
-"""Rules that change parameters by their gradients, with their hooks and schedules."""
+"""Optimizers, with gradient hooks and learning-rate schedules."""
 
 from dezero.optimizers.base import Optimizer
 from dezero.optimizers.hooks import ClipGrad, FreezeParam, WeightDecay

@@ -1,4 +1,4 @@
-"""Checks on what optimizers, hooks and schedules are given."""
+"""Checks on the arguments of optimizers, hooks and schedules."""
 
 import math
 from numbers import Real
@@ -8,8 +8,8 @@ from dezero.core import Variable
 from dezero.layers import Layer
 
 
-def require(owner: object, below: float = math.inf, **settings: Any) -> None:
-    """Refuse settings that are not numbers from 0 to `below`."""
+def check_range(owner: object, below: float = math.inf, **settings: Any) -> None:
+    """Raise an error unless each setting is a number with 0 <= value < `below`."""
     for name, value in settings.items():
         if not (isinstance(value, Real) and 0 <= float(value) < below):
             limit = "upwards" if below == math.inf else f"to below {below}"
@@ -20,7 +20,7 @@ def require(owner: object, below: float = math.inf, **settings: Any) -> None:
 
 
 def as_parameters(params: Any) -> list[Variable]:
-    """One trainable Variable or several, as a list without repeats."""
+    """One trainable Variable or several, as a list without duplicates."""
     params = [params] if isinstance(params, Variable) else list(params)
     if not params:
         raise ValueError("setup was given no parameters. A generator can be read only once.")
@@ -34,7 +34,7 @@ def as_parameters(params: Any) -> list[Variable]:
 
 
 class Selection:
-    """A test for being one of some Parameters, or in one of some Layers at the time of asking."""
+    """A predicate that selects some Parameters, and the current parameters of some Layers."""
 
     def __init__(self, owner: object, items: Any) -> None:
         items = [items] if isinstance(items, Variable | Layer) else list(items)

@@ -1,15 +1,15 @@
-"""What all optimizers share: their parameters, their hooks and their per-parameter state."""
+"""The base class of optimizers, which manages parameters, hooks and per-parameter state."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from dezero.backend import Array, devices, in_blocks, xp
-from dezero.core import Variable, checks, constant
+from dezero import frames
+from dezero.backend import Array, devices, in_blocks
+from dezero.core import Variable, checks, convert
 from dezero.core.extend import array_of, move_listeners, move_tree
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
-from dezero.optimizers.schedules import Advance, Progress, Schedule
+from dezero.optimizers.schedules import AdvanceSchedule, Progress, Schedule
 from dezero.optimizers.state import OptimizerState
 from dezero.tracing.effects import Read, Update
 
@@ -17,7 +17,7 @@ Hook = Callable[[list[Variable]], object]
 Rule = Callable[..., None]
 
 
-class Apply(Update, traceable=True):
+class ApplyRule(Update, traceable=True):
     """Run an elementwise rule on arrays of one shape. The last input holds its settings."""
 
     _host_inputs = slice(-1, None)
@@ -27,21 +27,21 @@ class Apply(Update, traceable=True):
 
     def forward(self, *inputs: Array) -> Array:
         *arrays, settings = inputs
-        numbers = settings.tolist()  # as Python floats, which do not widen float32
+        numbers = settings.tolist()  # as Python floats, which do not promote float32 to float64
         for block in in_blocks(arrays):
             self.rule(*block, *numbers)
         return arrays[0]
 
 
-class Settings(Read, traceable=True):
-    """An optimizer's settings. One that is a property, as Adam's `lr`, follows from its rate."""
+class ReadSettings(Read, traceable=True):
+    """Read an optimizer's settings. A property, such as Adam's `lr`, depends on the rate too."""
 
     def _attributes(self) -> list[tuple[object, str]]:
         return [*super()._attributes(), (self.owner, getattr(self.owner, "_rate", "lr"))]
 
 
 class Optimizer:
-    """A rule that changes parameters by their gradients. Subclasses define `update_one`."""
+    """Updates parameters from their gradients. Subclasses define `update_one`."""
 
     _rate = "lr"  # the attribute that a schedule sets
 
@@ -58,41 +58,40 @@ class Optimizer:
         return self
 
     def add_hook(self, f: Hook) -> None:
-        """Have `f` called before each update, with the list of the parameters to be updated."""
+        """Call `f` before each update, with the list of the parameters that will be updated."""
         self.hooks.append(f)
 
     def set_schedule(self, schedule: Schedule | None) -> Self:
-        """From now on, scale the learning rate by `schedule(n)`, after n more updates.
+        """Scale the learning rate by `schedule(n)`, where n counts the updates from now on.
 
         The rate attribute (`lr`, or Adam's `alpha`) always shows the rate of the next update.
-        Changing it rescales the rest of the schedule. None ends the schedule at the present rate.
+        Changing it rescales the rest of the schedule. None ends the schedule at the current rate.
         """
         self._progress = None if schedule is None else Progress(schedule, self, self._rate)
         return self
 
     def update(self) -> None:
-        """Run the hooks, then update each parameter that has a gradient. Nothing is cleared."""
+        """Run the hooks, then update each parameter that has a gradient. Gradients are kept."""
         params = _with_gradients(self._params())
         if not params:
-            warnings.warn(
+            frames.warn(
                 f"{type(self).__name__}.update() found no gradients, so nothing has changed. Call "
                 "cleargrads(), then loss.backward(), then update(), with the optimizer set up on "
-                "the model that the loss comes from.",
-                stacklevel=2,
+                "the model that the loss comes from."
             )
         for hook in self.hooks:
             hook(params)
-            params = _with_gradients(params)  # it may freeze some
-        for param in params:  # all are checked first, so that no update is left half done
+            params = _with_gradients(params)  # the hook may have cleared some gradients
+        for param in params:  # check all first, so that an error leaves no partial update
             _check_updatable(param)
         self._begin_update()
         for param in params:
             self.update_one(param)
         if self._progress is not None:
-            Advance(self._progress, self)()
+            AdvanceSchedule(self._progress, self)()
 
     def update_one(self, param: Variable) -> None:
-        """Change `param` in place, by `param.grad`."""
+        """Update `param` in place, using `param.grad`."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_one method.")
 
     def state_dict(self) -> dict[str, Any]:
@@ -108,7 +107,7 @@ class Optimizer:
         return {**vars(self), "_params_by_id": {id(param): param for param in params}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Rules in the book's style key their state by id(param), and copied parameters get new ids.
+        # The book's optimizers store their state by id(param), and copied parameters have new ids.
         params = state.pop("_params_by_id", {})
         vars(self).update(state)
         move_listeners[id(self)] = self
@@ -122,37 +121,35 @@ class Optimizer:
         return self.target.params() if isinstance(self.target, Layer) else self.target
 
     def _on_move(self, param: Variable) -> None:
-        """Bring what is kept for a parameter to its device, also by rules in the book's style."""
+        """Move a parameter's state to its device. The book's optimizers store it by id(param)."""
         gpu = devices.on_gpu(array_of(param))
-        for kept in vars(self).values():
-            for key in (param, id(param)) if isinstance(kept, dict) else ():
-                if key in kept:
-                    kept[key] = move_tree(kept[key], gpu)
+        for states in vars(self).values():
+            for key in (param, id(param)) if isinstance(states, dict) else ():
+                if key in states:
+                    states[key] = move_tree(states[key], gpu)
 
     def _begin_update(self) -> None:
-        """What a rule does once an update, rather than once a parameter."""
+        """Called once in each update, before the calls of `update_one`."""
 
     def _apply(
         self, rule: Rule, param: Variable, slots: Sequence[str], settings: Sequence[str]
     ) -> None:
-        """Call `rule(p, g, *slots, *settings)`. A slot is an array like p that starts as zeros."""
+        """Call `rule(p, g, *slots, *settings)`. A slot is state of p's shape, initially 0."""
         inputs = [param, param.grad]
         for name in slots:
             state = self._state.setdefault(param, {})
             if name not in state:
-                state[name] = constant(xp.zeros_like(array_of(param)))
-            elif type(array_of(state[name])) is not type(
-                array_of(param)
-            ):  # as after loading either
-                self._on_move(param)
+                state[name] = convert.zeros_like(param)
+            elif type(array_of(state[name])) is not type(array_of(param)):
+                self._on_move(param)  # loading weights or state can leave them on different devices
             inputs.append(state[name])
-        Apply(rule)(*inputs, Settings(self, *settings)())
+        ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
 
 
 def _with_gradients(params: Iterable[Variable]) -> list[Variable]:
     found = [param for param in params if param.grad is not None]
     for param in found:
-        if not isinstance(param.grad, Variable):  # a user has put an array there
+        if not isinstance(param.grad, Variable):  # the user has assigned an array
             param.grad = Variable(param.grad)
     return found
 

@@ -1,6 +1,6 @@
 """Hooks, which change the gradients before an update. Add one with `optimizer.add_hook`.
 
-They give each parameter a new gradient, rather than write into the old one.
+They give each parameter a new gradient, and never modify the old one in place.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from dezero.functions import minimum
 from dezero.functions.elementwise import AsType
 from dezero.functions.transfer import to_device_of
 from dezero.layers import Layer
-from dezero.optimizers.arguments import Selection, require
+from dezero.optimizers.arguments import Selection, check_range
 from dezero.tracing.effects import Read
 
 
@@ -19,7 +19,7 @@ class WeightDecay:
     """g += rate * p for every parameter, biases included."""
 
     def __init__(self, rate: float) -> None:
-        require(self, rate=rate)
+        check_range(self, rate=rate)
         self.rate = rate
 
     @no_grad()
@@ -29,34 +29,34 @@ class WeightDecay:
             param.grad = param.grad + to_device_of(AsType(param.dtype)(rate), param) * param
 
 
-class JointNorm(NonDifferentiable, traceable=True):
+class GlobalNorm(NonDifferentiable, traceable=True):
     """The L2 norm of all the inputs together, in float64."""
 
     def forward(self, *xs: Array) -> Any:
-        # The squares of an exploding float32 gradient would overflow, just when clipping matters.
-        wide = (x.astype(xp.float64).ravel("K") for x in xs)
-        return xp.sqrt(sum(xp.dot(x, x) for x in wide))
+        # The squares of an exploding float32 gradient would overflow, exactly when we must clip.
+        flat = (x.astype(xp.float64).ravel("K") for x in xs)
+        return xp.sqrt(sum(xp.dot(x, x) for x in flat))
 
 
 class ClipGrad:
-    """Scale all the gradients by one factor, so that their joint L2 norm is at most `max_norm`."""
+    """Scale all the gradients by one factor, so that their global L2 norm is at most `max_norm`."""
 
     def __init__(self, max_norm: float) -> None:
-        require(self, max_norm=max_norm)
+        check_range(self, max_norm=max_norm)
         self.max_norm = max_norm
 
     @no_grad()
     def __call__(self, params: list[Any]) -> None:
         if not params:
             return
-        norm = JointNorm()(*[param.grad for param in params])
+        norm = GlobalNorm()(*[param.grad for param in params])
         factor = minimum(to_device_of(Read(self, "max_norm")()[0], norm) / (norm + 1e-6), 1)
         for param in params:
             param.grad = param.grad * AsType(param.dtype)(factor)
 
 
 class FreezeParam:
-    """Keep some Layers and Parameters as they are, by dropping their gradients."""
+    """Exclude some Layers and Parameters from updates, by clearing their gradients."""
 
     def __init__(self, *layers: Layer | Variable) -> None:
         self._frozen = Selection(self, layers)

@@ -1,7 +1,7 @@
 """The update rules. In each, p is a parameter and g its gradient.
 
-A rule is a function that changes arrays in place, and an Optimizer that holds its settings. These
-are read at every update, so they can be changed at any time.
+Each rule has a function that updates arrays in place, and an Optimizer that holds the settings
+(hyperparameters). The settings are read at every update, so you can change them at any time.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 from dezero.backend import Array, xp
 from dezero.core import Variable
 from dezero.layers import Layer
-from dezero.optimizers.arguments import Selection, require
+from dezero.optimizers.arguments import Selection, check_range
 from dezero.optimizers.base import Optimizer
 from dezero.tracing.effects import Count
 
@@ -25,7 +25,7 @@ class SGD(Optimizer):
 
     def __init__(self, lr: float = 0.01) -> None:
         super().__init__()
-        require(self, lr=lr)
+        check_range(self, lr=lr)
         self.lr = lr
 
     def update_one(self, param: Variable) -> None:
@@ -39,11 +39,11 @@ def _momentum(p: Array, g: Array, v: Array, lr: float, momentum: float) -> None:
 
 
 class MomentumSGD(Optimizer):
-    """Descent with inertia: v = momentum * v - lr * g, then p += v."""
+    """Gradient descent with momentum: v = momentum * v - lr * g, then p += v."""
 
     def __init__(self, lr: float = 0.01, momentum: float = 0.9) -> None:
         super().__init__()
-        require(self, lr=lr, momentum=momentum)
+        check_range(self, lr=lr, momentum=momentum)
         self.lr, self.momentum = lr, momentum
 
     def update_one(self, param: Variable) -> None:
@@ -60,7 +60,7 @@ class AdaGrad(Optimizer):
 
     def __init__(self, lr: float = 0.001, eps: float = 1e-8) -> None:
         super().__init__()
-        require(self, lr=lr, eps=eps)
+        check_range(self, lr=lr, eps=eps)
         self.lr, self.eps = lr, eps
 
     def update_one(self, param: Variable) -> None:
@@ -77,12 +77,12 @@ def _adadelta(p: Array, g: Array, a: Array, s: Array, rho: float, eps: float) ->
 
 
 class AdaDelta(Optimizer):
-    """Steps of g times the size of recent steps over that of recent gradients. It has no rate."""
+    """p -= g * RMS(recent steps) / RMS(recent gradients). It has no learning rate."""
 
     def __init__(self, rho: float = 0.95, eps: float = 1e-6) -> None:
         super().__init__()
-        require(self, rho=rho, below=1)
-        require(self, eps=eps)
+        check_range(self, rho=rho, below=1)
+        check_range(self, eps=eps)
         self.rho, self.eps = rho, eps
 
     def update_one(self, param: Variable) -> None:
@@ -92,7 +92,7 @@ class AdaDelta(Optimizer):
 def _adam(
     p: Array, g: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
 ) -> None:
-    # With one scratch array rather than a new one for each operator, this is a fifth faster.
+    # Reusing one scratch array, instead of allocating for each operator, is a fifth faster.
     scratch = xp.empty_like(p)
     m *= beta1
     m += xp.multiply(g, 1 - beta1, out=scratch)
@@ -106,7 +106,7 @@ class Adam(Optimizer):
     """p -= lr * m / (sqrt(v) + eps), where m and v are moving averages of g and of g squared.
 
     Set the step size through `alpha`. As in the book, and unlike in PyTorch, eps is added before
-    v's bias is corrected.
+    the bias correction of v.
     """
 
     _rate = "alpha"
@@ -115,14 +115,14 @@ class Adam(Optimizer):
         self, alpha: float = 0.001, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8
     ) -> None:
         super().__init__()
-        require(self, alpha=alpha, eps=eps)
-        require(self, beta1=beta1, beta2=beta2, below=1)
+        check_range(self, alpha=alpha, eps=eps)
+        check_range(self, beta1=beta1, beta2=beta2, below=1)
         self.alpha, self.beta1, self.beta2, self.eps = alpha, beta1, beta2, eps
         self.t = 0
 
     @property
     def lr(self) -> float:
-        """`alpha`, corrected for the averages having started from zero."""
+        """`alpha` with the bias correction, which is needed because m and v start from zero."""
         t = max(self.t, 1)
         return self.alpha * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
 
@@ -138,10 +138,10 @@ def _decay(p: Array, g: Array, alpha: float, weight_decay: float) -> None:
 
 
 class AdamW(Adam):
-    """Adam, after p *= 1 - alpha * weight_decay: a decay that the moments do not rescale.
+    """Adam with decoupled weight decay: p *= 1 - alpha * weight_decay, before the Adam step.
 
-    `exempt` spares some parameters the decay. It lists Parameters and Layers, or tests each
-    parameter: `exempt=lambda p: p.ndim < 2` spares biases and gains.
+    `exempt` excludes some parameters from the decay. It is a list of Parameters and Layers, or a
+    predicate: `exempt=lambda p: p.ndim < 2` excludes biases and gains.
     """
 
     def __init__(
@@ -154,10 +154,10 @@ class AdamW(Adam):
         exempt: Iterable[Variable | Layer] | Callable[[Variable], bool] = (),
     ) -> None:
         super().__init__(alpha, beta1, beta2, eps)
-        require(self, weight_decay=weight_decay)
+        check_range(self, weight_decay=weight_decay)
         self.weight_decay = weight_decay
-        is_test = callable(exempt) and not isinstance(exempt, Layer)
-        self._is_exempt: Any = exempt if is_test else Selection(self, exempt)
+        is_predicate = callable(exempt) and not isinstance(exempt, Layer)
+        self._is_exempt: Any = exempt if is_predicate else Selection(self, exempt)
 
     def update_one(self, param: Variable) -> None:
         if not self._is_exempt(param):

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
-from dezero.optimizers.arguments import require
+from dezero.optimizers.arguments import check_range
 from dezero.tracing.effects import Source
 
 Schedule = Callable[[int], float]
 
 
-def _require_steps(schedule: object, steps: Any) -> None:
+def _check_steps(schedule: object, steps: Any) -> None:
     if not (isinstance(steps, Integral) and int(steps) >= 1):
         raise ValueError(
             f"{type(schedule).__name__}: steps is {steps!r}. Give a whole number of updates, from "
@@ -34,8 +34,8 @@ class StepSchedule:
     factor: float = 0.1
 
     def __post_init__(self) -> None:
-        _require_steps(self, self.steps)
-        require(self, factor=self.factor)
+        _check_steps(self, self.steps)
+        check_range(self, factor=self.factor)
 
     def __call__(self, n: int) -> float:
         return self.factor ** (n // self.steps)
@@ -43,14 +43,14 @@ class StepSchedule:
 
 @dataclass(frozen=True)
 class CosineSchedule:
-    """Fall along half a cosine to `floor` times the rate in `steps` updates, and stay there."""
+    """Cosine decay to `floor` times the rate over `steps` updates. The rate is then constant."""
 
     steps: int
     floor: float = 0.0
 
     def __post_init__(self) -> None:
-        _require_steps(self, self.steps)
-        require(self, floor=self.floor)
+        _check_steps(self, self.steps)
+        check_range(self, floor=self.floor)
 
     def __call__(self, n: int) -> float:
         return self.floor + (1 - self.floor) * (1 + math.cos(math.pi * min(n / self.steps, 1))) / 2
@@ -58,13 +58,13 @@ class CosineSchedule:
 
 @dataclass(frozen=True)
 class WarmupSchedule:
-    """Rise evenly to the full rate in `steps` updates, and then begin the schedule `then`."""
+    """Linear warmup to the full rate over `steps` updates, followed by the schedule `then`."""
 
     steps: int
     then: Schedule | None = None
 
     def __post_init__(self) -> None:
-        _require_steps(self, self.steps)
+        _check_steps(self, self.steps)
 
     def __call__(self, n: int) -> float:
         if n < self.steps:
@@ -73,7 +73,7 @@ class WarmupSchedule:
 
 
 class Progress:
-    """How far an optimizer has come along its schedule."""
+    """An optimizer's position in its schedule. `full_rate` is the rate before the factor."""
 
     def __init__(self, schedule: Schedule, optimizer: object, attribute: str) -> None:
         if not hasattr(optimizer, attribute):
@@ -95,13 +95,13 @@ class Progress:
 
     def _set_rate(self, optimizer: object) -> None:
         factor = self.schedule(self.updates)
-        require(optimizer, **{f"schedule({self.updates})": factor})
+        check_range(optimizer, **{f"schedule({self.updates})": factor})
         self.rate = float(self.full_rate * factor)
         setattr(optimizer, self.attribute, self.rate)
 
 
-class Advance(Source, traceable=True):
-    """Move a schedule on by one update."""
+class AdvanceSchedule(Source, traceable=True):
+    """Advance a schedule by one update."""
 
     def __init__(self, progress: Progress, optimizer: object) -> None:
         self.progress, self.optimizer = progress, optimizer

@@ -295,7 +295,7 @@ def test_statistics_that_could_not_be_updated_are_refused(mean):
 
 
 def test_a_convolution_too_large_to_keep_its_patches_has_the_same_derivatives(monkeypatch):
-    monkeypatch.setattr(Conv2d, "_MOST_SAVED", 0)
+    monkeypatch.setattr(Conv2d, "_MAX_SAVED_SIZE", 0)
     arrays = [np.random.randn(2, 2, 4, 4), 0.2 * np.random.randn(3, 2, 3, 3)]
     check_derivatives(F.conv2d, arrays, order=2)
 
