@@ -1,7 +1,7 @@
-"""Calculus on functions. Nothing here touches a `.grad`, and everything nests in any order.
+"""Transformations of functions. They change no `.grad`, and can be nested in any order.
 
-Derivatives come back as Variables if you pass a Variable, or if f uses one that a gradient can
-reach (a model's Parameters, outside `no_grad`), and otherwise as plain arrays, as SciPy wants them.
+Derivatives are Variables if you pass a Variable, or if f uses one that requires a gradient (such as
+a model's Parameters, outside `no_grad`). Otherwise they are plain arrays, as SciPy expects.
 """
 
 from dezero.calculus.derivatives import hessian, hvp, jacobian, jvp, value_and_grad, vjp

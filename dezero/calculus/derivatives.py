@@ -1,21 +1,18 @@
 """Gradients, Jacobians and Hessians of functions, and their products with vectors."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from dezero.backend import xp
-from dezero.calculus.evaluation import DataReads, Evaluation, comes_from, stand_in
+from dezero.calculus.evaluation import Argnums, DataReads, Evaluation, depends_on, new_input
 from dezero.core import Variable, constant, grad, using_config
 from dezero.core.extend import array_of
 from dezero.functions import concat, stack
 from dezero.functions.elementwise import floating
 
 AnyFunction: TypeAlias = Callable[..., Any]
-Argnums: TypeAlias = int | Sequence[int]
 
 
 def value_and_grad(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
@@ -26,9 +23,9 @@ def value_and_grad(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
     """
 
     def value_and_grad_of_f(*args: Any, **options: Any) -> tuple[Any, Any]:
-        call = _evaluate("value_and_grad", f, argnums, args, options)
+        call = Evaluation("value_and_grad", partial(f, **options), argnums, args, options.values())
         gxs = grad(call.scalar(), call.xs, create_graph=call.create_graph)
-        return call.returned(call.y), _like(argnums, [call.returned(gx) for gx in gxs])
+        return call.convert(call.y), call.pack(map(call.convert, gxs))
 
     return value_and_grad_of_f
 
@@ -36,14 +33,17 @@ def value_and_grad(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
 def jacobian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
     """A function that returns the derivatives of y = f(x), in the shape y.shape + x.shape.
 
-    For a tuple of `argnums`, it returns a tuple. It takes a sweep for each element of y, or for
-    each element of x if those are fewer.
+    For a tuple of `argnums`, it returns a tuple. It takes one backward pass for each element of y,
+    or for each element of x if x has fewer.
     """
 
     def jacobian_of_f(*args: Any, **options: Any) -> Any:
-        call = _evaluate("jacobian", f, argnums, args, options)
-        blocks = _jacobian(call.y, call.xs, call.create_graph)
-        return _like(argnums, [call.returned(block) for block in blocks])
+        call = Evaluation("jacobian", partial(f, **options), argnums, args, options.values())
+        if 0 < sum(x.size for x in call.xs) < call.y.size:
+            # A user's backward that works on arrays cannot be transposed, but it can give rows.
+            with contextlib.suppress(TypeError):
+                return _jacobian_by_columns(call)
+        return _jacobian_by_rows(call, call.y)
 
     return jacobian_of_f
 
@@ -55,68 +55,63 @@ def hessian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
     """
 
     def hessian_of_f(*args: Any, **options: Any) -> Any:
-        call = _evaluate("hessian", f, argnums, args, options)
+        call = Evaluation("hessian", partial(f, **options), argnums, args, options.values())
         gxs = grad(call.scalar(), call.xs, create_graph=True)
-        rows = [map(call.returned, _by_rows(gx, call.xs, call.create_graph)) for gx in gxs]
-        return _like(argnums, [_like(argnums, list(row)) for row in rows])
+        return call.pack(_jacobian_by_rows(call, gx) for gx in gxs)
 
     return hessian_of_f
 
 
 def vjp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """v times the Jacobian of f at x. v has the shape of f(x), and the result that of x.
+    """The vector-Jacobian product of f at x. v has the shape of f(x), and the result that of x.
 
     A tuple x holds several arguments of f, and gives a tuple.
     """
     call = _evaluate_at("vjp", f, x, [v])
     gxs = grad(call.y, call.xs, _vector("vjp", v, call.y, "f(x)"), call.create_graph)
-    results = tuple(map(call.returned, gxs))
-    return results if isinstance(x, tuple) else results[0]
+    return call.pack(map(call.convert, gxs))
 
 
 def jvp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """The Jacobian of f at x times v. v has the shape of x, and the result that of f(x).
+    """The Jacobian-vector product of f at x. v has the shape of x, and the result that of f(x).
 
     A tuple x holds several arguments of f, and v is then a tuple too.
     """
     vs = _directions("jvp", x, v)
     call = _evaluate_at("jvp", f, x, vs)
-    u, gxs = _transposed(call.y, call.xs)
-    (product,) = _along(call, vs, gxs, [u])
-    return product
+    u, gxs = _symbolic_vjp(call)
+    return _grad_of_dot(call, gxs, vs, [u])[0]
 
 
 def hvp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """The Hessian of a scalar f at x times v, in two sweeps. v and the result have x's shape.
+    """The Hessian-vector product of a scalar f at x. v and the result have the shape of x.
 
     A tuple x holds several arguments of f, and v and the result are then tuples too.
     """
     vs = _directions("hvp", x, v)
     call = _evaluate_at("hvp", f, x, vs)
-    results = _along(call, vs, grad(call.scalar(), call.xs, create_graph=True), call.xs)
-    return results if isinstance(x, tuple) else results[0]
+    gxs = grad(call.scalar(), call.xs, create_graph=True)
+    return call.pack(_grad_of_dot(call, gxs, vs, call.xs))
 
 
-def _along(
-    call: Evaluation, vs: Sequence[Any], gxs: list[Variable], by: list[Variable]
-) -> tuple[Any, ...]:
-    """The derivatives of the dot product of `gxs` with `vs`, with respect to each of `by`."""
-    v = concat([_vector(call.operation, v, gx, "x").reshape(-1) for v, gx in zip(vs, gxs)])
+def _grad_of_dot(call: Evaluation, gxs: list[Variable], vs: Any, xs: list[Variable]) -> list[Any]:
+    """The gradients of the dot product of `gxs` and `vs`, with respect to each of `xs`."""
+    v = concat([_vector(call.name, v, gx, "x").reshape(-1) for v, gx in zip(vs, gxs)])
     with using_config("enable_backprop", True):
         g = concat([gx.reshape(-1) for gx in gxs])
-    return tuple(map(call.returned, grad(g, by, v, call.create_graph)))
+    return [call.convert(result) for result in grad(g, xs, v, call.create_graph)]
 
 
-def _transposed(y: Variable, xs: list[Variable]) -> tuple[Variable, list[Variable]]:
-    """A placeholder u, and u times each Jacobian.
+def _symbolic_vjp(call: Evaluation) -> tuple[Variable, list[Variable]]:
+    """A placeholder u, and the vector-Jacobian products u @ J as functions of u.
 
-    Those products are linear in u, so a sweep from them back to u multiplies by the Jacobian from
-    the other side. That is forward mode, without a second rule for each operation.
+    They are linear in u, so a backward pass from them to u, starting from v, computes J @ v.
+    This gives forward-mode differentiation without a second rule for each operation.
     """
-    u = stand_in(constant(xp.ones_like(array_of(y))))
+    u = new_input(constant(xp.ones_like(array_of(call.y))))
     with DataReads() as reads:
-        gxs = grad(y, xs, u, create_graph=True)
-    if any(comes_from(x, [u]) for x in reads.variables):
+        gxs = grad(call.y, call.xs, u, create_graph=True)
+    if any(depends_on(x, [u]) for x in reads.variables):
         raise TypeError(
             "jvp differentiates the backward pass, but a Function's backward used gy.data. "
             "Compute with gy itself there, or use vjp or jacobian."
@@ -124,29 +119,23 @@ def _transposed(y: Variable, xs: list[Variable]) -> tuple[Variable, list[Variabl
     return u, gxs
 
 
-def _jacobian(y: Variable, xs: list[Variable], create_graph: bool) -> list[Variable]:
-    if 0 < sum(x.size for x in xs) < y.size:
-        # A user's backward that works on arrays cannot be transposed, but it can still give rows.
-        with contextlib.suppress(TypeError):
-            return _by_columns(y, xs, create_graph)
-    return _by_rows(y, xs, create_graph)
+def _jacobian_by_rows(call: Evaluation, y: Variable) -> Any:
+    rows = [grad(y, call.xs, unit, call.create_graph) for unit in _unit_vectors(y)]
+    blocks = [_block([row[i] for row in rows], 0, y, x) for i, x in enumerate(call.xs)]
+    return call.pack(map(call.convert, blocks))
 
 
-def _by_rows(y: Variable, xs: list[Variable], create_graph: bool) -> list[Variable]:
-    rows = [grad(y, xs, unit, create_graph) for unit in _units(y)]
-    return [_block([row[i] for row in rows], 0, y, x) for i, x in enumerate(xs)]
-
-
-def _by_columns(y: Variable, xs: list[Variable], create_graph: bool) -> list[Variable]:
-    u, gxs = _transposed(y, xs)
-    return [
-        _block([grad(gx, u, unit, create_graph)[0] for unit in _units(x)], -1, y, x)
-        for x, gx in zip(xs, gxs)
+def _jacobian_by_columns(call: Evaluation) -> Any:
+    u, gxs = _symbolic_vjp(call)
+    blocks = [
+        _block([grad(gx, u, e, call.create_graph)[0] for e in _unit_vectors(x)], -1, call.y, x)
+        for x, gx in zip(call.xs, gxs)
     ]
+    return call.pack(map(call.convert, blocks))
 
 
-def _units(x: Variable) -> Iterator[Variable]:
-    """For each element of x, zeros with a one in its place."""
+def _unit_vectors(x: Variable) -> Iterator[Variable]:
+    """For each element of x, an array of x's shape that is 1 there and 0 elsewhere."""
     for i in range(x.size):
         unit = xp.zeros_like(array_of(x), shape=x.size)
         unit[i] = 1
@@ -159,31 +148,12 @@ def _block(parts: list[Variable], axis: int, y: Variable, x: Variable) -> Variab
     return stack(parts, axis).reshape(y.shape + x.shape)
 
 
-def _evaluate(
-    operation: str, f: AnyFunction, argnums: Argnums, args: Sequence[Any], options: dict[str, Any]
-) -> Evaluation:
-    numbers = list(argnums) if isinstance(argnums, Sequence) else [argnums]
-    n = len(args)
-    if not numbers or not all(isinstance(i, int | np.integer) and -n <= i < n for i in numbers):
-        raise ValueError(
-            f"{operation}: argnums is {argnums!r}, and f was given {n} positional argument(s). "
-            "Give the position of one, counting from 0, or a tuple of positions."
-        )
-    positions = [i % n for i in numbers]
-    if len(set(positions)) < len(positions):
-        raise ValueError(f"{operation}: argnums is {argnums!r}. Name each argument only once.")
-    return Evaluation(operation, functools.partial(f, **options), args, positions, options.values())
-
-
 def _evaluate_at(operation: str, f: AnyFunction, x: Any, vs: Sequence[Any]) -> Evaluation:
-    args = x if isinstance(x, tuple) else (x,)
-    if not args:
+    if not isinstance(x, tuple):
+        return Evaluation(operation, f, 0, [x], vs)
+    if not x:
         raise ValueError(f"{operation}: x is an empty tuple. Give the arguments of f.")
-    return Evaluation(operation, f, args, range(len(args)), vs)
-
-
-def _like(argnums: Argnums, results: list[Any]) -> Any:
-    return tuple(results) if isinstance(argnums, Sequence) else results[0]
+    return Evaluation(operation, f, range(len(x)), x, vs)
 
 
 def _directions(operation: str, x: Any, v: Any) -> Sequence[Any]:

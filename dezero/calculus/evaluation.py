@@ -1,7 +1,9 @@
-"""One call of a function that is to be differentiated, and the form in which results go back."""
+"""Calling a function that is to be differentiated, and converting the results for the caller."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from dezero.core import Config, Variable, autograd, constant, lift, using_config
 from dezero.core.extend import has_data, next_serial
@@ -9,12 +11,14 @@ from dezero.functions.elementwise import floating
 from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
 
+Argnums: TypeAlias = int | Sequence[int]
 
-def stand_in(x: Variable) -> Variable:
-    """A new node with x's value, which wants a gradient even if x does not.
+
+def new_input(x: Variable) -> Variable:
+    """A new node with x's value, which requires a gradient even if x does not.
 
     A derivative with respect to it counts only the paths through it, and none of x's other uses.
-    That keeps an inner derivative apart from an outer one. Gradients still flow on to x.
+    That keeps an inner derivative separate from an outer one. Gradients still flow back to x.
     """
     with using_config("enable_backprop", True):
         source = Alias()(x)
@@ -25,11 +29,10 @@ def stand_in(x: Variable) -> Variable:
 
 
 class DataReads(Watcher):
-    """Notes the differentiable Variables whose `.data` is used, which no graph sees."""
+    """Collects the differentiable Variables whose `.data` is used, which bypasses the graph."""
 
-    def __enter__(self) -> Self:
+    def __init__(self) -> None:
         self.variables: list[Variable] = []
-        return super().__enter__()
 
     def access_data(self, x: Variable) -> None:
         if x.requires_grad:
@@ -37,30 +40,25 @@ class DataReads(Watcher):
         super().access_data(x)
 
 
-def comes_from(y: Variable, xs: Sequence[Variable]) -> bool:
+def depends_on(y: Variable, xs: Sequence[Variable]) -> bool:
     """Whether a gradient can flow from y to one of xs."""
     return y in xs or bool(between(xs, [y]))
 
 
 class Evaluation:
-    """y = f(*args), with its graph, where the stand-ins `xs` replace the args at `positions`.
+    """y = f(*args), with its graph, where new inputs `xs` replace the arguments at `argnums`.
 
-    `others` is whatever else the results are computed from.
+    `others` are any other values that the results depend on, such as the vector of a product.
     """
 
     def __init__(
-        self,
-        operation: str,
-        f: Callable[..., Any],
-        args: Sequence[Any],
-        positions: Sequence[int],
-        others: Iterable[Any] = (),
+        self, name: str, f: Callable[..., Any], argnums: Argnums, args: Any, others: Iterable[Any]
     ) -> None:
-        self.operation = operation
-        start, replaced = next_serial(), list(args)
+        self.name, self.argnums = name, argnums  # `name` is the public function's, for messages
+        start, replaced, positions = next_serial(), list(args), self._positions(len(args))
         with using_config("enable_backprop", True):
             for i in positions:
-                replaced[i] = stand_in(self._argument(args[i], i))
+                replaced[i] = new_input(self._argument(args[i], i))
             self.xs: list[Variable] = [replaced[i] for i in positions]
             with DataReads() as reads:
                 y = f(*replaced)
@@ -68,36 +66,49 @@ class Evaluation:
 
         given = [x for x in others if isinstance(x, Variable)]
         self._took_variables = bool(given) or any(isinstance(x, Variable) for x in args)
-        # Is there anything, besides our own stand-ins, to differentiate the results by?
+        # The results need a graph if anything other than the new inputs requires a gradient.
         own = set(autograd.ancestors([self.y], after=start))
         used = [self.y, *given, *(x for node in own for x in node.inputs)]
         self._differentiable = any(x.requires_grad and x.creator not in own for x in used)
         self.create_graph = self._differentiable and Config.enable_backprop
+
+    def _positions(self, n: int) -> list[int]:
+        numbers = self.argnums if isinstance(self.argnums, Sequence) else [self.argnums]
+        problem = f"{self.name}: argnums is {self.argnums!r}"
+        if not numbers or not all(isinstance(i, int | np.integer) and -n <= i < n for i in numbers):
+            raise ValueError(
+                f"{problem}, and f was given {n} positional argument(s). "
+                "Give the position of one, counting from 0, or a tuple of positions."
+            )
+        positions = [i % n for i in numbers]
+        if len(set(positions)) < len(positions):
+            raise ValueError(f"{problem}. Name each argument only once.")
+        return positions
 
     def _argument(self, x: Any, position: int) -> Variable:
         try:
             variable = lift(x)
         except TypeError as error:
             raise TypeError(
-                f"{self.operation}: argument {position} is a {type(x).__name__}. Give a number, an "
+                f"{self.name}: argument {position} is a {type(x).__name__}. Give a number, an "
                 "array or a Variable. Pass several as separate arguments, or make one vector of "
                 "them with flatten_params."
             ) from error
         if not has_data(variable):
-            raise ValueError(f"{self.operation}: argument {position} has no value. Give it one.")
+            raise ValueError(f"{self.name}: argument {position} has no value. Give it one.")
         return floating(variable)
 
     def _result(self, y: Any, reads: DataReads) -> Variable:
         if y is None or isinstance(y, tuple | list | dict):
             raise TypeError(
-                f"{self.operation}: f returned a {type(y).__name__}. Return one Variable: join "
+                f"{self.name}: f returned a {type(y).__name__}. Return one Variable: join "
                 "several with F.stack or F.concat."
             )
         result = floating(y)
-        used_data = any(comes_from(x, self.xs) for x in reads.variables)
-        if used_data and not comes_from(result, self.xs):
+        used_data = any(depends_on(x, self.xs) for x in reads.variables)
+        if used_data and not depends_on(result, self.xs):
             raise TypeError(
-                f"{self.operation}: f took the data out of its argument, and no graph leads from "
+                f"{self.name}: f took the data out of its argument, and no graph leads from "
                 "the argument to the result. Compute with dezero.functions, not with NumPy, math "
                 "or .data. To branch, compare the Variable itself, as in `if x < 0`."
             )
@@ -107,16 +118,20 @@ class Evaluation:
         """y, after a check that it is one number."""
         if self.y.size != 1:
             raise ValueError(
-                f"{self.operation}: f returned shape {self.y.shape}, not one number. "
+                f"{self.name}: f returned shape {self.y.shape}, not one number. "
                 "Sum the result, or use jacobian for the derivatives of each element."
             )
         return self.y
 
-    def returned(self, result: Variable) -> Any:
-        """A result as the caller gets it: a Variable or an array, by the rule of this package."""
+    def pack(self, results: Iterable[Any]) -> Any:
+        """The results for `xs`: a tuple if `argnums` is a sequence, or else the only one."""
+        return tuple(results) if isinstance(self.argnums, Sequence) else next(iter(results))
+
+    def convert(self, result: Variable) -> Any:
+        """A result as a Variable or as an array, by the rule in this package's docstring."""
         if self.create_graph:
             return result
         if not self._took_variables:
             return result.data if result.ndim else result.data[()]
-        # Under no_grad, an alias has no graph, and it refuses to be differentiated.
+        # Under no_grad, an Alias has no graph, so differentiating it raises an error.
         return Alias()(result) if self._differentiable else constant(result)

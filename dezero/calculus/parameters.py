@@ -23,18 +23,16 @@ def functional_call(
 
     `params` is a list in the order of `model.params()`, or a dict of some or all by the keys of
     `save_weights`, such as "l0/W". Neither the values nor the Parameters that they replace are
-    written to, so running averages move only where the model keeps its own.
+    modified, so a running average is updated only if it is not replaced.
     """
     if not isinstance(model, LayerBase):
         raise TypeError(
             f"functional_call: the model is a {type(model).__name__}. Give a Layer or a Model."
         )
     given = _by_key(model, params) if isinstance(params, Mapping) else _by_order(model, params)
-    stand_ins = {
-        param: _stand_in(param, value, name) for param, value, name in given if value is not param
-    }
+    new = {param: _substitute(param, x, name) for param, x, name in given if x is not param}
     with ExitStack() as undo:
-        _replace(model, stand_ins, undo, set())
+        _replace(model, new, undo, set())
         return model(*inputs, **options)  # type: ignore[operator]
 
 
@@ -63,7 +61,7 @@ def _by_key(model: LayerBase, values: Mapping[str, Any]) -> list[tuple[Variable,
                 f"functional_call: the model has no parameter {key!r}. Choose from {list(own)}."
             )
         first = chosen.setdefault(own[key], key)
-        if not _same(values[first], value):
+        if not _interchangeable(values[first], value):
             raise ValueError(
                 f"functional_call: {first!r} and {key!r} are one tied Parameter, but were given "
                 "different values. Give only one of them."
@@ -71,30 +69,30 @@ def _by_key(model: LayerBase, values: Mapping[str, Any]) -> list[tuple[Variable,
     return [(param, values[key], f"params[{key!r}]") for param, key in chosen.items()]
 
 
-def _same(a: Any, b: Any) -> bool:
-    """Whether either will do. Equal Variables will not, since only one could get the gradient."""
+def _interchangeable(a: Any, b: Any) -> bool:
+    """Whether a and b are interchangeable. Two Variables are not: only one would get a gradient."""
     if isinstance(a, Variable) or isinstance(b, Variable):
         return a is b
     return a is b or np.array_equal(to_host(a), to_host(b))
 
 
-def _stand_in(param: Variable, value: Any, name: str) -> Variable:
+def _substitute(param: Variable, value: Any, name: str) -> Variable:
     lazy = not has_data(param)
-    x = _with_values("functional_call", name, value)
+    x = _initialized("functional_call", name, value)
     if not lazy and x.shape != param.shape:
         raise ValueError(
             f"functional_call: {name} has shape {x.shape}, but the parameter has {param.shape}. "
             "Give that shape, and keep a list in the order of model.params()."
         )
     # A copy, because batch norm writes to its averages, and x may be a view of an optimizer's
-    # vector. It is made a Parameter so that `self.params()` finds it during the call.
+    # vector. It becomes a Parameter so that `self.params()` finds it during the call.
     y = Copy()(floating(x, None if lazy else param))
     y.__class__, y.name = Parameter, param.name
     return y
 
 
 def _replace(value: Any, new: dict[Variable, Variable], undo: ExitStack, seen: set[int]) -> Any:
-    """`value` with the new Parameters in it. Layers, lists and dicts are changed until `undo`."""
+    """`value` with the new Parameters in it. `undo` restores layers, lists and dicts."""
     if isinstance(value, Parameter):
         return new.get(value, value)
     if isinstance(value, tuple):
@@ -112,26 +110,26 @@ def _replace(value: Any, new: dict[Variable, Variable], undo: ExitStack, seen: s
 
 def flatten_params(params: Any) -> Variable:
     """One vector of all the values in a model, a list or a dict, in order. It is differentiable."""
-    return concat([x.reshape(-1) for x in _listed("flatten_params", params)])
+    return concat([x.reshape(-1) for x in _as_list("flatten_params", params)])
 
 
 def unflatten_params(vector: Operand, like: Any) -> Any:
-    """The reverse of `flatten_params`: Variables of the shapes in `like`, cut from `vector`.
+    """The inverse of `flatten_params`: split `vector` into Variables with the shapes in `like`.
 
-    They come in a dict if `like` is one, and otherwise in a list, as `functional_call` takes them.
+    The result is a dict if `like` is one, and otherwise a list. `functional_call` accepts both.
     """
-    vector, xs = lift(vector), _listed("unflatten_params", like)
-    *cuts, size = itertools.accumulate(x.size for x in xs)
+    vector, xs = lift(vector), _as_list("unflatten_params", like)
+    *offsets, size = itertools.accumulate(x.size for x in xs)
     if vector.shape != (size,):
         raise ValueError(
             f"unflatten_params: the vector has shape {vector.shape}, but the parameters hold "
             f"{size} values. Give a vector of shape ({size},), as flatten_params makes."
         )
-    parts = [part.reshape(x.shape) for part, x in zip(split(vector, cuts), xs)]
+    parts = [part.reshape(x.shape) for part, x in zip(split(vector, offsets), xs)]
     return dict(zip(like, parts)) if isinstance(like, Mapping) else parts
 
 
-def _listed(operation: str, params: Any) -> list[Variable]:
+def _as_list(operation: str, params: Any) -> list[Variable]:
     if isinstance(params, LayerBase):
         params = params.params()
     elif isinstance(params, Mapping):
@@ -141,13 +139,13 @@ def _listed(operation: str, params: Any) -> list[Variable]:
             f"{operation} got a {type(params).__name__} for the parameters. "
             "Give a model, a list or a dict."
         )
-    xs = [_with_values(operation, f"parameter {i}", x) for i, x in enumerate(params)]
+    xs = [_initialized(operation, f"parameter {i}", x) for i, x in enumerate(params)]
     if not xs:
         raise ValueError(f"{operation} got no parameters. A generator can be read only once.")
     return xs
 
 
-def _with_values(operation: str, name: str, value: Any) -> Variable:
+def _initialized(operation: str, name: str, value: Any) -> Variable:
     x = lift(value)
     if not has_data(x):
         raise ValueError(

@@ -1,7 +1,7 @@
 """Gradient checkpointing: discard a function's intermediate results, and compute them again.
 
 What runs again is the list of Function calls that f made, not f's Python code. So later changes to
-a variable in f's closure, to a layer's state or to the train switch do not matter.
+a variable in f's closure, to a layer's state or to `Config.train` do not matter.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ def recompute(f: Callable[..., Any], /, *inputs: Any, **options: Any) -> Any:
     """
     if not Config.enable_backprop:
         return f(*inputs, **options)
-    # With a graph, since f may take derivatives itself. The graph is freed when we return.
+    # Build a graph, since f may take derivatives itself. The graph is freed when we return.
     with SegmentTrace() as trace:
         result = f(*inputs, **options)
     states = [getattr(layer, name) for layer, name in trace.written]
@@ -49,7 +49,7 @@ class Segment(NamedTuple):
     calls: list[Call]
     kept: list[int]
     results: list[int]
-    cut: set[int]  # values that let no gradient through: made under no_grad, or unchained
+    detached: set[int]  # values that stop gradients: computed under no_grad, or unchained
     edited: dict[int, Variable]  # values whose `.data` f has used, and so may have changed
 
     def run(self, kept: Sequence[Variable]) -> list[Variable]:
@@ -58,7 +58,7 @@ class Segment(NamedTuple):
         for call in self.calls:
             for number, y in zip(call.outputs, call.repeat([values[n] for n in call.inputs])[1]):
                 values[number] = y
-                if number in self.cut:
+                if number in self.detached:
                     y.unchain()
                 if number in self.edited:
                     y.data = self.edited[number].data
@@ -108,20 +108,20 @@ class SegmentTrace(Trace):
         super().access_state(layer, name, writes)
 
     def segment(self, ys: list[Variable]) -> Segment:
-        cut = {number for y, number in self.computed.items() if y.creator is None}
+        detached = {number for y, number in self.computed.items() if y.creator is None}
         edited = {number: constant(array_of(y)) for number, y in self.edited.items()}
         results = [self.computed[y] for y in ys]
-        return Segment(self.calls, list(self.kept.values()), results, cut, edited)
+        return Segment(self.calls, list(self.kept.values()), results, detached, edited)
 
 
 class Recomputed(Function, traceable=True):
-    """One node in place of f's graph. Inputs: f's results as constants, then the kept values."""
+    """One node that replaces f's graph. Inputs: f's results as constants, then the kept values."""
 
     def __init__(self, segment: Segment) -> None:
         self.segment, self.count = segment, len(segment.results)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Tools compare calls by this. The segment is left out, since they see its calls anyway.
+        # Tools use this to compare calls. It omits the segment, whose calls they observe directly.
         return {"count": self.count}
 
     def __copy__(self) -> "Recomputed":

@@ -1,1 +1,1 @@
-"""Pictures of graphs, and checks that find mistakes in them."""
+"""Debugging tools: the gradient check, anomaly detection, graph drawing and model summaries."""

@@ -8,7 +8,7 @@ import numpy as np
 from dezero.backend import Array, on_gpu, to_device, to_host
 from dezero.core import Variable, grad, using_config
 
-STEP = 1e-4
+STEP_SIZE = 1e-4
 
 
 def _array(x: Any) -> Array:
@@ -28,34 +28,34 @@ def array_allclose(a: Any, b: Any, rtol: float = 1e-4, atol: float = 1e-5) -> bo
 def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> Array:
     """The gradient of the sum of `f(x, *args, **kwargs)`, by central differences.
 
-    `f` is handed a float64 array. While it runs, an x of floats is moved as well, so an `f` may
-    ignore its argument and reach x another way, as a model reaches its weights.
+    `f` receives a float64 array. While it runs, an x of floats is perturbed in place too, so `f`
+    may ignore its argument and use x directly, as a model uses its weights.
     """
     original = x.data if isinstance(x, Variable) else x
     gpu = on_gpu(original)
     original = to_device(original, gpu)
-    moved = to_host(original).astype(np.float64)
-    mirrored = original.dtype.kind == "f" and (gpu or original.flags.writeable)
+    perturbed = to_host(original).astype(np.float64)
+    in_place = original.dtype.kind == "f" and (gpu or original.flags.writeable)
 
-    def move(index: tuple[int, ...], value: Any) -> None:
-        moved[index] = value
-        if mirrored:
+    def assign(index: tuple[int, ...], value: Any) -> None:
+        perturbed[index] = value
+        if in_place:
             original[index] = value
 
     def output() -> Array:
-        y = f(to_device(moved, gpu), *args, **kwargs)
-        return _array(y).astype(np.float64)  # never a view of x
+        y = f(to_device(perturbed, gpu), *args, **kwargs)
+        return _array(y).astype(np.float64)  # a copy, since y may be a view of x
 
-    gx = np.zeros_like(moved)
-    for index in np.ndindex(moved.shape):
-        centre = moved[index]
+    gx = np.zeros_like(perturbed)
+    for index in np.ndindex(perturbed.shape):
+        center = perturbed[index]
         try:
-            move(index, centre + STEP)
+            assign(index, center + STEP_SIZE)
             above = output()
-            move(index, centre - STEP)
-            gx[index] = (above - output()).sum() / (2 * STEP)
+            assign(index, center - STEP_SIZE)
+            gx[index] = (above - output()).sum() / (2 * STEP_SIZE)
         finally:
-            move(index, centre)
+            assign(index, center)
     return gx
 
 
@@ -64,7 +64,7 @@ def gradient_check(
 ) -> bool:
     """Whether backpropagation through `f(x, *args, **kwargs)` agrees with `numerical_grad`.
 
-    The check is in float64, prints a note if it fails, and leaves x and every `.grad` as they were.
+    The check is in float64, prints a message if it fails, and changes neither x nor any `.grad`.
     It sums the output, so a backward that ignores gy passes: `dezero.gradcheck` is stricter.
     """
     if not (isinstance(x, Variable) and x.requires_grad):
@@ -72,23 +72,23 @@ def gradient_check(
     original = x.data
     x.data = original.astype(np.float64)
 
-    def through_x(moved: Array) -> Any:
-        x.data = moved
+    def f_of_array(perturbed: Array) -> Any:
+        x.data = perturbed
         return f(x, *args, **kwargs)
 
     try:
         with using_config("enable_backprop", True):
-            found = _array(grad(f(x, *args, **kwargs), x)[0])
-            expected = numerical_grad(through_x, x.data.copy())
+            actual = _array(grad(f(x, *args, **kwargs), x)[0])
+            expected = numerical_grad(f_of_array, x.data.copy())
     finally:
         x.data = original
 
-    excess = np.abs(found - expected) - (atol + rtol * np.abs(expected))
+    excess = np.abs(actual - expected) - (atol + rtol * np.abs(expected))
     if (excess <= 0).all():
         return True
     worst = tuple(map(int, np.unravel_index(np.argmax(excess), excess.shape)))
     print(
-        f"Gradient check FAILED: at index {worst} of shape {found.shape}, backward gives "
-        f"{found[worst]:.6g} and finite differences give {expected[worst]:.6g}."
+        f"Gradient check FAILED: at index {worst} of shape {actual.shape}, backward gives "
+        f"{actual[worst]:.6g} and finite differences give {expected[worst]:.6g}."
     )
     return False

@@ -1,18 +1,18 @@
 """The book's picture of a graph: orange Variables and blue Functions.
 
-These take the Variables of `core_simple` too.
+These functions also accept the Variables of `core_simple`.
 """
 
 import importlib
 from typing import Any
 
 from dezero.core import autograd
-from dezero.debug.rendering import format_of, quoted, render, write
-from dezero.files import StrPath
+from dezero.debug.rendering import format_of, quoted, render
+from dezero.files import StrPath, atomic_write
 
-# A careful layout of tanh's eighth derivative, which readers ask for, would take minutes.
+# The default layout would take minutes for tanh's eighth derivative, which the book draws.
 MANY_EDGES = 600
-HASTY = "graph [nslimit=0.1, nslimit1=1, mclimit=0.01, remincross=false, splines=line]\n"
+FAST_LAYOUT = "graph [nslimit=0.1, nslimit1=1, mclimit=0.01, remincross=false, splines=line]\n"
 
 
 def _dot_var(v: Any, verbose: bool = False) -> str:
@@ -28,11 +28,11 @@ def _dot_func(f: Any) -> str:
     label = quoted(type(f).__name__)
     lines = [f"{id(f)} [label={label}, color=lightblue, style=filled, shape=box]\n"]
     lines += [f"{id(x)} -> {id(f)}\n" for x in f.inputs]
-    lines += [f"{id(f)} -> {id(y)}\n" for y in _living_outputs(f)]
+    lines += [f"{id(f)} -> {id(y)}\n" for y in _live_outputs(f)]
     return "".join(lines)
 
 
-def _living_outputs(f: Any) -> list[Any]:
+def _live_outputs(f: Any) -> list[Any]:
     return [y for output in f.outputs if (y := output()) is not None]
 
 
@@ -43,22 +43,23 @@ def get_dot_graph(output: Any, verbose: bool = True) -> str:
         if not hasattr(y, "creator"):
             raise TypeError(f"A {type(y).__name__} has no graph to draw. Give a Variable.")
     functions = autograd.ancestors(results)
-    met = (x for f in functions for x in (*f.inputs, *_living_outputs(f)))
-    lines = [_dot_var(v, verbose) for v in dict.fromkeys([*results, *met])]
+    variables = (x for f in functions for x in (*f.inputs, *_live_outputs(f)))
+    lines = [_dot_var(v, verbose) for v in dict.fromkeys([*results, *variables])]
     return "".join(["digraph g {\n", *lines, *map(_dot_func, functions), "}"])
 
 
 def plot_dot_graph(output: Any, verbose: bool = True, to_file: StrPath = "graph.png") -> Any:
     """Draw `get_dot_graph` into a file, in the format of its suffix.
 
-    Where IPython is installed, a PNG or JPEG comes back as an Image, which a notebook shows.
+    If IPython is installed, a PNG or JPEG is also returned as an Image, for notebooks.
     """
     format = format_of(to_file)
     source = get_dot_graph(output, verbose)
     if source.count(" -> ") > MANY_EDGES:
-        source = source.removesuffix("}") + HASTY + "}"
+        source = source.removesuffix("}") + FAST_LAYOUT + "}"
     picture = render(source, format)
-    write(to_file, picture)
+    with atomic_write(to_file) as file:
+        file.write(picture)
     if format not in ("png", "jpg", "jpeg"):
         return None
     try:

@@ -1,29 +1,33 @@
-"""From a wrong gradient to its likely cause.
+"""Finding the likely cause of a wrong gradient.
 
-If every Function's backward is right, so is the chain of them. So each call is made again alone,
-and the first that fails is compared with what the usual mistakes would give.
+If every Function's backward is correct, so is their composition. So each call is repeated in
+isolation, and the first that fails is compared with the results of common mistakes.
 """
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dezero.backend import Array, to_device
-from dezero.core import Variable, lift, sum_to
+from dezero.core import Function, Variable, constant, lift, sum_to
 from dezero.core.config import BackwardPass
-from dezero.core.extend import is_traceable
-from dezero.debug.finite_differences import Element
-from dezero.debug.probing import Mismatch, Probe, Sample, host
+from dezero.core.extend import array_of, is_traceable
+from dezero.debug.finite_differences import Comparison
+from dezero.debug.probing import Probe, host_copy
+from dezero.tracing.partials import between
+from dezero.tracing.trace import Call, Trace
 
 ADVICE = {
     "gy": "{f}.backward ignores gy. Multiply the derivative by gy, as the chain rule says.",
     "sign": "{f}.backward has the wrong sign. Negate the gradient{of}.",
     "factor": "{f}.backward gives {detail} times the gradient{of}. Look for a constant that is "
     "missing or wrong.",
-    "transpose": "{f}.backward has a transpose too many or too few in the gradient{of}. Write "
+    "transpose": "{f}.backward has a missing or an extra transpose in the gradient{of}. Write "
     "down the shapes, with a different size for each axis.",
     "sum_to": "{f}.backward does not add up the gradient{of} over the axes that forward "
     "broadcast. Return F.sum_to(gx, x.shape).",
@@ -61,180 +65,209 @@ class Diagnosis(NamedTuple):
 
 def diagnose(probe: Probe, order: int, create_graph: bool) -> Diagnosis:
     """Why the gradient of `probe`, which is derivative number `order` of f, is wrong."""
-    # The library's own Functions are the least likely, so they come last.
-    samples = sorted(probe.samples(), key=lambda sample: is_traceable(sample.call.function))
-    for sample in samples:
-        if found := Suspect(sample, create_graph).diagnosis():
-            return found
-    if order > 1:  # every first derivative is right, so some backward hides its work from the graph
-        for sample in samples:
-            if Suspect(sample, True).hides_its_work():
-                return Diagnosis("data", sample.call.name, detail=order - 1)
+    # The library's own Functions are the least likely to be wrong, so they come last.
+    calls = sorted(_isolate(probe, create_graph), key=lambda c: is_traceable(c.call.function))
+    for isolated in calls:
+        if diagnosis := isolated.diagnose():
+            return diagnosis
+    if order > 1:  # every first derivative is correct, so some backward computes outside the graph
+        for isolated in calls:
+            mismatch = isolated.probe.derivative().find_mismatch(create_graph=True)
+            if mismatch and not mismatch.is_kink():
+                return Diagnosis("data", isolated.call.name, detail=order - 1)
     return Diagnosis("cut")
 
 
-def array_backward(probe: Probe) -> str | None:
-    """The name of a Function whose backward works only while no graph is being built."""
-    for sample in probe.samples():
-        with suppress(Exception):  # then it has another fault, which `diagnose` will name
-            Suspect(sample, False).backward()
-            if any(not isinstance(gx, Variable | None) for gx in Suspect(sample, True).backward()):
-                return sample.call.name
+def find_array_backward(probe: Probe) -> str | None:
+    """The name of a Function whose backward returns arrays, and so fails with `create_graph`."""
+    for isolated in _isolate(probe, create_graph=False):
+        with suppress(Exception):  # then it has another mistake, which `diagnose` will find
+            isolated.backward()
+            gxs = replace(isolated, create_graph=True).backward()
+            if not all(isinstance(gx, Variable | None) for gx in gxs):
+                return isolated.call.name
     return None
 
 
-class Suspect:
-    """One Function call, examined alone."""
+class InputTrace(Trace):
+    """Records each call with a copy of its input arrays, and every Variable that is used."""
 
-    def __init__(self, sample: Sample, create_graph: bool) -> None:
-        self.sample, self.create_graph = sample, create_graph
-        point = [host(Variable(sample.arrays[i])) for i in sample.wanted]
-        self.probe = Probe(lambda xs: sample.run(xs)[1], point)
-        self.writes = False
+    def __init__(self) -> None:
+        super().__init__()
+        self.nodes: dict[Function, tuple[Call, list[Any]]] = {}
+        self.used: set[Variable] = set()
+
+    def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
+        self.used.update(inputs)
+        arrays = [copy.copy(array_of(x)) for x in inputs]
+        ys = super().apply(f, inputs)
+        self.nodes[f] = self.calls[-1], arrays
+        return ys
+
+    def access_data(self, x: Variable) -> None:
+        self.used.add(x)
+
+
+def _isolate(probe: Probe, create_graph: bool) -> list["IsolatedCall"]:
+    """The Function calls on the paths from the inputs to the outputs, lower orders first."""
+    with InputTrace() as trace:
+        xs, ys = probe.run(probe.point)
+    return (_isolate(probe.parent, create_graph) if probe.parent else []) + [
+        IsolatedCall(*trace.nodes[node], np.flatnonzero(needs).tolist(), create_graph)
+        for node, needs in between(xs, ys).items()
+        if node in trace.nodes
+    ]
+
+
+@dataclass
+class IsolatedCall:
+    """One Function call with its input values, so that it can be checked separately."""
+
+    call: Call
+    arrays: list[Any]
+    operands: list[int]  # the positions of the inputs that need a gradient
+    create_graph: bool
+    writes = False  # whether the last forward or backward changed an array that it was given
+
+    @cached_property
+    def probe(self) -> Probe:
+        point = [host_copy(Variable(self.arrays[i])) for i in self.operands]
+        return Probe(lambda xs: self.forward(xs)[1], point)
+
+    def forward(self, xs: Sequence[Variable]) -> tuple[Function, list[Variable]]:
+        """Repeat the call with `xs` as the operands. Return the new node and its outputs."""
+        inputs = [constant(copy.copy(array)) for array in self.arrays]
+        for operand, x in zip(self.operands, xs):
+            inputs[operand] = x
+        return self.call.repeat(inputs)
 
     def backward(self, gys: list[Array] | None = None, transposed: int | None = None) -> list[Any]:
-        """What backward returns for each input, perhaps after one input has been transposed."""
+        """What backward returns for each input, optionally after one input has been transposed."""
         gys = self.probe.weights if gys is None else gys
         xs = [Variable(to_device(x.copy())) for x in self.probe.point]
-        f, ys = self.sample.run(xs)
-        f.needs = [i in self.sample.wanted for i in range(len(f.inputs))]
+        f, ys = self.forward(xs)
+        f.needs = [i in self.operands for i in range(len(f.inputs))]
         if transposed is not None:
             f.inputs[transposed].data = f.inputs[transposed].data.mT
-        given = [Variable(to_device(gy.copy())) for gy in gys]
+        seeds = [Variable(to_device(gy.copy())) for gy in gys]
         with BackwardPass(self.create_graph):
-            gxs = f.backward(*given)
-        now, before = [*xs, *given, *ys], [*self.probe.point, *gys, *self.probe.values]
-        self.writes = not all(np.array_equal(host(a), b, True) for a, b in zip(now, before))
+            gxs = f.backward(*seeds)
+        now, before = [*xs, *seeds, *ys], [*self.probe.point, *gys, *self.probe.values]
+        self.writes = not all(np.array_equal(host_copy(a), b, True) for a, b in zip(now, before))
         gxs = list(gxs) if isinstance(gxs, tuple | list) else [gxs]
         return gxs + [None] * (len(f.inputs) - len(gxs))
 
-    def gradient(self, operand: int, *changes: Any) -> Array:
-        gx, shape = self.backward(*changes)[operand], self.sample.arrays[operand].shape
+    def gradient(self, operand: int, **changes: Any) -> Array:
+        gx, shape = self.backward(**changes)[operand], self.arrays[operand].shape
         if gx is None:
             return np.zeros(shape)
-        return host(sum_to(gx, shape) if self.sample.call.function._broadcasts else lift(gx))
+        return host_copy(sum_to(gx, shape) if self.call.function._broadcasts else lift(gx))
 
-    def mismatch(self, probe: Probe) -> Mismatch | None:
-        # A kink here may be smooth in f, as the outer one of relu(relu(x)) is.
-        return next((m for m in probe.mismatches(self.create_graph) if not m.is_kink), None)
-
-    def hides_its_work(self) -> bool:
-        return self.mismatch(self.probe.derivative()) is not None
-
-    def diagnosis(self) -> Diagnosis | None:
+    def diagnose(self) -> Diagnosis | None:
         """What is wrong with this call's first derivative, if anything is."""
+        probe = self.probe  # this runs forward, whose errors must not be reported as backward's
         try:
             self.backward()
             if self.writes:
-                return Diagnosis("in_place", self.sample.call.name)
-            if found := self.wrong_shape():
-                return found
-            mismatch = self.mismatch(self.probe)
+                return self.report("in_place")
+            for operand in self.operands:
+                if self.gradient(operand).shape != self.arrays[operand].shape:
+                    return self.diagnose_shape(operand)
+            mismatch = probe.find_mismatch(self.create_graph)
         except Exception as error:
-            if any(self.wants_transpose(operand, 0) for operand in self.sample.wanted):
-                return self.verdict("transpose")
-            return self.verdict("error", detail=f"{type(error).__name__}: {error}")
-        return mismatch and self.wrong_values(self.sample.wanted[mismatch.position], mismatch)
+            if any(self.needs_transpose(operand) for operand in self.operands):
+                return self.report("transpose")
+            return self.report("error", detail=f"{type(error).__name__}: {error}")
+        # f may be smooth where this call has a kink, as for the outer call in relu(relu(x)).
+        return self.diagnose_values(mismatch) if mismatch and not mismatch.is_kink() else None
 
-    def verdict(self, cause: str, operand: int | None = None, detail: object = None) -> Diagnosis:
-        several = len(self.sample.arrays) > 1
-        return Diagnosis(cause, self.sample.call.name, operand if several else None, detail)
+    def report(self, cause: str, operand: int | None = None, detail: object = None) -> Diagnosis:
+        return Diagnosis(cause, self.call.name, operand if len(self.arrays) > 1 else None, detail)
 
-    def wrong_shape(self) -> Diagnosis | None:
-        for operand in self.sample.wanted:
-            gx, x = self.gradient(operand), self.sample.arrays[operand]
-            if gx.shape == x.shape:
-                continue
-            if self.is_swapped(operand, 0):
-                return self.verdict("swapped")
-            if self.wants_transpose(operand, 0):
-                return self.verdict("transpose", operand)
-            if self.ignores_gy(operand):
-                return self.verdict("gy", operand)
-            with suppress(ValueError):
-                if np.broadcast_shapes(gx.shape, x.shape) == gx.shape:
-                    return self.verdict("sum_to", operand)
-            return self.verdict("shape", operand, f"{gx.shape}, not {x.shape}")
-        return None
-
-    def wrong_values(self, operand: int, mismatch: Mismatch) -> Diagnosis:
-        gx, index = self.gradient(operand), mismatch.element
-        if not np.isfinite(gx).all():
-            return self.verdict(
-                "nonfinite", operand, f"What {self.sample.call.name}.backward gives"
-            )
+    def diagnose_shape(self, operand: int) -> Diagnosis:
+        gx, x = self.gradient(operand), self.arrays[operand]
+        if self.is_swapped(operand):
+            return self.report("swapped")
+        if self.needs_transpose(operand):
+            return self.report("transpose", operand)
         if self.ignores_gy(operand):
-            return self.verdict("gy", operand)
-        if mismatch.measured.value and gx.any():
-            factor = mismatch.claim / mismatch.measured.value
-            # At one point, any error in one number looks like a factor. So look nearby as well.
-            if factor and all(
-                suspect.fits(suspect.gradient(operand) / factor, operand, index)
-                for suspect in self.here_and_nearby()
-            ):
-                if abs(factor + 1) < 1e-4:
-                    return self.verdict("sign", operand)
-                return self.verdict("factor", operand, f"{factor:.6g}")
-        if self.is_swapped(operand, index):
-            return self.verdict("swapped")
-        if not gx.any():
-            return self.verdict("missing", operand)
-        if self.wants_transpose(operand, index):
-            return self.verdict("transpose", operand)
-        if self.is_right_unbroadcast(operand):
-            return self.verdict("sum_to", operand)
-        return self.verdict("formula", operand)
+            return self.report("gy", operand)
+        with suppress(ValueError):
+            if np.broadcast_shapes(gx.shape, x.shape) == gx.shape:
+                return self.report("sum_to", operand)
+        return self.report("shape", operand, f"{gx.shape}, not {x.shape}")
 
-    def fits(self, gx: Array, operand: int, index: int) -> bool:
-        """Whether gx is the true gradient, at `index` and at a sample of other elements."""
-        around = self.probe.around(self.sample.wanted.index(operand))
+    def diagnose_values(self, mismatch: Comparison) -> Diagnosis:
+        operand, index = self.operands[mismatch.position], mismatch.index
+        gx = self.gradient(operand)
+        if not np.isfinite(gx).all():
+            return self.report("nonfinite", operand, f"What {self.call.name}.backward gives")
+        if self.ignores_gy(operand):
+            return self.report("gy", operand)
+        factor = mismatch.actual / mismatch.expected if mismatch.expected and gx.any() else 0
+        if factor and self.has_factor(factor, operand, index):
+            if abs(factor + 1) < 1e-4:
+                return self.report("sign", operand)
+            return self.report("factor", operand, f"{factor:.6g}")
+        if self.is_swapped(operand, index):
+            return self.report("swapped")
+        if not gx.any():
+            return self.report("missing", operand)
+        if self.needs_transpose(operand, index):
+            return self.report("transpose", operand)
+        return self.report("sum_to" if self.needs_sum_to(operand) else "formula", operand)
+
+    def is_correct(self, gx: Array, operand: int, index: int = 0) -> bool:
+        """Whether gx is the true gradient, at `index` and at a random sample of other elements."""
+        around = self.probe.around(self.operands.index(operand))
         sample = [index, *self.probe.random.permutation(around.x.size)[:12]]
         return gx.shape == around.x.shape and all(
-            Element(around, i).admits(gx.flat[i], 1e-9 * np.abs(gx).max()) for i in sample
+            Comparison(around, gx, i).passes(atol=1e-9 * np.abs(gx).max()) for i in sample
         )
 
-    def with_inputs(self, arrays: dict[int, Array]) -> "Suspect":
-        changed = [arrays.get(i, array) for i, array in enumerate(self.sample.arrays)]
-        return Suspect(self.sample._replace(arrays=changed), self.create_graph)
+    def with_inputs(self, arrays: dict[int, Array]) -> "IsolatedCall":
+        return replace(self, arrays=[arrays.get(i, x) for i, x in enumerate(self.arrays)])
 
-    def here_and_nearby(self) -> Iterator["Suspect"]:
-        yield self
-        moved = [x * 0.97 + 0.01 * (x == 0) for x in self.probe.point]
-        with suppress(ValueError, ArithmeticError):  # nearby may be outside the domain
-            nearby = self.with_inputs(dict(zip(self.sample.wanted, map(np.asarray, moved))))
+    def has_factor(self, factor: float, operand: int, index: int) -> bool:
+        """Whether the gradient is `factor` times the true one."""
+        # At one point, any error in one number looks like a factor. So check a nearby point too.
+        moved = [np.asarray(x * 0.97 + 0.01 * (x == 0)) for x in self.probe.point]
+        calls, nearby = [self], self.with_inputs(dict(zip(self.operands, moved)))
+        with suppress(Exception):  # that point may be outside the domain
             if all(np.isfinite(y).all() for y in nearby.probe.values):
-                yield nearby
+                calls.append(nearby)
+        return all(c.is_correct(c.gradient(operand) / factor, operand, index) for c in calls)
 
     def ignores_gy(self, operand: int) -> bool:
         gx, doubled = self.gradient(operand), [np.asarray(2 * w) for w in self.probe.weights]
-        return bool(gx.any()) and np.array_equal(gx, self.gradient(operand, doubled))
+        return bool(gx.any()) and np.array_equal(gx, self.gradient(operand, gys=doubled))
 
-    def is_swapped(self, operand: int, index: int) -> bool:
+    def is_swapped(self, operand: int, index: int = 0) -> bool:
         others = [gx for i, gx in enumerate(self.backward()) if i != operand and gx is not None]
-        # Another input may merely have the same gradient, as in a sum. Then it is right itself.
-        return any(self.fits(host(lift(gx)), operand, index) for gx in others) and not any(
-            self.fits(self.gradient(i), i, 0) for i in self.sample.wanted if i != operand
-        )
+        if not any(self.is_correct(host_copy(lift(gx)), operand, index) for gx in others):
+            return False
+        # Another input may just have the same gradient, as in a sum. Then its own is correct.
+        return not any(self.is_correct(self.gradient(i), i) for i in self.operands if i != operand)
 
-    def wants_transpose(self, operand: int, index: int) -> bool:
-        """Whether transposing the result, gy or an input makes the gradient right."""
+    def needs_transpose(self, operand: int, index: int = 0) -> bool:
+        """Whether transposing the result, gy or an input makes the gradient correct."""
         attempts: list[Callable[[], Array]] = [
             lambda: self.gradient(operand).mT,
-            lambda: self.gradient(operand, [w.mT for w in self.probe.weights]),
-            *(partial(self.gradient, operand, None, i) for i in range(len(self.sample.arrays))),
+            lambda: self.gradient(operand, gys=[w.mT for w in self.probe.weights]),
+            *(partial(self.gradient, operand, transposed=i) for i in range(len(self.arrays))),
         ]
         for attempt in attempts:
-            with suppress(Exception):  # most of these have shapes that do not fit
-                if self.fits(attempt(), operand, index):
+            with suppress(Exception):  # most of these have incompatible shapes
+                if self.is_correct(attempt(), operand, index):
                     return True
         return False
 
-    def is_right_unbroadcast(self, operand: int) -> bool:
-        """Whether the fault goes away when the input has the output's shape from the start."""
-        x, y = self.sample.arrays[operand], self.probe.values[0]
+    def needs_sum_to(self, operand: int) -> bool:
+        """Whether the gradient is correct when the input already has the output's shape."""
+        x, y = self.arrays[operand], self.probe.values[0]
         with suppress(Exception):  # forward may not broadcast at all
             if x.shape != y.shape:
-                wide = self.with_inputs({operand: np.broadcast_to(x, y.shape).copy()})
-                same = np.array_equal(wide.probe.values[0], y)
-                return same and wide.fits(wide.gradient(operand), operand, 0)
+                broadcast = self.with_inputs({operand: np.broadcast_to(x, y.shape).copy()})
+                same = np.array_equal(broadcast.probe.values[0], y)
+                return same and broadcast.is_correct(broadcast.gradient(operand), operand)
         return False

@@ -5,10 +5,10 @@ from typing import Any
 
 from dezero.core import Variable
 from dezero.debug.dot import to_dot
-from dezero.debug.rendering import format_of, render, write
+from dezero.debug.rendering import format_of, render
 from dezero.debug.scene import Scene
 from dezero.debug.stepper import stepper_page
-from dezero.files import StrPath
+from dezero.files import StrPath, atomic_write
 from dezero.storage.keys import LayerBase
 
 
@@ -22,13 +22,15 @@ class Drawing:
     def save(self, path: StrPath) -> None:
         """Write the picture as .svg, .png, .pdf or .dot, or the backward pass as .html.
 
-        The page steps through a pass that is run now, and that touches no `.grad`.
+        The HTML page steps through a backward pass that is run now and changes no `.grad`.
         """
         format = format_of(path)
         if format in ("html", "htm"):
-            write(path, stepper_page(self._scene).encode())
+            content = stepper_page(self._scene).encode()
         else:
-            write(path, render(self.source, format))
+            content = render(self.source, format)
+        with atomic_write(path) as file:
+            file.write(content)
 
     def _repr_svg_(self) -> str:
         return render(self.source, "svg").decode()
@@ -45,11 +47,11 @@ def draw(
     fold: int | None = None,
     max_nodes: int = 250,
 ) -> Drawing:
-    """A picture of the graph that made y, with the values and the `.grad`s as they are now.
+    """A picture of the graph that computed y, with the current values and `.grad`s.
 
-    With `model`, the layers inside it get frames. `fold=1` makes boxes of the model's own layers,
-    `fold=2` of the layers inside those, and so on. A graph of more than `max_nodes` nodes is folded
-    as far as it takes, or else refused. `to_file` is passed to `Drawing.save`.
+    With `model`, each call of a sublayer is drawn as a cluster. `fold=1` folds each of the model's
+    own layers into one node, `fold=2` the layers inside those, and so on. A graph of more than
+    `max_nodes` nodes is folded until it fits, or else refused. `to_file` goes to `Drawing.save`.
     """
     results: list[Any] = list(y) if isinstance(y, tuple | list) else [y]
     if not results or not all(isinstance(result, Variable) for result in results):

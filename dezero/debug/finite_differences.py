@@ -1,7 +1,7 @@
-"""Slopes by finite differences, each with an estimate of its own error.
+"""Derivatives by finite differences, with error estimates.
 
-No one step suits every function: a long one feels curvature, and a short one drowns in rounding.
-So a slope is measured with a ladder of steps, and neighbouring steps vouch for each other.
+No step size suits every function: a large one has truncation error, and a small one rounding error.
+So we try a sequence of step sizes, and estimate the error by comparing successive results.
 """
 
 import math
@@ -13,20 +13,20 @@ import numpy as np
 
 from dezero.backend import Array
 
-STEPS = [10.0**-k for k in range(2, 14)]
+STEP_SIZES = [10.0**-k for k in range(2, 14)]
 TOLERANCE = 1e-5  # relative, for one element
 
 
-class Rung(NamedTuple):
-    """What one step to either side shows."""
+class Difference(NamedTuple):
+    """The central difference for one step size."""
 
     step: float
     slope: float
-    bend: float  # by how much the slopes to the left and to the right differ
-    rounding: float  # how much of the slope rounding alone could explain
+    asymmetry: float  # the difference between the left slope and the right slope
+    rounding: float  # the rounding error of the slope
 
 
-class Slope(NamedTuple):
+class Estimate(NamedTuple):
     value: float
     error: float
 
@@ -34,131 +34,139 @@ class Slope(NamedTuple):
     def relative_error(self) -> float:
         return self.error / abs(self.value) if self.value else math.inf
 
-    def admits(self, claim: float) -> bool:
-        return abs(claim - self.value) <= 4 * self.error + TOLERANCE * abs(self.value)
+    def accepts(self, actual: float) -> bool:
+        return abs(actual - self.value) <= 4 * self.error + TOLERANCE * abs(self.value)
 
 
-class Surroundings:
-    """A function around the point x. `terms` gives numbers whose sum is to be differentiated.
+class Neighborhood:
+    """The sum of `terms(point)` as a function of one input, x. `noise` is its rounding error."""
 
-    `noise` is by how much rounding may change that sum.
-    """
-
-    def __init__(self, terms: Callable[[Array], Array], x: Array, noise: float) -> None:
-        self.terms, self.x, self.noise, self.centre = terms, x, noise, terms(x)
-        # Steps in proportion to x stay inside a domain such as log's. Yet they are too short to
-        # move exp(x) at 1e-20, so there is a second ladder.
-        size = np.where(np.isfinite(x), np.abs(x), 0)
+    def __init__(
+        self, terms: Callable[[list[Array]], Array], point: list[Array], position: int, noise: float
+    ) -> None:
+        self.terms, self.point, self.position, self.noise = terms, point, position, noise
+        self.x = point[position]
+        self.center = self.evaluate(self.x)
+        # Steps relative to x stay inside a domain such as log's. But they are too small to change
+        # exp(x) at x = 1e-20, so we use absolute steps too.
+        size = np.where(np.isfinite(self.x), np.abs(self.x), 0)
         self.scales = [np.maximum(size, 1), np.where(size > 0, size, 1)]
 
-    def rungs(self, direction: Array) -> Iterator[Rung]:
-        """From long steps to short ones, leaving out those that leave the domain."""
-        for step in STEPS:
-            # Subtracting before summing keeps the terms that do not move out of the rounding.
-            right = self.terms(self.x + step * direction) - self.centre
-            left = self.centre - self.terms(self.x - step * direction)
-            slope, bend = (right + left).sum() / (2 * step), np.abs(right - left).sum() / step
+    def evaluate(self, x: Array) -> Array:
+        try:
+            return self.terms([*self.point[: self.position], x, *self.point[self.position + 1 :]])
+        except (ValueError, ArithmeticError):  # x is outside the domain
+            return np.array([math.nan])
+
+    def differences(self, direction: Array) -> Iterator[Difference]:
+        """From the largest step size to the smallest, without those that leave the domain."""
+        for step in STEP_SIZES:
+            # Subtract before summing, so that the terms that do not change add no rounding error.
+            right = self.evaluate(self.x + step * direction) - self.center
+            left = self.center - self.evaluate(self.x - step * direction)
+            slope, asymmetry = (right + left).sum() / (2 * step), np.abs(right - left).sum() / step
             if math.isfinite(slope):
-                yield Rung(step, float(slope), float(bend), self.noise / step)
+                yield Difference(step, float(slope), float(asymmetry), self.noise / step)
 
-    def doubt(self, gradient: Array, direction: Array) -> float:
-        """By how much `gradient` misses the slope along `direction`: 0 if it is plainly right."""
-        parts = (gradient * direction)[direction != 0]
-        claim, miss = parts.sum(), math.inf
-        allowed = 1e-8 * math.hypot(*parts) + 2 * self.noise / STEPS[1]
-        for long, short in pairwise(self.rungs(direction)):
-            miss = min(miss, abs(claim - _extrapolated(long, short)) + short.rounding)
-            if miss <= allowed:
+    def discrepancy(self, gradient: Array, direction: Array) -> float:
+        """How far `gradient` is from the directional derivative, or 0 if it is clearly correct."""
+        products = (gradient * direction)[direction != 0]
+        actual, distance = products.sum(), math.inf
+        allowed = 1e-8 * math.hypot(*products) + 2 * self.noise / STEP_SIZES[1]
+        for large, small in pairwise(self.differences(direction)):
+            distance = min(distance, abs(actual - _extrapolate(large, small)) + small.rounding)
+            if distance <= allowed:
                 return 0
-            if short.rounding > miss:  # shorter steps can only do worse
+            if small.rounding > distance:  # smaller steps can only be worse
                 break
-        return miss
+        return distance
+
+    def bisect(self, gradient: Array, direction: Array, groups: list[Array]) -> Iterator[int]:
+        """The flat indices in `groups` at which `gradient` may be wrong, worst first."""
+        distances = [self.discrepancy(gradient, _only(direction, group)) for group in groups]
+        for distance, group in sorted(zip(distances, groups), key=lambda pair: -pair[0]):
+            if distance and len(group) == 1:
+                yield int(group[0])
+            elif distance:
+                yield from self.bisect(gradient, direction, np.array_split(group, 2))
 
 
-class Element:
-    """The derivative with respect to one element of x, measured as well as it can be."""
+class Comparison:
+    """One element of a gradient, `actual`, and its best finite-difference estimate, `expected`."""
 
-    def __init__(self, around: Surroundings, index: int) -> None:
-        self.rungs: list[Rung] = []
-        slopes: list[Slope] = []
-        for scale in {float(scale.flat[index]) for scale in around.scales}:
-            direction = np.zeros_like(around.x)
-            direction.flat[index] = scale
-            ladder = [
-                Rung(step * scale, slope / scale, bend / scale, rounding / scale)
-                for step, slope, bend, rounding in around.rungs(direction)
+    def __init__(self, around: Neighborhood, gradient: Array, index: int) -> None:
+        self.position, self.index, self.actual = around.position, index, float(gradient.flat[index])
+        self.differences: list[Difference] = []
+        estimates: list[Estimate] = []
+        for scale in {float(scales.flat[index]) for scales in around.scales}:
+            series = [
+                Difference(d.step * scale, d.slope / scale, d.asymmetry / scale, d.rounding / scale)
+                for d in around.differences(_only(np.full_like(around.x, scale), index))
             ]
-            self.rungs += ladder
-            # Two steps can agree by luck, so the noise that any shorter one has shown counts too.
+            self.differences += series
+            # Two step sizes can agree by chance, so the noise seen at any smaller one counts too.
             noise = 0.0
-            for long, middle, short in reversed(list(zip(ladder, ladder[1:], ladder[2:]))):
-                value = _extrapolated(long, middle)
-                noise = max(noise, abs(value - _extrapolated(middle, short)) * middle.step)
+            for large, middle, small in reversed(list(zip(series, series[1:], series[2:]))):
+                value = _extrapolate(large, middle)
+                noise = max(noise, abs(value - _extrapolate(middle, small)) * middle.step)
                 error = noise / middle.step + middle.rounding
-                # x + step is rounded too, so the step taken is not quite the step meant.
+                # x + step is rounded too, which changes the step size slightly.
                 error += abs(value) * math.ulp(around.x.flat[index]) / middle.step
-                slopes.append(Slope(value, error))
-        self.rungs.sort()
-        self.distinct = [slope for slope in slopes if slope.relative_error < 0.1]
-        # Each choice can be fooled: the first by steps too short to move the result, the second by
-        # steps across a kink nearby. A derivative that either admits counts as right.
-        self.tightest = min(slopes, key=lambda s: s.error, default=Slope(math.nan, math.inf))
-        self.clearest = min(slopes, key=lambda s: s.relative_error, default=self.tightest)
-        exact = self.clearest.relative_error < TOLERANCE
-        self.value = (self.clearest if exact else self.tightest).value
-        # Rounding inside a forward makes a staircase, on one stair of which the slope looks exact.
-        self.is_clear = exact and 0.2 < self.rungs[-1].slope / self.value < 5
+                estimates.append(Estimate(value, error))
+        self.differences.sort()
+        self.significant = [e for e in estimates if e.relative_error < 0.1]
+        # The first choice is wrong if the steps are too small to change the result, and the second
+        # if they cross a nearby kink. So a derivative that either one accepts counts as correct.
+        unknown = Estimate(math.nan, math.inf)
+        self.best_absolute = min(estimates, key=lambda e: e.error, default=unknown)
+        self.best_relative = min(estimates, key=lambda e: e.relative_error, default=unknown)
+        precise = self.best_relative.relative_error < TOLERANCE
+        self.expected = (self.best_relative if precise else self.best_absolute).value
+        # Rounding inside `forward` makes it piecewise, and the slope of one piece can look precise.
+        self.is_reliable = precise and 0.2 < self.differences[-1].slope / self.expected < 5
 
-    def admits(self, claim: float, negligible: float = 0) -> bool:
-        """Whether `claim` is the derivative. An unclear one may be missed by `negligible`."""
-        if self.jumps():
+    def passes(self, atol: float) -> bool:
+        """Whether `actual` is the derivative. `atol` applies only if `expected` is unreliable."""
+        if self.is_jump():
             return False
-        if any(slope.admits(claim) and not slope.admits(self.value) for slope in self.distinct):
-            return True  # short steps show another slope than long ones, which cross a kink
-        if self.clearest.relative_error < 0.01 and self.clearest.admits(claim):
+        if any(e.accepts(self.actual) and not e.accepts(self.expected) for e in self.significant):
+            return True  # small steps give another slope than large ones, which cross a kink
+        if self.best_relative.relative_error < 0.01 and self.best_relative.accepts(self.actual):
             return True
-        if not self.is_clear and abs(claim - self.value) <= negligible:
+        if not self.is_reliable and abs(self.actual - self.expected) <= atol:
             return True
-        return self.tightest.admits(claim)
+        return self.best_absolute.accepts(self.actual)
 
-    def jumps(self) -> bool:
-        """Whether the function changes by the same amount however short the step is."""
-        changes = [rung.slope * rung.step for rung in self.rungs[:5]]
+    def is_jump(self) -> bool:
+        """Whether the function changes by the same amount however small the step is."""
+        changes = [d.slope * d.step for d in self.differences[:5]]
         return bool(changes) and all(
-            abs(change - changes[0]) < 0.01 * abs(change) and abs(rung.slope) > 1e4 * rung.rounding
-            for change, rung in zip(changes, self.rungs)
+            abs(change - changes[0]) < 0.01 * abs(change) and abs(d.slope) > 1e4 * d.rounding
+            for change, d in zip(changes, self.differences)
         )
 
-    def has_kink(self, claim: float) -> bool:
-        """Whether the lack of a derivative here is enough to explain why `claim` is off."""
-        if self.jumps() or math.isnan(self.value):
+    def is_kink(self) -> bool:
+        """Whether a non-differentiable point explains why `actual` differs from `expected`."""
+        if not math.isfinite(self.actual):
+            return False
+        if self.is_jump() or math.isnan(self.expected):
             return True
-        _, slope, bend, rounding = self.rungs[0]
-        if bend > 0.01 * abs(slope) + 1e4 * rounding and abs(claim) > 10 * (abs(slope) + bend):
-            return True  # even the shortest step is too long to follow f
-        miss = abs(claim - self.value)
-        trusted = [rung for rung in self.rungs if rung.rounding < 1e-3 * miss]
-        return bool(trusted) and all(rung.bend > miss for rung in trusted[:3])
+        _, slope, asymmetry, rounding = self.differences[0]
+        is_curved = asymmetry > 0.01 * abs(slope) + 1e4 * rounding
+        if is_curved and abs(self.actual) > 10 * (abs(slope) + asymmetry):
+            return True  # the function changes too fast for even the smallest step
+        distance = abs(self.actual - self.expected)
+        accurate = [d for d in self.differences if d.rounding < 1e-3 * distance]
+        return bool(accurate) and all(d.asymmetry > distance for d in accurate[:3])
 
 
-def _extrapolated(long: Rung, short: Rung) -> float:
-    """Richardson's extrapolation: a central difference errs in proportion to its step squared."""
-    return short.slope + (short.slope - long.slope) / ((long.step / short.step) ** 2 - 1)
+def _extrapolate(large: Difference, small: Difference) -> float:
+    """Richardson extrapolation: the error of a central difference is proportional to step**2."""
+    return small.slope + (small.slope - large.slope) / ((large.step / small.step) ** 2 - 1)
 
 
-def suspects(around: Surroundings, gradient: Array, direction: Array) -> Iterator[int]:
-    """The elements at which `gradient` may be wrong, worst first, found by halving `direction`."""
-
-    def doubt(indices: Array) -> float:
-        part = np.zeros_like(direction)
-        part.flat[indices] = direction.flat[indices]
-        return around.doubt(gradient, part)
-
-    def search(groups: list[Array]) -> Iterator[int]:
-        for miss, indices in sorted(((doubt(g), g) for g in groups), key=lambda pair: -pair[0]):
-            if miss and len(indices) == 1:
-                yield int(indices[0])
-            elif miss:
-                yield from search(np.array_split(indices, 2))
-
-    return search([np.flatnonzero(np.isfinite(around.x))])
+def _only(array: Array, indices: Array | int) -> Array:
+    """A copy of an array, with zeros everywhere except at some flat indices."""
+    result = np.zeros_like(array)
+    result.flat[indices] = array.flat[indices]
+    return result

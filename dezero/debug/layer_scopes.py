@@ -1,8 +1,8 @@
-"""Which call of which layer made each Function of a graph.
+"""Finding the scope of each Function in a graph: the layer calls inside which it was created.
 
-Calling a layer leaves no mark on the graph, which keeps calls cheap. But a layer remembers the
-inputs and outputs of its last call. The Functions between those are that call, and an earlier call
-is the same pattern of Functions on the same Parameters.
+To keep calls cheap, a layer records nothing in the graph. But it remembers the inputs and outputs
+of its last call. The Functions between those are that call, and an earlier call is found by
+matching the same pattern of Functions on the same Parameters.
 """
 
 from collections import Counter, defaultdict
@@ -22,61 +22,62 @@ class LayerCall:
     key: str
     layer: LayerBase
     inputs: list[Variable]
-    innermost: bool = True  # whether none of the layers inside this one took part
+    innermost: bool = True  # whether it contains no other layer call
 
 
-Home = tuple[LayerCall, ...]  # the calls that were running, outermost first
-Twins = dict[Function, Function]  # for each Function of the last call, its like in some call
+Scope = tuple[LayerCall, ...]  # nested calls, outermost first
+Match = dict[Function, Function]  # from the Functions of a layer's last call to those of any call
 
 
 def named_members(model: LayerBase) -> tuple[dict[Variable, str], dict[str, LayerBase]]:
-    """The key of each Parameter, and the layers inside by key, each once and outer ones first."""
+    """The key of each Parameter, and the sublayers by key, each once and outer ones first."""
     slots, layers = index(model)
     first = {id(layer): key for key, layer in reversed(layers.items())}
-    inside = {key: layer for key, layer in layers.items() if key and first[id(layer)] == key}
-    return {slot.param: slot.keys[0] for slot in slots}, inside
+    sublayers = {key: layer for key, layer in layers.items() if key and first[id(layer)] == key}
+    return {slot.param: slot.keys[0] for slot in slots}, sublayers
 
 
-def find_homes(layers: dict[str, LayerBase], functions: list[Function]) -> dict[Function, Home]:
-    """The home of each of the functions, which must be in the order of their creation."""
-    homes: dict[Function, Home] = dict.fromkeys(functions, ())
+def find_scopes(layers: dict[str, LayerBase], functions: list[Function]) -> dict[Function, Scope]:
+    """The scope of each of the functions, which must be in order of creation."""
+    scopes: dict[Function, Scope] = dict.fromkeys(functions, ())
     by_type = defaultdict(list)
     for f in functions:
         by_type[type(f)].append(f)
     uses = Counter(x for f in functions for x in f.inputs)
     for key in sorted(layers, key=lambda key: key.count("/")):
         layer = layers[key]
-        for twins in _calls(layer, by_type, uses):
-            members = [f for f in twins.values() if f in homes]
-            around = {homes[f] for f in members}
-            if len(around) != 1:  # it is not in this graph, or would straddle another call
+        for match in _calls(layer, by_type, uses):
+            members = [f for f in match.values() if f in scopes]
+            enclosing = {scopes[f] for f in members}
+            if len(enclosing) != 1:  # the call is not in this graph, or overlaps another call
                 continue
-            (outer,) = around
-            if outer and not key.startswith(outer[-1].key + "/"):
-                continue
+            (outer,) = enclosing
             if outer:
+                if not key.startswith(outer[-1].key + "/"):
+                    continue
                 outer[-1].innermost = False
-            pairs = (pair for f, twin in twins.items() for pair in zip(f.inputs, twin.inputs))
+            pairs = (pair for f, g in match.items() for pair in zip(f.inputs, g.inputs))
             call = LayerCall(key, layer, [other for x, other in pairs if _is_input(x, layer)])
-            homes.update(dict.fromkeys(members, (*outer, call)))
-    return homes
+            scopes.update(dict.fromkeys(members, (*outer, call)))
+    return scopes
 
 
 def _calls(
     layer: LayerBase, by_type: dict[type, list[Function]], uses: Counter[Variable]
-) -> Iterator[Twins]:
+) -> Iterator[Match]:
+    """A Match for the layer's last call, and one for each possible earlier call."""
     last = _last_call(layer)
     yield {f: f for f in last}
     reads = Counter(x for f in last for x in f.inputs if isinstance(x, Parameter))
-    if any(uses[param] > count for param, count in reads.items()):  # or it was the only call
+    if any(uses[param] > count for param, count in reads.items()):  # otherwise it is the only call
         pattern = set(last)
         for end in by_type[type(last[-1])]:
             if end not in pattern:
                 yield _match(pattern, last[-1], end)
 
 
-def _living(references: Sequence[Any]) -> list[Any]:
-    """What a layer's `inputs` or `outputs` still refer to. A subclass may have reused the names."""
+def _dereference(references: Sequence[Any]) -> list[Any]:
+    """The live objects in a layer's `inputs` or `outputs`. A subclass may reuse those names."""
     found = (r() for r in references if callable(r)) if isinstance(references, list) else ()
     return [value for value in found if value is not None]
 
@@ -85,28 +86,28 @@ def _is_input(x: Variable, layer: LayerBase) -> bool:
     """Whether the last call was given x, or the bare array that x was made from."""
     return any(
         x is given or (array_of(x) is given and not x.requires_grad)
-        for given in _living(layer.inputs)
+        for given in _dereference(layer.inputs)
     )
 
 
 def _last_call(layer: LayerBase) -> list[Function]:
     """The Functions of a layer's last call, oldest first."""
-    inputs, own = _living(layer.inputs), set(layer.params())
+    inputs, own = _dereference(layer.inputs), set(layer.params())
 
-    def is_foreign(x: Variable) -> bool:
+    def is_external(x: Variable) -> bool:
         return isinstance(x, Parameter) and x not in own and not _is_input(x, layer)
 
     before = max((serial(x.creator) for x in inputs if getattr(x, "creator", None)), default=-1)
     found: set[Function] = set()
-    pending = [y for y in _living(layer.outputs) if isinstance(y, Variable)]
+    pending = [y for y in _dereference(layer.outputs) if isinstance(y, Variable)]
     while pending:
         f = pending.pop().creator
-        if f and f not in found and serial(f) > before and not any(map(is_foreign, f.inputs)):
+        if f and f not in found and serial(f) > before and not any(map(is_external, f.inputs)):
             found.add(f)
             pending += f.inputs
 
-    # What ran before an input was first read is a carried state or a keyword argument, unless it
-    # only prepared the layer's own Parameters.
+    # A Function that ran before the first use of an input computed recurrent state or a keyword
+    # argument, and is not part of the call, unless it only transformed the layer's own Parameters.
     start = min((serial(f) for f in found for x in f.inputs if _is_input(x, layer)), default=-1)
     call: dict[Function, None] = {}
     for f in sorted(found, key=serial):
@@ -115,23 +116,23 @@ def _last_call(layer: LayerBase) -> list[Function]:
     return list(call)
 
 
-def _match(pattern: set[Function], last: Function, end: Function) -> Twins:
-    """The Functions that lead to `end` as those of the pattern lead to `last`, or none."""
-    twins: Twins = {}
+def _match(pattern: set[Function], last: Function, end: Function) -> Match:
+    """Match the pattern, which ends at `last`, with the graph that ends at `end`, or return {}."""
+    match: Match = {}
     pending: list[tuple[Function, Function | None]] = [(last, end)]
     shares_weights = False
     while pending:
-        f, twin = pending.pop()
-        if twin is None or type(twin) is not type(f) or len(twin.inputs) != len(f.inputs):
+        f, g = pending.pop()
+        if g is None or type(g) is not type(f) or len(g.inputs) != len(f.inputs):
             return {}
-        if f in twins:
+        if f in match:
             continue
-        twins[f] = twin
-        for x, other in zip(f.inputs, twin.inputs):
+        match[f] = g
+        for x, other in zip(f.inputs, g.inputs):
             if isinstance(x, Parameter):
                 if other is not x:
                     return {}
                 shares_weights = True
             elif x.creator and x.creator in pattern:
                 pending.append((x.creator, other.creator))
-    return twins if shares_weights else {}
+    return match if shares_weights else {}

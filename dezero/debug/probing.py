@@ -1,45 +1,40 @@
-"""Calling a function again and again without leaving a trace, to compare its two derivatives."""
+"""Evaluating a function repeatedly, without side effects, to test its gradients."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from dezero import pytree
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Add, Function, Sub, Variable, constant, lift
+from dezero.core import Add, Function, Sub, Variable, constant
 from dezero.core.config import BackwardPass
 from dezero.core.convert import zeros_like
-from dezero.core.extend import array_of, in_backward, set_array
-from dezero.debug.finite_differences import Element, Surroundings, suspects
+from dezero.core.extend import array_of, in_backward, restart, set_array
+from dezero.debug.finite_differences import Comparison, Neighborhood
 from dezero.tracing.effects import Update
-from dezero.tracing.partials import between, vector_jacobian
-from dezero.tracing.trace import Call, Trace
+from dezero.tracing.partials import Alias, between, vector_jacobian
 from dezero.tracing.watcher import Watcher
 
 
-class Sample(NamedTuple):
-    """One Function call with its input values, so that it can be checked alone."""
-
-    call: Call
-    arrays: list[Any]
-    wanted: list[int]  # the positions of the inputs that need a gradient
-
-    def run(self, xs: Sequence[Variable]) -> tuple[Function, list[Variable]]:
-        """The new node and its outputs, with `xs` for the wanted inputs."""
-        inputs = [constant(copy.copy(array)) for array in self.arrays]
-        for position, x in zip(self.wanted, xs):
-            inputs[position] = x
-        return self.call.repeat(inputs)
+@contextmanager
+def restoring(objects: Sequence[Any]) -> Iterator[None]:
+    """At the end of the block, restore the objects' attributes and NumPy's global random state."""
+    saved, random_state = [dict(vars(x)) for x in objects], np.random.get_state(legacy=False)
+    try:
+        yield
+    finally:
+        np.random.set_state(random_state)
+        for x, attributes in zip(objects, saved):
+            vars(x).clear()
+            vars(x).update(attributes)
 
 
 class Sandbox(Watcher):
-    """Keeps running statistics as they are, and puts recurrent state back at the end."""
+    """Prevents updates of running statistics, and restores recurrent state at the end."""
 
     def __init__(self) -> None:
         self.states: dict[tuple[int, str], tuple[Any, Any]] = {}
@@ -59,198 +54,153 @@ class Sandbox(Watcher):
             vars(layer)[name] = value
 
 
-class Sampler(Trace):
-    """Keeps a Sample of each call, and every Variable that is used."""
+class LargestValue(Watcher):
+    """Finds the largest finite magnitude that any call in a backward pass returns."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.samples: dict[Function, Sample] = {}
-        self.used: set[Variable] = set()
-
-    def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
-        self.used.update(inputs)
-        arrays = [copy.copy(array_of(x)) for x in inputs]
-        ys = super().apply(f, inputs)
-        self.samples[f] = Sample(self.calls[-1], arrays, [])
-        return ys
-
-    def access_data(self, x: Variable) -> None:
-        self.used.add(x)
-
-
-class Peak(Watcher):
-    """Notes the largest finite number that any call in a backward pass gives."""
-
-    largest = 0.0
+    value = 0.0
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
-        for y in map(host, ys if in_backward() else []):
-            self.largest = float(np.abs(y).max(initial=self.largest, where=np.isfinite(y)))
+        for y in map(host_copy, ys if in_backward() else []):
+            self.value = float(np.abs(y).max(initial=self.value, where=np.isfinite(y)))
         return ys
 
 
-class Jitter(Watcher):
-    """Rounds sums and differences another way, which shows how many digits cancel in them."""
+class RandomRounding(Watcher):
+    """Adds random rounding errors to sums and differences, to show how many digits cancel."""
 
-    def __init__(self, random: np.random.Generator, epsilon: float, forward: bool) -> None:
-        self.random, self.epsilon, self.forward = random, epsilon, forward
+    def __init__(self, random: np.random.Generator, epsilon: float, backward_only: bool) -> None:
+        self.random, self.epsilon, self.backward_only = random, epsilon, backward_only
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
-        if isinstance(f, Add | Sub) and ys[0].dtype.kind == "f":
-            size = np.nan_to_num(np.minimum(*[np.abs(host(x)) for x in inputs]), posinf=0)
-            if self.forward or in_backward():
-                shift = self.epsilon * size * self.random.uniform(-4, 4, size.shape)
-                set_array(ys[0], to_device(host(ys[0]) + shift).astype(ys[0].dtype))
+        active = in_backward() or not self.backward_only
+        if active and isinstance(f, Add | Sub) and ys[0].dtype.kind == "f":
+            size = np.nan_to_num(np.minimum(*[np.abs(host_copy(x)) for x in inputs]), posinf=0)
+            error = self.epsilon * size * self.random.uniform(-4, 4, size.shape)
+            set_array(ys[0], to_device(host_copy(ys[0]) + error).astype(ys[0].dtype))
         return ys
-
-
-class Mismatch(NamedTuple):
-    """An element at which a gradient is not what finite differences give."""
-
-    position: int
-    element: int  # an index into the flattened input
-    claim: float
-    measured: Element
-    create_graph: bool
-
-    @property
-    def is_kink(self) -> bool:
-        return math.isfinite(self.claim) and self.measured.has_kink(self.claim)
 
 
 class Probe:
-    """A function from Variables to Variables, at one point, with a random weight for each output.
+    """A function of Variables at one point, with a random weight for each element of its outputs.
 
-    `leaves` makes the Variables for one call from arrays. `lower` is what this is a derivative of.
+    The first inputs are `variables`, reused in every call, since f may reach them through a model.
+    The others are new Variables. `parent` is the Probe that this one is the derivative of.
     """
 
     def __init__(
         self,
         f: Callable[[list[Variable]], list[Variable]],
         point: list[Array],
-        leaves: Callable[[list[Array]], list[Variable]] = lambda point: list(map(Variable, point)),
-        lower: "Probe | None" = None,
+        variables: Sequence[Variable] = (),
+        parent: "Probe | None" = None,
     ) -> None:
-        self.f, self.point, self.leaves, self.lower = f, point, leaves, lower
+        self.f, self.point, self.variables, self.parent = f, point, variables, parent
         self.random = np.random.default_rng(0)
         xs, ys = self.run(point)
-        self.flat = not any(y.requires_grad for y in ys)  # such as x > 0, which is meant to jump
-        self.values = [host(y) for y in ys]
-        # Huge outputs get small weights, or their rounding would hide errors in the others.
+        self.may_jump = not any(y.requires_grad for y in ys)  # as x > 0 does, on purpose
+        self.values = [host_copy(y) for y in ys]
+        # Huge outputs get small weights, or their rounding error would hide mistakes in the others.
         self.weights = [np.asarray(self.draw(y.shape) / (1 + abs(y) / 1e3)) for y in self.values]
-        # f may round to float32 on the way, and differences can then be no more exact than that.
-        made = [y() for node in between(xs, ys) for y in node.outputs]
-        dtypes = [y.dtype for y in (*xs, *made) if y is not None and y.dtype.kind == "f"]
+        # f may compute a part in float32, which then limits the precision of finite differences.
+        computed = [y() for node in between(xs, ys) for y in node.outputs]
+        dtypes = [y.dtype for y in (*xs, *computed) if y is not None and y.dtype.kind == "f"]
         self.epsilon = max(float(np.finfo(dtype).eps) for dtype in dtypes)
 
     def draw(self, shape: tuple[int, ...]) -> Array:
-        """Random numbers of either sign. None is near 0, where it would hide an element."""
+        """Random numbers of either sign. They are never near 0, which would hide an element."""
         return np.asarray(self.random.uniform(0.5, 1.5, shape) * self.random.choice([-1, 1], shape))
 
     def run(self, point: list[Array]) -> tuple[list[Variable], list[Variable]]:
-        xs = self.leaves([to_device(np.array(x)) for x in point])
+        """Call f on a copy of `point`. Return its inputs and its outputs."""
+        arrays = [to_device(np.array(x)) for x in point]
+        for x, array in zip(self.variables, arrays):
+            restart(x, array, Alias())  # a new creator makes x newer than its earlier graphs
+        xs = [*self.variables, *map(Variable, arrays[len(self.variables) :])]
         with Sandbox():
             return xs, self.f(xs)
 
-    def samples(self) -> list[Sample]:
-        """The Function calls on the way from the inputs to the outputs, lower orders first."""
-        with Sampler() as trace:
-            xs, ys = self.run(self.point)
-        return (self.lower.samples() if self.lower else []) + [
-            trace.samples[node]._replace(wanted=[i for i, needed in enumerate(needs) if needed])
-            for node, needs in between(xs, ys).items()
-            if node in trace.samples
-        ]
-
-    def derivative(self, only: slice = slice(None)) -> "Probe":
-        """The gradients as a function of the inputs and the weights, for the next order."""
-        count = len(self.point)
-
-        def gradients(xs: list[Variable]) -> list[Variable]:
-            return backpropagated(self.f(xs[:count]), xs[:count][only], xs[count:], True)
-
-        def leaves(point: list[Array]) -> list[Variable]:
-            return [*self.leaves(point[:count]), *map(Variable, point[count:])]
-
-        return Probe(gradients, [*self.point, *self.weights], leaves, self)
-
-    def around(self, position: int) -> Surroundings:
-        """The weighted outputs as a function of one input."""
-
-        def terms(x: Array) -> Array:
-            try:
-                return self.terms([*self.point[:position], x, *self.point[position + 1 :]])
-            except (ValueError, ArithmeticError):  # the step has left f's domain
-                return np.array([math.nan])
-
-        return Surroundings(terms, self.point[position], self.noise)
-
     def terms(self, point: list[Array]) -> Array:
+        """The weighted outputs as one vector. Their sum is the function that we differentiate."""
         _, ys = self.run(point)
-        return np.concatenate([np.ravel(host(y) * w) for y, w in zip(ys, self.weights)])
+        return np.concatenate([np.ravel(host_copy(y) * w) for y, w in zip(ys, self.weights)])
+
+    def around(self, position: int) -> Neighborhood:
+        return Neighborhood(self.terms, self.point, position, self.noise)
 
     @cached_property
     def noise(self) -> float:
-        """By how much rounding may change the sum of the weighted outputs."""
-        terms, lost = self.terms(self.point), 0.0
+        """The rounding error of the sum of the terms."""
+        terms, change = self.terms(self.point), 0.0
         size = math.hypot(*terms)
-        with suppress(ValueError, ArithmeticError), Jitter(self.random, self.epsilon, True):
-            lost = max(math.hypot(*(self.terms(self.point) - terms)) for _ in range(3))
-        # More than the limit is no rounding, but a jump that the jitter has crossed.
-        return 4 * self.epsilon * size + (lost if lost < 1e6 * self.epsilon * (1 + size) else 0)
+        with (
+            suppress(ValueError, ArithmeticError),
+            RandomRounding(self.random, self.epsilon, False),
+        ):
+            change = max(math.hypot(*(self.terms(self.point) - terms)) for _ in range(3))
+        # A change above this limit is not rounding error: the perturbation has crossed a jump.
+        return 4 * self.epsilon * size + (change if change < 1e6 * self.epsilon * (1 + size) else 0)
 
-    def gradients(self, create_graph: bool) -> list[Array]:
+    def gradients(self, create_graph: bool, only: slice = slice(None)) -> list[Array]:
+        """The gradients of the sum of the terms by backpropagation, for all inputs or for some."""
         xs, ys = self.run(self.point)
         gys = [constant(to_device(w.copy())) for w in self.weights]
-        return [host(gx) for gx in backpropagated(ys, xs, gys, create_graph)]
+        return [host_copy(gx) for gx in _backpropagate(ys, gys, xs[only], create_graph)]
 
-    def is_rounding(self, mismatch: Mismatch) -> bool:
-        """Whether backward loses enough digits by itself to explain a mismatch."""
-        # With a graph, since a short cut on arrays cannot be jittered.
-        with suppress(Exception):
-            claims = [self.gradients(True)]
-            with Jitter(self.random, self.epsilon, forward=False):
-                claims += [self.gradients(True) for _ in range(5)]
-            spread = np.ptp([gxs[mismatch.position].flat[mismatch.element] for gxs in claims])
-            return bool(abs(mismatch.claim - mismatch.measured.value) <= 10 * spread)
-        return False
+    def derivative(self, only: slice = slice(None)) -> "Probe":
+        """The Probe for the next order: the gradients as a function of the inputs and weights."""
+        count = len(self.point)
 
-    def mismatches(self, create_graph: bool) -> Iterator[Mismatch]:
-        """Where the gradients of the weighted outputs are wrong."""
-        with Peak() as peak:
+        def gradients(xs: list[Variable]) -> list[Variable]:
+            return _backpropagate(self.f(xs[:count]), xs[count:], xs[:count][only], True)
+
+        return Probe(gradients, [*self.point, *self.weights], self.variables, self)
+
+    def find_mismatch(self, create_graph: bool) -> Comparison | None:
+        """An element at which backpropagation and finite differences disagree, if there is one."""
+        with LargestValue() as largest:
             gradients = self.gradients(create_graph)
-        largest = max(peak.largest, *(np.abs(w).max(initial=0) for w in self.weights))
-        negligible = min(1e4 * self.epsilon, 1e-5) * largest  # what is left where terms cancel
+        size = max(largest.value, *(np.abs(w).max(initial=0) for w in self.weights))
+        atol = min(1e4 * self.epsilon, 1e-5) * size  # the error that remains where terms cancel
+        kink = None
         for position, gradient in enumerate(gradients):
             around = self.around(position)
-            broken = np.flatnonzero(~np.isfinite(gradient) & np.isfinite(around.x)).tolist()
+            finite = np.flatnonzero(np.isfinite(around.x))
+            nonfinite = np.flatnonzero(~np.isfinite(gradient) & np.isfinite(around.x)).tolist()
             for scale in around.scales:
-                found = suspects(around, gradient, scale * self.draw(scale.shape))
-                for index in islice(broken or found, 3):
-                    claim, measured = float(gradient.flat[index]), Element(around, index)
-                    if measured.admits(claim, negligible) or (self.flat and measured.jumps()):
+                candidates = around.bisect(gradient, scale * self.draw(scale.shape), [finite])
+                for index in islice(nonfinite or candidates, 3):
+                    found = Comparison(around, gradient, index)
+                    is_intended = self.may_jump and found.is_jump()
+                    if found.passes(atol) or is_intended or self.is_rounding_error(found):
                         continue
-                    mismatch = Mismatch(position, index, claim, measured, create_graph)
-                    if not self.is_rounding(mismatch):
-                        yield mismatch
+                    if not found.is_kink():
+                        return found
+                    kink = kink or found  # continue: a kink must not hide a mistake elsewhere
+        return kink
+
+    def is_rounding_error(self, mismatch: Comparison) -> bool:
+        """Whether cancellation in the backward pass is enough to explain a mismatch."""
+        # With create_graph=True, because a fused backward on arrays cannot be perturbed.
+        with suppress(Exception):
+            results = [self.gradients(True)]
+            with RandomRounding(self.random, self.epsilon, backward_only=True):
+                results += [self.gradients(True) for _ in range(5)]
+            spread = np.ptp([gxs[mismatch.position].flat[mismatch.index] for gxs in results])
+            return bool(abs(mismatch.actual - mismatch.expected) <= 10 * spread)
+        return False
 
 
-def outputs(result: Any) -> list[Variable]:
-    """What a function returned, as a flat list of Variables."""
-    return [lift(y) for y in pytree.leaves(result) if y is not None]
-
-
-def host(x: Variable) -> Array:
-    """A float64 copy of x's data."""
+def host_copy(x: Variable) -> Array:
+    """A float64 copy of x's data, on the host."""
     return to_host(array_of(x)).astype(np.float64)
 
 
-def backpropagated(
-    ys: list[Variable], xs: list[Variable], gys: list[Variable], create_graph: bool
+def _backpropagate(
+    ys: list[Variable], gys: list[Variable], xs: list[Variable], create_graph: bool
 ) -> list[Variable]:
-    """Like `grad` for several results, but a missing graph gives zeros, which then get checked."""
+    """Like `grad` for several results, but a missing graph gives zeros, which are then checked."""
     with BackwardPass(create_graph):
         gxs = vector_jacobian(ys, gys, xs)
     return [gxs[x] if x in gxs else zeros_like(x) for x in xs]

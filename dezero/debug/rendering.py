@@ -1,15 +1,13 @@
-"""From DOT text to a picture, and from any name to text that DOT leaves alone."""
+"""Rendering DOT text with Graphviz, and escaping names for DOT."""
 
 import importlib
 from pathlib import Path
 
-from dezero.files import StrPath, atomic_write
-
-SOURCE_FORMATS = ("dot", "gv")
+from dezero.files import StrPath
 
 
 def printable(name: object) -> str:
-    """A name with its control characters spelt out, which SVG could not hold. Newlines stay."""
+    """A name with its control characters escaped, since SVG cannot hold them. Newlines stay."""
     return "".join(
         c if c.isprintable() or c in "\n\xa0\u3000" else ascii(c)[1:-1] for c in str(name)
     )
@@ -22,7 +20,7 @@ def quoted(name: object) -> str:
 
 
 def format_of(path: StrPath) -> str:
-    """The format that a file's suffix asks for."""
+    """The format that a file's suffix specifies."""
     suffix = Path(path).suffix[1:].lower()
     if not suffix:
         raise ValueError(f"Cannot tell the format of {path}. End the name in .svg, .png or .pdf.")
@@ -31,7 +29,7 @@ def format_of(path: StrPath) -> str:
 
 def render(source: str, format: str) -> bytes:
     """Lay out DOT text, with the `dot` program or else with pygraphviz."""
-    if format in SOURCE_FORMATS:
+    if format in ("dot", "gv"):
         return source.encode()
     import graphviz
 
@@ -53,12 +51,6 @@ def render(source: str, format: str) -> bytes:
         raise RuntimeError(
             "Drawing needs Graphviz's `dot` program, which is not on the PATH. Install it (apt "
             "install graphviz, brew install graphviz, or from graphviz.org), or run pip install "
-            "'dezero[draw]'. Saving as .dot needs neither."
+            '".[draw]" in dezero\'s checkout. Saving as .dot needs neither.'
         ) from None
     return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog="dot"))
-
-
-def write(path: StrPath, content: bytes) -> None:
-    """Save a finished picture. After a failure, the old file is still there."""
-    with atomic_write(path) as file:
-        file.write(content)

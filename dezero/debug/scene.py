@@ -1,4 +1,4 @@
-"""What a picture shows: the nodes and edges of a graph, once layers have been folded."""
+"""The nodes and edges to draw. Each layer call is a cluster, or is folded into one node."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,12 +6,10 @@ from typing import TypeAlias
 
 from dezero.core import Function, Variable, autograd
 from dezero.core.extend import has_data
-from dezero.debug.layer_scopes import Home, LayerCall, find_homes, named_members
+from dezero.debug.layer_scopes import LayerCall, Scope, find_scopes, named_members
 from dezero.storage.keys import LayerBase
 
-Node: TypeAlias = (
-    Variable | Function | LayerCall
-)  # a LayerCall is a node when it is folded into a box
+Node: TypeAlias = Variable | Function | LayerCall  # a LayerCall is a node when it is folded
 
 
 class Scene:
@@ -21,59 +19,54 @@ class Scene:
         self.results = results
         self.functions = [f for f in autograd.ancestors(results) if isinstance(f, Function)]
         self.keys, layers = ({}, {}) if model is None else named_members(model)
-        self.homes = find_homes(layers, self.functions)
-        self.depth = max(map(len, self.homes.values()), default=0)
-        self._given = {x for home in set(self.homes.values()) for call in home for x in call.inputs}
+        self.scopes = find_scopes(layers, self.functions)
+        self.depth = max(map(len, self.scopes.values()), default=0)
+        self._layer_inputs = {x for s in set(self.scopes.values()) for c in s for x in c.inputs}
 
         self._users: dict[Variable, list[Function]] = defaultdict(list)
         for f in self.functions:
             for x in f.inputs:
-                if has_data(x):  # a bias that was left out
+                if has_data(x):  # an omitted bias has no data
                     self._users[x].append(f)
         for y in results:
             self._users.setdefault(y, [])
 
     def arrange(self, fold: int | None) -> None:
-        """Make a box of each call that is `fold` layers deep, or has no layers left inside."""
-        self.nodes: dict[Node, Home] = {}  # each with the frames around it
+        """Fold each layer call that is at depth `fold`, or is less deep and contains no other."""
+        self.nodes: dict[Node, Scope] = {}  # each with the clusters that contain it
         self.node_of: dict[Function, Node] = {}
-        for f, home in self.homes.items():
-            if fold and home and (len(home) >= fold or home[-1].innermost):
-                *frames, box = home[:fold]
-                self.node_of[f], self.nodes[box] = box, tuple(frames)
+        for f, scope in self.scopes.items():
+            if fold and scope and (len(scope) >= fold or scope[-1].innermost):
+                *outer, call = scope[:fold]
+                self.node_of[f], self.nodes[call] = call, tuple(outer)
             else:
-                self.node_of[f], self.nodes[f] = f, home
+                self.node_of[f], self.nodes[f] = f, scope
 
         self.edges: list[tuple[Node, Node]] = []
         for x, users in self._users.items():
-            maker = [self.node_of[x.creator]] if x.creator else []
-            takers = [self.node_of[f] for f in users]
-            neighbours = {*maker, *takers}
-            outside = x in self.results or (not maker and self._comes_from_outside(x))
-            in_boxes = all(isinstance(node, LayerCall) for node in neighbours)
-            if in_boxes and not outside and (len(neighbours) == 1 or x in self.keys):
-                continue
-            self.nodes[x] = () if outside else _shared([self.nodes[node] for node in neighbours])
-            self.edges += [(node, x) for node in maker]
-            # x * x has two edges, but a box needs only one from each input and none from itself.
-            self.edges += [(x, node) for node in takers if isinstance(node, Function)]
-            boxes = dict.fromkeys(n for n in takers if isinstance(n, LayerCall) and n not in maker)
-            self.edges += [(x, box) for box in boxes]
+            producer = [self.node_of[x.creator]] if x.creator else []
+            consumers = [self.node_of[f] for f in users]
+            neighbors = {*producer, *consumers}
+            is_input = x not in self.keys if x.requires_grad else x in self._layer_inputs
+            top_level = x in self.results or (not producer and is_input)
+            all_folded = all(isinstance(node, LayerCall) for node in neighbors)
+            if all_folded and not top_level and (len(neighbors) == 1 or x in self.keys):
+                continue  # x is hidden inside a folded call
+            # x belongs to the clusters that contain all of its neighbors.
+            levels = [] if top_level else zip(*[self.nodes[node] for node in neighbors])
+            self.nodes[x] = tuple(calls[0] for calls in levels if len(set(calls)) == 1)
+            self.edges += [(node, x) for node in producer]
+            # x * x has two edges, but a folded call needs one from each input and none from itself.
+            self.edges += [(x, node) for node in consumers if isinstance(node, Function)]
+            folded = [n for n in consumers if isinstance(n, LayerCall) and n not in producer]
+            self.edges += [(x, call) for call in dict.fromkeys(folded)]
         self.ids = {node: f"n{i}" for i, node in enumerate(self.nodes)}
 
-    def _comes_from_outside(self, leaf: Variable) -> bool:
-        return leaf not in self.keys if leaf.requires_grad else leaf in self._given
-
-    def longest_chain(self) -> int:
-        """The most operations and boxes that lie on one path."""
+    def longest_path(self) -> int:
+        """The largest number of Functions and folded calls on one path."""
         lengths: dict[Node, int] = defaultdict(int)
         for f, node in self.node_of.items():
             for x in f.inputs:
                 if x.creator and self.node_of[x.creator] is not node:
                     lengths[node] = max(lengths[node], lengths[self.node_of[x.creator]] + 1)
         return max(lengths.values(), default=0) + 1
-
-
-def _shared(homes: list[Home]) -> Home:
-    """The frames that all these homes lie in."""
-    return tuple(calls[0] for calls in zip(*homes) if len(set(calls)) == 1)

@@ -1,4 +1,4 @@
-"""The page that plays a backward pass. `stepper` fills in $svg, $steps and the colour $red."""
+"""The HTML template for a backward pass. `stepper` fills in $svg, $steps and the colour $red."""
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -42,7 +42,7 @@ PAGE = """<!doctype html>
 <main>$svg</main>
 <footer aria-live="polite">
   <p id="text"></p>
-  <table id="ledger">
+  <table id="gradients">
     <thead><tr><th>gradient of<th>had<th>receives<th>has now</thead>
     <tbody id="rows"></tbody>
   </table>
@@ -52,17 +52,17 @@ const steps = $steps;
 const last = steps.length - 1;
 const byId = id => document.getElementById(id);
 const all = selector => document.querySelectorAll(selector);
-const slots = node => all(node + ' text[fill="$red"]');
+const gradientTexts = node => all(node + ' text[fill="$red"]');
 let current = 0;
 
-function show(wanted) {
-  current = Math.max(0, Math.min(last, wanted));
+function show(index) {
+  current = Math.max(0, Math.min(last, index));
   const step = steps[current];
 
-  // Replaying from the start makes going back no different from going on.
-  slots(".node").forEach(text => text.textContent = "");
+  // Replay from the first step, so that the same code moves forward and back.
+  gradientTexts(".node").forEach(text => text.textContent = "");
   for (const row of steps.slice(0, current + 1).flatMap(step => step.rows))
-    slots("#" + row.node).forEach((text, i) => text.textContent = row.now[i]);
+    gradientTexts("#" + row.node).forEach((text, i) => text.textContent = row.now[i]);
 
   all(".active, .changed").forEach(element => element.classList.remove("active", "changed"));
   if (step.node) {
@@ -78,7 +78,7 @@ function show(wanted) {
     for (const lines of [[row.name], row.had, row.gets, row.now])
       line.insertCell().textContent = lines.join("\\n") || "nothing";
   }
-  byId("ledger").hidden = !step.rows.length;
+  byId("gradients").hidden = !step.rows.length;
   byId("text").textContent = step.text;
   byId("count").textContent = "step " + current + " of " + last;
   byId("slider").value = current;

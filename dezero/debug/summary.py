@@ -1,40 +1,30 @@
-"""The table of a model's layers, from a trial run that leaves no trace."""
+"""The table of a model's layers, from a forward pass that has no side effects."""
 
 import copy
 import functools
 import inspect
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from dezero.backend import is_array
 from dezero.core import Variable, no_grad, test_mode
 from dezero.core.extend import has_data
 from dezero.debug.layer_scopes import named_members
+from dezero.debug.probing import restoring
 from dezero.storage.keys import LayerBase
 from dezero.tracing.effects import State
 
 
-@contextmanager
-def _undone(layers: Sequence[LayerBase], params: Sequence[Variable]) -> Iterator[None]:
-    """Let the block work on copies of all that the layers hold, and then put the originals back."""
-    before = [(vars(holder), dict(vars(holder))) for holder in (*layers, *params)]
-    random_state = np.random.get_state()
-    try:
-        copies: dict[int, Any] = {}
-        for attributes, originals in before:
-            for name, value in originals.items():
-                if isinstance(value, list | dict | set | deque) or is_array(value):
-                    attributes[name] = copies.setdefault(id(value), copy.copy(value))
-        yield
-    finally:
-        np.random.set_state(random_state)
-        for attributes, originals in before:
-            attributes.clear()
-            attributes.update(originals)
+def _isolate_state(objects: list[Any]) -> None:
+    """Give layers and Parameters copies of their mutable attributes, and no recurrent state."""
+    copies: dict[int, Any] = {}
+    for owner in objects:
+        for name, value in vars(owner).items():
+            if isinstance(inspect.getattr_static(type(owner), name, None), State):
+                vars(owner)[name] = None  # the current sequence may have another batch size
+            elif isinstance(value, list | dict | set | deque) or is_array(value):
+                vars(owner)[name] = copies.setdefault(id(value), copy.copy(value))
 
 
 def _shapes(output: Any) -> str:
@@ -44,7 +34,7 @@ def _shapes(output: Any) -> str:
     return str(output.shape) if has_shape else type(output).__name__
 
 
-def _noting(shapes: list[str], forward: Callable[..., Any], /, *inputs: Any, **options: Any) -> Any:
+def _record(shapes: list[str], forward: Callable[..., Any], /, *inputs: Any, **options: Any) -> Any:
     output = forward(*inputs, **options)
     shapes.append(_shapes(output))
     return output
@@ -52,21 +42,18 @@ def _noting(shapes: list[str], forward: Callable[..., Any], /, *inputs: Any, **o
 
 def summarize(model: Any, *inputs: Any, **options: Any) -> str:
     """The text that `Model.summary` prints."""
-    keys, inside = named_members(model)
-    shapes: dict[str, list[str]] = {key: [] for key in inside}
-    layers = [model, *inside.values()]
-    with _undone(layers, list(keys)), no_grad(), test_mode():
-        for layer in layers:  # a new sequence, since the carried one may have another batch size
-            for name in list(vars(layer)):
-                if isinstance(inspect.getattr_static(type(layer), name, None), State):
-                    vars(layer)[name] = None
-        for key, layer in inside.items():
-            vars(layer)["forward"] = functools.partial(_noting, shapes[key], layer.forward)
+    keys, sublayers = named_members(model)
+    shapes: dict[str, list[str]] = {key: [] for key in sublayers}
+    objects = [model, *sublayers.values(), *keys]
+    with restoring(objects), no_grad(), test_mode():
+        _isolate_state(objects)
+        for key, layer in sublayers.items():
+            vars(layer)["forward"] = functools.partial(_record, shapes[key], layer.forward)
         result = _shapes(model(*inputs, **options))
 
         rows = [("Layer", "Type", "Output", "Parameters")]
-        for key, layer in inside.items():
-            outer = [k for k in inside if key.startswith(k + "/")]
+        for key, layer in sublayers.items():
+            outer = [k for k in sublayers if key.startswith(k + "/")]
             name = key.removeprefix(max(outer, key=len) + "/") if outer else key
             output = " or ".join(dict.fromkeys(shapes[key])) or "-"
             output += f" x{len(shapes[key])}" if len(shapes[key]) > 1 else ""

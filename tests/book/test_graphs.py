@@ -97,7 +97,7 @@ def test_a_missing_dot_is_reported_and_the_old_file_stays(tmp_path, monkeypatch)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
     (tmp_path / "g.png").write_text("old")
-    with pytest.raises(RuntimeError, match=r"`dot`.*install graphviz.*dezero\[draw\]"):
+    with pytest.raises(RuntimeError, match=r"`dot`.*install graphviz.*\.\[draw\]"):
         plot_dot_graph(Variable(1.0), to_file=tmp_path / "g.png")
     assert (tmp_path / "g.png").read_text() == "old"
 

@@ -132,7 +132,7 @@ def test_without_graphviz_only_dot_text_is_saved(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
     drawing = draw(neuron(), tmp_path / "g.dot")
     assert (tmp_path / "g.dot").read_text() == drawing.source
-    with pytest.raises(RuntimeError, match=r"install graphviz.*dezero\[draw\]"):
+    with pytest.raises(RuntimeError, match=r"install graphviz.*\.\[draw\]"):
         drawing.save(tmp_path / "g.svg")
     assert not (tmp_path / "g.svg").exists()
 
