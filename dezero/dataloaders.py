@@ -1,4 +1,4 @@
-"""Loaders, which deal a data set out in batches."""
+"""Data loaders, which split a dataset into batches."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -12,12 +12,12 @@ class DataLoader:
     """Yield `(x, t)` batches of arrays from any sized, indexable source of pairs.
 
     `t` is None if the samples have no labels, and the last batch may be short. A `for` loop
-    starts from the beginning; `next(loader)` carries on, and rewinds once the data runs out.
+    starts from the beginning; `next(loader)` continues, and resets at the end of the data.
     Batches go to the current device, unless `gpu=True`, `to_gpu()` or `to_cpu()` has fixed one.
     """
 
     _gpu: bool | None = None
-    _turns = 0  # counts up whenever a `for` loop takes the loader over
+    _turns = 0  # incremented whenever another `for` loop starts or resumes
 
     def __init__(
         self, dataset: Any, batch_size: int, shuffle: bool = True, gpu: bool = False
@@ -30,7 +30,7 @@ class DataLoader:
     def reset(self) -> None:
         """Go back to the first batch, and draw a new order if shuffling.
 
-        A new `batch_size`, or a data set of another length, takes effect here.
+        A new `batch_size`, or a dataset of another length, takes effect here.
         """
         rows, size = self.batch_size, len(self.dataset)
         if isinstance(rows, bool) or not isinstance(rows, int | np.integer):
@@ -49,18 +49,18 @@ class DataLoader:
         return -(-len(self.dataset) // self.batch_size)
 
     def __iter__(self) -> Iterator[tuple[Array, Any]]:
-        # A needless reset would draw a permutation, and so shift every later random number.
+        # An unnecessary reset would draw a permutation, which changes every later random number.
         resized = (self.batch_size, len(self.dataset)) != (self._size_in_use, self.data_size)
         if self.iteration != self._start or resized:
             self.reset()
-        return _Loop(self)
+        return _LoaderIterator(self)
 
     def __next__(self) -> tuple[Array, Any]:
         if self.iteration >= self.max_iter:
             self.reset()
             raise StopIteration
-        x, t = _gather(self.dataset, self._batch_indices())
-        batch = self._delivered(x, t)
+        x, t = _collate(self.dataset, self._batch_indices())
+        batch = self._to_device(x, t)
         self.iteration += 1
         return batch
 
@@ -75,7 +75,7 @@ class DataLoader:
 
     @gpu.setter
     def gpu(self, gpu: bool) -> None:
-        devices.array_module(gpu)  # an error now, rather than at the first batch
+        devices.array_module(gpu)  # without a GPU, raise now and not at the first batch
         self._gpu = bool(gpu)
 
     def to_cpu(self) -> None:
@@ -86,8 +86,8 @@ class DataLoader:
         """Yield batches on the GPU, whatever the current device."""
         self.gpu = True
 
-    def _delivered(self, x: Array, t: Array | None) -> tuple[Array, Any]:
-        """A batch on its device. The ranges of ids and labels are noted while that is cheap."""
+    def _to_device(self, x: Array, t: Array | None) -> tuple[Array, Any]:
+        """Move a batch to its device. Index bounds are recorded on the host, where it is cheap."""
         if not self.gpu:
             return np.asarray(x), None if t is None else np.asarray(t)
         x = index_bounds.upload(x) if x.dtype.kind in "iu" else devices.to_device(x, gpu=True)
@@ -98,7 +98,7 @@ class DataLoader:
         return self.index[first : first + self._size_in_use]
 
     def _settings(self) -> dict[str, int]:
-        """What two loaders must share for a position in one to mean the same in the other."""
+        """The settings that must be equal for a saved position to be valid."""
         return {
             "data_size": self.data_size,
             "batch_size": self.batch_size,
@@ -138,11 +138,11 @@ class DataLoader:
         self.iteration = self._start = int(state["iteration"])
 
 
-class _Loop:
-    """One `for` loop, which goes back to its own place if another has run inside it."""
+class _LoaderIterator:
+    """The iterator of one `for` loop. It restores its position after a nested loop has run."""
 
     def __init__(self, loader: DataLoader) -> None:
-        self.loader, self.place = loader, (loader.index, loader.iteration)
+        self.loader, self.position = loader, (loader.index, loader.iteration)
         self.turn = loader._turns = loader._turns + 1
 
     def __iter__(self) -> Self:
@@ -152,15 +152,15 @@ class _Loop:
         loader = self.loader
         if loader._turns != self.turn:
             self.turn = loader._turns = loader._turns + 1
-            loader.index, loader.iteration = self.place
+            loader.index, loader.iteration = self.position
         try:
             return next(loader)
-        finally:  # also at the end, where the loader has rewound
-            self.place = loader.index, loader.iteration
+        finally:  # also at the end, when the loader has been reset
+            self.position = loader.index, loader.iteration
 
 
 class SeqDataLoader(DataLoader):
-    """Read one long sequence at `batch_size` evenly spaced places, one step for each batch.
+    """Read one long sequence at `batch_size` evenly spaced offsets, one step for each batch.
 
     Each row of a batch continues the same row of the last one, as a recurrent layer needs.
     Rows wrap around at the end of the data, so every batch is full.
@@ -179,9 +179,9 @@ class SeqDataLoader(DataLoader):
         return (np.arange(self._size_in_use) * spacing + self.iteration) % self.data_size
 
 
-def _gather(dataset: Any, indices: Array) -> tuple[Array, Array | None]:
+def _collate(dataset: Any, indices: Array) -> tuple[Array, Array | None]:
     """Copy the samples at `indices` into one batch."""
-    # Ask the class: a wrapper that forwards attributes would offer the batches of what it wraps.
+    # Check the class: a wrapper that forwards attributes would return the inner dataset's batches.
     if hasattr(type(dataset), "_slice_batch"):
         batch: tuple[Array, Array | None] | None = dataset._slice_batch(indices)
         if batch is not None:

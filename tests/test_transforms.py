@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dezero import transforms as T
-from dezero.transforms.arrays import batch_form
+from dezero.transforms.arrays import batched
 
 
 @pytest.fixture
@@ -72,10 +72,10 @@ def test_only_known_calls_have_a_batch_form():
         def __call__(self, x):
             return super().__call__(super().__call__(x))
 
-    assert batch_form(T.Compose([Renamed(), T.Compose([T.ToInt()])])) is not None
+    assert batched(T.Compose([Renamed(), T.Compose([T.ToInt()])])) is not None
     for transform in (abs, Doubling(), Twice([]), T.RandomHorizontalFlip()):
-        assert batch_form(transform) is None
-        assert batch_form(T.Compose([T.Flatten(), transform])) is None
+        assert batched(transform) is None
+        assert batched(T.Compose([T.Flatten(), transform])) is None
 
 
 def test_to_array_and_back(pil, pixels):

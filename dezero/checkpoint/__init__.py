@@ -1,4 +1,4 @@
-"""Checkpoints: all that a training run needs to carry on as if it had never stopped."""
+"""Checkpoints: everything that is needed to resume a training run exactly."""
 
 from dezero.checkpoint.run import load_checkpoint, read_extra, save_checkpoint
 

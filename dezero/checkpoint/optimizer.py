@@ -1,9 +1,9 @@
-"""An optimizer's section of a checkpoint: its state dict, and how it relates to the model."""
+"""The optimizer's section of a checkpoint: its state dict, and its relation to the model."""
 
 from typing import Any
 
 from dezero.backend import Array
-from dezero.layers.state import LayerState, matched
+from dezero.layers.state import LayerState, match_slots
 from dezero.optimizers.state import OptimizerState
 from dezero.storage.arrays import ArrayFile
 from dezero.storage.keys import Slot
@@ -28,18 +28,17 @@ def write_optimizer(
 def read_optimizer(
     optimizer: OptimizerState, model: LayerState | None, file: ArrayFile, section: Any
 ) -> Weights:
-    """Let the optimizer read its section, after the model. Return the weights outside the model."""
+    """Read the section, after the model's. Return the trained weights outside the model."""
     optimizer.check_classes(file, section)
     parameters, model_keys = section["parameters"], _model_keys(model)
-    for slot, saved in zip(
-        matched(file, [p["keys"] for p in parameters], optimizer.slots), parameters
-    ):
-        # Catch a list in another order, or another part of the model, that has the same shapes.
-        own, then = model_keys.get(slot.param), saved["model_keys"]
-        if own and then and set(own).isdisjoint(then):
+    slots = match_slots(file, [saved["keys"] for saved in parameters], optimizer.slots)
+    for slot, saved in zip(slots, parameters):
+        # Equal shapes could hide a list in another order, or another part of the model.
+        new, old = model_keys.get(slot.param), saved["model_keys"]
+        if new and old and set(new).isdisjoint(old):
             raise file.error(
-                f"the optimizer's parameter {slot.keys[0]} was the model's {then[0]}, and is now "
-                f"its {own[0]}. Set it up on the same parameters, in the same order."
+                f"the optimizer's parameter {slot.keys[0]} was the model's {old[0]}, and is now "
+                f"its {new[0]}. Set it up on the same parameters, in the same order."
             )
         saved["state"] = {name: _key(saved, name) for name in saved["state"]}
     weights = read_weights(file, _outside_model(optimizer, model), _WEIGHTS)
@@ -52,7 +51,7 @@ def _model_keys(model: LayerState | None) -> dict[Any, list[str]]:
 
 
 def _outside_model(optimizer: OptimizerState, model: LayerState | None) -> list[Slot]:
-    """What is trained besides the model, such as a loss's temperature, must be stored too."""
+    """The trained parameters that are not in the model, such as the temperature of a loss."""
     keys = _model_keys(model)
     return [slot for slot in optimizer.slots if model and slot.param not in keys]
 

@@ -1,4 +1,8 @@
-"""The checkpoint file: a JSON manifest beside arrays, with one section for each part of a run."""
+"""The checkpoint file: arrays and a JSON manifest, with one section for each part of a run.
+
+In distributed training rank 0 writes the file. The section "ranks" holds what can differ on the
+other ranks: random state, recurrent state, the positions of unsharded loaders, and `extra`.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +13,6 @@ import numpy as np
 
 from dezero.backend import Array
 from dezero.checkpoint.optimizer import read_optimizer, write_optimizer
-from dezero.checkpoint.ranks import Team, team_of
 from dezero.core import Variable
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
@@ -17,8 +20,8 @@ from dezero.layers import Layer
 from dezero.layers.state import LayerState
 from dezero.optimizers import Optimizer
 from dezero.optimizers.state import OptimizerState
-from dezero.storage.arrays import ArrayFile, LoadError, open_arrays, write_arrays
-from dezero.storage.values import Decoder, Encoder, store
+from dezero.storage.arrays import ArrayFile, open_arrays, write_arrays
+from dezero.storage.values import Decoder, Encoder, as_random_state, store
 from dezero.storage.weights import assign, for_file
 
 FORMAT, VERSION = "dezero checkpoint", 1
@@ -37,9 +40,9 @@ def save_checkpoint(
     `extra` is for your own data, such as an epoch number or a vocabulary: numbers, strings and
     arrays, in lists, tuples and dicts.
 
-    If the optimizer or the loader is shared among processes, every one of them must call this.
+    If the optimizer or the loader is distributed, every process must call this.
     """
-    Run(model, optimizer, {"loader": loader}).save(path, extra=extra)
+    TrainingRun(model, optimizer, {"loader": loader}).save(path, extra=extra)
 
 
 def load_checkpoint(
@@ -53,20 +56,20 @@ def load_checkpoint(
     Build the objects as they were built for the saved run; the model need not have been called.
     After an error, nothing has changed.
     """
-    return Run(model, optimizer, {"loader": loader}).load(path)
+    return TrainingRun(model, optimizer, {"loader": loader}).load(path)
 
 
 def read_extra(path: StrPath) -> Any:
     """The `extra` of a checkpoint, such as the sizes to build its model with. Nothing changes."""
-    with opened(path) as (file, manifest):
+    with open_checkpoint(path) as (file, manifest):
         return Decoder(file)(manifest["extra"])
 
 
-class Run:
+class TrainingRun:
     """The objects that a checkpoint is saved from or loaded into.
 
-    It holds their state dicts as dezero's own classes define them. A user's subclass may have
-    methods of the same names that mean something else.
+    Their state is read as dezero's own classes define it. A user's subclass may have its own
+    `state_dict` and `load_state_dict` with another meaning, so those are not called.
     """
 
     def __init__(
@@ -86,7 +89,10 @@ class Run:
                     f"The {name} is a {type(loader).__name__}, whose position a checkpoint cannot "
                     "keep. Give a DataLoader, or keep the position yourself, in `extra`."
                 )
-        self.team = team_of(*(optimizer.hooks if optimizer else ()), *self.loaders.values())
+        # Only the hook and the loaders of `dezero.distributed` have this attribute.
+        parts = [*(optimizer.hooks if optimizer else ()), *self.loaders.values()]
+        groups = (getattr(part, "_process_group", None) for part in parts)
+        self.group: Any = next(filter(None, groups), None)
 
     def _index(self, stored: Sequence[str] = ()) -> None:
         model, optimizer = self.targets
@@ -95,32 +101,32 @@ class Run:
 
     def save(self, path: StrPath, extra: Any = None, **sections: Any) -> None:
         """Write a checkpoint, with any further `sections` of JSON in its manifest."""
-        team, arrays = self.team, {}
-        if team:
-            own = self._of_rank(team, extra) if team.rank else ({}, {})
-            others = team.collect("saving a checkpoint", own)[1:]
-            sections["ranks"] = {"in_unison": team.in_unison, "others": [s for s, _ in others]}
+        if not self.group:
+            self._write(path, {}, extra, sections)
+            return
+        own = self._rank_sections(extra) if self.group.rank else None
+        others = self.group.gather("saving a checkpoint", own)[1:]
+        if self.group.rank == 0:
+            ranks = {"in_unison": self.group.shares_random_state, "others": [s for s, _ in others]}
             arrays = {key: array for _, theirs in others for key, array in theirs.items()}
-        if not (team and team.rank):
-            self._write(path, arrays, extra, sections)
-        if team:
-            team.gather("waiting for a checkpoint", None)  # from here on, any rank may read it
+            self._write(path, arrays, extra, sections | {"ranks": ranks})
+        self.group.all_gather("waiting for a checkpoint", None)  # then any rank may read the file
 
-    def _of_rank(self, team: Team, extra: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+    def _rank_sections(self, extra: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         """The sections in which this process may differ from rank 0, and their arrays."""
         arrays: dict[str, Array] = {}
-        unshared = [name for name, loader in self.loaders.items() if not team_of(loader)]
-        sections = self._small_sections(unshared, extra)
+        unsharded = [name for name, x in self.loaders.items() if not hasattr(x, "_process_group")]
+        sections = self._small_sections(unsharded, extra)
         if self.model:
             sections["model"] = self.model.metadata()
-        return store(sections, arrays, f"ranks/{team.rank}/"), arrays
+        return store(sections, arrays, f"ranks/{self.group.rank}/"), arrays
 
     def _small_sections(self, loaders: Iterable[str], extra: Any) -> dict[str, Any]:
         encode = Encoder()
         sections = {
             name: encode(DataLoader.state_dict(self.loaders[name]), name) for name in loaders
         }
-        sections["random"] = encode(_global_random_state(), "np.random")
+        sections["random"] = encode(as_random_state(np.random.get_state(legacy=False)), "np.random")
         return sections | {"extra": encode(extra, "extra")}
 
     def _write(
@@ -135,83 +141,68 @@ class Run:
             manifest["optimizer"] = write_optimizer(self.optimizer, self.model, arrays)
         manifest |= store(self._small_sections(self.loaders, extra), arrays)
         arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
-        write_arrays(path, arrays, compress=False)  # weights hardly shrink, and it takes long
+        write_arrays(path, arrays, compress=False)  # compression is slow and saves little here
 
     def load(self, path: StrPath) -> Any:
         """Read and check everything, and only then change the objects. Return the `extra`."""
-        with opened(path) as (file, manifest):
-            if self.team or self.loaders:  # weights and moments alone suit any number of processes
+        with open_checkpoint(path) as (file, manifest):
+            if self.group or self.loaders:  # a model and an optimizer fit any number of processes
                 self.check_ranks(file, manifest)
-            in_unison = bool(self.team and manifest["ranks"]["in_unison"])
-            if self.team and self.team.rank:
-                manifest |= manifest["ranks"]["others"][self.team.rank - 1]
-            for name, part in {"model": self.model, "optimizer": self.optimizer}.items():
-                if part and name not in manifest:
-                    raise _absent(file, name)
+            shares_random_state = bool(self.group and manifest["ranks"]["in_unison"])
+            if self.group and self.group.rank:
+                manifest |= manifest["ranks"]["others"][self.group.rank - 1]
+            parts = {"model": self.model, "optimizer": self.optimizer, **self.loaders}
+            for name, part in parts.items():
+                if part is not None and name not in manifest:
+                    raise file.error(f"it was saved without a {name}. Load it without one too.")
             if self.model and isinstance(self.targets[0], Layer):
                 self._index([key for keys in manifest["model"]["parameters"] for key in keys])
             if self.model:
                 self.model.read(file, manifest["model"])
             if self.optimizer:
-                others = read_optimizer(self.optimizer, self.model, file, manifest["optimizer"])
-            positions = {name: self._position(file, manifest, name) for name in self.loaders}
-            random_state = Decoder(file)(manifest["random"])
-            if str(random_state) != str(_global_random_state()):
+                weights = read_optimizer(self.optimizer, self.model, file, manifest["optimizer"])
+            decode = Decoder(file)
+            positions = {name: decode(manifest[name]) for name in self.loaders}
+            try:
+                for name, loader in self.loaders.items():
+                    loader._check_state(positions[name])
+            except ValueError as error:
+                raise file.error(str(error)) from error
+            random_state = decode(manifest["random"])
+            if str(random_state) != str(as_random_state(np.random.get_state(legacy=False))):
                 raise file.error(
                     f"it was saved with np.random as a {random_state}. "
                     "Call np.random.set_bit_generator as the saved run did."
                 )
-            extra = Decoder(file)(manifest["extra"])
+            extra = decode(manifest["extra"])
 
         if self.model:
             self.model.apply(keep=self.optimizer.params if self.optimizer else [])
         if self.optimizer:
-            assign(others)
+            assign(weights)
             self.optimizer.apply()
         for name, loader in self.loaders.items():
             DataLoader.load_state_dict(loader, positions[name])
         np.random.set_state(random_state.get_state(legacy=False))
-        if self.team:
-            self.team.in_unison = in_unison
+        if self.group:
+            self.group.shares_random_state = shares_random_state
         return extra
 
     def check_ranks(self, file: ArrayFile, manifest: dict[str, Any]) -> None:
         saved = 1 + len(manifest["ranks"]["others"]) if "ranks" in manifest else 1
-        present = self.team.size if self.team else 1
+        present = self.group.size if self.group else 1
         if saved != present:
             raise file.error(
                 f"the number of processes that trained together was {saved}, and is now {present}, "
-                "so the run cannot carry on exactly. Launch as many as before, and call "
+                "so the run cannot resume exactly. Launch as many as before, and call "
                 "parallelize before loading. To change their number, take the weights and moments "
                 "alone, with load_checkpoint(path, model, optimizer) before parallelize."
             )
 
-    def _position(self, file: ArrayFile, manifest: dict[str, Any], name: str) -> Any:
-        if name not in manifest:
-            raise _absent(file, name)
-        position = Decoder(file)(manifest[name])
-        try:
-            self.loaders[name]._check_state(position)
-        except ValueError as error:
-            raise file.error(str(error)) from error
-        return position
-
-
-def _global_random_state() -> np.random.RandomState:
-    """A copy of the generator behind `np.random.rand` and its kin."""
-    state = np.random.get_state(legacy=False)
-    copy = np.random.RandomState(getattr(np.random, state["bit_generator"])(0))
-    copy.set_state(state)
-    return copy
-
-
-def _absent(file: ArrayFile, name: str) -> LoadError:
-    return file.error(f"it was saved without a {name}. Load it without one too.")
-
 
 @contextmanager
-def opened(path: StrPath) -> Iterator[tuple[ArrayFile, dict[str, Any]]]:
-    """A checkpoint and its manifest. Whatever the block trips over in them is called damage."""
+def open_checkpoint(path: StrPath) -> Iterator[tuple[ArrayFile, dict[str, Any]]]:
+    """Open a checkpoint and parse its manifest. Errors in the block are reported as damage."""
     with open_arrays(path) as file:
         if "manifest" not in file.entries:
             raise file.error("it is not a checkpoint. Open a file of weights with load_weights.")

@@ -1,4 +1,4 @@
-"""Data sets: the base class, classic ones ready to use, and readers for data of one's own."""
+"""Datasets: the base class, standard datasets, and readers for your own data."""
 
 from dezero.datasets.arrays import ArrayDataset
 from dezero.datasets.cifar import CIFAR10, CIFAR100

@@ -1,4 +1,4 @@
-"""A data set made of arrays or data frames that are already in memory."""
+"""A dataset made of arrays or data frames that are already in memory."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ class ArrayDataset(Dataset):
         self.label = None if label is None else _as_rows(label, "label")
         _check_row_order(data, label)
         super().__init__(True, transform, target_transform)
-        len(self)  # which refuses a wrong number of labels
+        len(self)  # raises if the number of labels is wrong
 
 
 def _as_rows(values: Any, name: str) -> Array:
@@ -43,7 +43,7 @@ def _as_rows(values: Any, name: str) -> Array:
         )
     try:
         array = np.asarray(values)
-        if array.dtype == object:  # these may yet be numbers
+        if array.dtype == object:  # the objects may still be numbers
             array = np.array(array.tolist())
     except ValueError as error:
         raise ValueError(
@@ -60,7 +60,7 @@ def _as_rows(values: Any, name: str) -> Array:
 
 
 def _check_row_order(data: Any, label: Any) -> None:
-    """Refuse frames of which only one was sorted or shuffled: every label would be wrong."""
+    """Reject two frames of which only one was sorted or shuffled: the labels would be wrong."""
     if not (hasattr(data, "iloc") and hasattr(label, "iloc")):
         return
     if not data.index.equals(label.index) and set(data.index) == set(label.index):

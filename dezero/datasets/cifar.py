@@ -1,11 +1,11 @@
-"""CIFAR-10 and CIFAR-100, from whichever of their forms is at hand."""
+"""CIFAR-10 and CIFAR-100, from any of their file formats."""
 
 from functools import partial
 from pathlib import Path
 
 from dezero.backend import Array
-from dezero.datasets.cifar_files import Part, read_book_cache, read_cifar
-from dezero.datasets.pictures import Pictures
+from dezero.datasets.cifar_files import Split, batch_path, read_book_cache, read_cifar
+from dezero.datasets.image_arrays import ImageArrayDataset
 from dezero.datasets.reading import existing_folder
 from dezero.files import StrPath, cache_path, get_file
 from dezero.transforms.arrays import Compose, Normalize, ToFloat, Transform
@@ -13,8 +13,8 @@ from dezero.transforms.arrays import Compose, Normalize, ToFloat, Transform
 # As in the book, this does not divide by 255, so its values run from -1 to 509.
 _BOOK_SCALING = Compose([ToFloat(), Normalize(0.5, 0.5)])
 
-_TEN_NAMES = "airplane automobile bird cat deer dog frog horse ship truck"
-_HUNDRED_NAMES = {
+_CIFAR10_NAMES = "airplane automobile bird cat deer dog frog horse ship truck"
+_CIFAR100_NAMES = {
     "fine": """
         apple aquarium_fish baby bear beaver bed bee beetle bicycle bottle
         bowl boy bridge bus butterfly camel can castle caterpillar cattle
@@ -37,17 +37,17 @@ _HUNDRED_NAMES = {
 }
 
 
-class CIFAR10(Pictures):
+class CIFAR10(ImageArrayDataset):
     """Photographs in 10 classes: 50,000 for training and 10,000 for testing, (3, 32, 32) uint8.
 
-    `folder` may hold the binary or the Python version, packed or unpacked. Without a folder
+    `folder` may hold the binary or the Python version, extracted or not. Without a folder
     the binary version is downloaded, once.
     """
 
     _url = "https://www.cs.toronto.edu/~kriz/"
     _sha256 = "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
     _name = "cifar-10"
-    _unpacked = ("cifar-10-batches-bin", "cifar-10-batches-py")
+    _extracted_folders = ("cifar-10-batches-bin", "cifar-10-batches-py")
 
     def __init__(
         self,
@@ -61,36 +61,36 @@ class CIFAR10(Pictures):
 
     def prepare(self) -> None:
         folder = cache_path() if self.folder is None else existing_folder(self.folder)
-        self.data, self.label = self._read_from(folder) or self._download()
+        found = self._read_from(folder)
+        if found is None:
+            url = f"{self._url}{self._name}-binary.tar.gz"
+            if self.folder is not None:
+                raise FileNotFoundError(
+                    f"{self.folder} holds no {self._name} archive, packed or unpacked. "
+                    f"Fetch {url}, or leave out folder= to have it downloaded."
+                )
+            found = read_cifar(Path(get_file(url, sha256=self._sha256)), self._split())
+        self.data, self.label = found
 
     @staticmethod
     def labels() -> dict[int, str]:
         """Return the name of each class, by number."""
-        return dict(enumerate(_TEN_NAMES.split()))
+        return dict(enumerate(_CIFAR10_NAMES.split()))
 
-    def _part(self) -> Part:
+    def _split(self) -> Split:
         batches = [f"data_batch_{n}" for n in range(1, 6)] if self.train else ["test_batch"]
-        return Part(batches, label_key="labels", label_bytes=1, label_column=0, classes=10)
+        return Split(batches, label_key="labels", label_bytes=1, label_column=0, classes=10)
 
     def _read_from(self, folder: Path) -> tuple[Array, Array] | None:
-        part = self._part()
-        for path in [*(folder / name for name in self._unpacked), folder]:
-            if part.file_in(path, part.batches[0]).is_file():
-                return read_cifar(path, part)
+        split = self._split()
+        for path in [*(folder / name for name in self._extracted_folders), folder]:
+            if batch_path(path, split.batches[0]).is_file():
+                return read_cifar(path, split)
         for name in ("binary.tar.gz", "binary.tar", "python.tar.gz", "python.tar"):
             if (path := folder / f"{self._name}-{name}").is_file():
-                return read_cifar(path, part)
+                return read_cifar(path, split)
         path = folder / f"{self._name}-python.tar.gz.{'train' if self.train else 'test'}.npz"
-        return read_book_cache(path, part) if path.is_file() else None
-
-    def _download(self) -> tuple[Array, Array]:
-        url = f"{self._url}{self._name}-binary.tar.gz"
-        if self.folder is not None:
-            raise FileNotFoundError(
-                f"{self.folder} holds no {self._name} archive, packed or unpacked. "
-                f"Fetch {url}, or leave out folder= to have it downloaded."
-            )
-        return read_cifar(Path(get_file(url, sha256=self._sha256)), self._part())
+        return read_book_cache(path, split) if path.is_file() else None
 
 
 class CIFAR100(CIFAR10):
@@ -98,7 +98,7 @@ class CIFAR100(CIFAR10):
 
     _sha256 = "58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec"
     _name = "cifar-100"
-    _unpacked = ("cifar-100-binary", "cifar-100-python")
+    _extracted_folders = ("cifar-100-binary", "cifar-100-python")
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ class CIFAR100(CIFAR10):
         folder: StrPath | None = None,
     ) -> None:
         self.label_type = label_type
-        # Or `dataset.labels()` would give fine names to coarse labels.
+        # Otherwise `dataset.labels()` would return the fine names for coarse labels.
         self.labels = partial(_hundred_names, label_type)  # type: ignore[method-assign]
         super().__init__(train, transform, target_transform, folder=folder)
 
@@ -119,8 +119,8 @@ class CIFAR100(CIFAR10):
         """Return the name of each class, by number. An instance defaults to its own type."""
         return _hundred_names(label_type)
 
-    def _part(self) -> Part:
-        return Part(
+    def _split(self) -> Split:
+        return Split(
             ["train" if self.train else "test"],
             label_key=f"{self.label_type}_labels",
             label_bytes=2,
@@ -131,6 +131,6 @@ class CIFAR100(CIFAR10):
 
 def _hundred_names(default: str, label_type: str | None = None) -> dict[int, str]:
     label_type = label_type or default
-    if label_type not in _HUNDRED_NAMES:
+    if label_type not in _CIFAR100_NAMES:
         raise ValueError(f"label_type must be 'fine' or 'coarse', not {label_type!r}.")
-    return dict(enumerate(_HUNDRED_NAMES[label_type].split()))
+    return dict(enumerate(_CIFAR100_NAMES[label_type].split()))

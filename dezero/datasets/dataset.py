@@ -1,15 +1,15 @@
-"""The base class of every data set."""
+"""The base class of every dataset."""
 
 from typing import Any
 
 import numpy as np
 
 from dezero.backend import Array
-from dezero.transforms.arrays import Transform, batch_form, identity
+from dezero.transforms.arrays import Transform, batched, identity
 
 
 class Dataset:
-    """Samples by number: `dataset[i]` is `(transform(data[i]), target_transform(label[i]))`.
+    """Indexable samples: `dataset[i]` is `(transform(data[i]), target_transform(label[i]))`.
 
     A subclass sets `data`, and `label` if it has labels, in `prepare`.
     """
@@ -44,34 +44,31 @@ class Dataset:
         name = type(self).__name__
         if self.data is None:
             raise ValueError(f"{name} has no data. Set self.data in prepare().")
-        if self.label is not None and self._indexes_plainly() and len(self.label) != len(self.data):
+        has_labels = self.label is not None and self._uses_base_getitem()
+        if has_labels and len(self.label) != len(self.data):
             raise ValueError(
                 f"{name} has {len(self.data)} samples but {len(self.label)} labels. "
                 "Give it one label for each sample."
             )
         return len(self.data)
 
-    def _indexes_plainly(self) -> bool:
+    def _uses_base_getitem(self) -> bool:
         return type(self).__getitem__ is Dataset.__getitem__
 
     def _slice_batch(self, indices: Array) -> tuple[Array, Array | None] | None:
-        """Return a whole batch for a loader, or None if that might differ from a loop."""
-        on_data, on_labels = batch_form(self.transform), batch_form(self.target_transform)
-        if not (self._indexes_plainly() and on_data and _is_plain_array(self.data)):
+        """Return a whole batch at once, or None if it might differ from indexing each sample."""
+        on_data, on_labels = batched(self.transform), batched(self.target_transform)
+        if not (self._uses_base_getitem() and on_data and _is_plain_array(self.data)):
             return None
+        # Indexing by an array copies, so the batch shares no memory with the dataset.
         if self.label is None:
-            return _take(self.data, indices, on_data), None
+            return on_data(np.ascontiguousarray(self.data[indices])), None
         if not (on_labels and _is_plain_array(self.label)):
             return None
-        return _take(self.data, indices, on_data), _take(self.label, indices, on_labels)
+        x, t = np.ascontiguousarray(self.data[indices]), np.ascontiguousarray(self.label[indices])
+        return on_data(x), on_labels(t)
 
 
 def _is_plain_array(values: Any) -> bool:
-    # Subclasses such as np.matrix index by rules of their own.
+    # Subclasses such as np.matrix have their own indexing rules.
     return type(values) in (np.ndarray, np.memmap) and values.dtype.kind in "biufc"
-
-
-def _take(values: Array, indices: Array, transform: Transform) -> Array:
-    # Indexing by an array copies, so the batch shares no memory with the data set.
-    batch: Array = transform(np.ascontiguousarray(values[indices]))
-    return batch

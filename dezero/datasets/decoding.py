@@ -1,11 +1,11 @@
-"""Reading a text file so that the same text gives the same string, however it was saved."""
+"""Decoding text files, so that the result does not depend on the encoding or the line endings."""
 
 import codecs
 import unicodedata
 from pathlib import Path
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -15,7 +15,7 @@ _MARKS = {
 
 
 def read_text(path: Path, encoding: str | None) -> str:
-    """The file's text, by its byte-order mark, or else by `encoding`, or else as UTF-8."""
+    """Decode a file by its byte-order mark if it has one, or else by `encoding` or as UTF-8."""
     try:
         name = codecs.lookup(encoding or "utf-8").name
     except LookupError:
@@ -23,8 +23,8 @@ def read_text(path: Path, encoding: str | None) -> str:
             f"There is no encoding named {encoding!r}. Give one of Python's, such as 'cp1252'."
         ) from None
     raw = path.read_bytes()
-    name = next((marked for mark, marked in _MARKS.items() if raw.startswith(mark)), name)
-    if name in ("utf-16", "utf-32"):  # Python would guess the order, and could get other letters
+    name = next((codec for bom, codec in _BYTE_ORDER_MARKS.items() if raw.startswith(bom)), name)
+    if name in ("utf-16", "utf-32"):  # Python would guess the byte order, and could be wrong
         raise ValueError(
             f"Cannot read {path} as {name}: it has no byte-order mark. Name the order too, with "
             f"encoding='{name}-le' (as on Windows) or encoding='{name}-be'."
@@ -47,6 +47,6 @@ def read_text(path: Path, encoding: str | None) -> str:
 
 
 def normalized(text: str) -> str:
-    """The text with one kind of line end, and with "é" as one character, as a keyboard gives it."""
-    text = text.replace("\ufeff", "")  # files that were joined have several byte-order marks
+    """Normalize line endings, and apply Unicode NFC, in which "é" is one character as typed."""
+    text = text.replace("\ufeff", "")  # concatenated files have several byte-order marks
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))

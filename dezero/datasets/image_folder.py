@@ -1,4 +1,4 @@
-"""A data set of image files, with one folder to a class."""
+"""A dataset of image files, with one folder per class."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 
 _FROM_0_TO_1 = Compose([ToArray(), Normalize(0, 255)])
 
-# Pillow needs a plugin for HEIC, but an error that names such a photo beats skipping it.
+# Pillow needs a plugin for HEIC, but an error for such a photo is better than skipping it.
 _SUFFIXES = ".avif .bmp .gif .heic .heif .jfif .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
-_CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")  # how the names begin
+_IGNORED_PREFIXES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 class ImageFolder(Dataset):
     """The images under `folder`, labelled by the subfolder that each is in.
 
-    An image is read when asked for, and reaches `transform` as an upright RGB Pillow image.
+    An image is read when it is indexed, and reaches `transform` as an upright RGB Pillow image.
     The default transform gives (3, H, W) float32 from 0 to 1. Classes are numbered in the order
     of their names; pass `classes=train_set.classes` to number a test set in the same way.
     """
@@ -42,8 +42,8 @@ class ImageFolder(Dataset):
         classes: Sequence[str] | None = None,
     ) -> None:
         self.folder = existing_folder(folder)
-        found = [_name(path) for path in _entries(self.folder) if path.is_dir()]
-        self.classes = found if classes is None else [_composed(name) for name in classes]
+        found = [_normalized(path.name) for path in _entries(self.folder) if path.is_dir()]
+        self.classes = found if classes is None else [_normalized(name) for name in classes]
         if unknown := [name for name in found if name not in self.classes]:
             raise ValueError(
                 f"{self.folder} has the folders {unknown}, which are not among the classes "
@@ -57,7 +57,7 @@ class ImageFolder(Dataset):
         for subfolder in filter(Path.is_dir, _entries(self.folder)):
             paths = list(_images_under(subfolder))
             self.paths += paths
-            labels += [self.classes.index(_name(subfolder))] * len(paths)
+            labels += [self.classes.index(_normalized(subfolder.name))] * len(paths)
         if not self.paths:
             raise ValueError(
                 f"Found no images in the subfolders of {self.folder}. Give each class a "
@@ -84,7 +84,7 @@ class _Images:
         path = self.paths[index]
         try:
             return _read_image(path)
-        except Exception as error:  # Pillow's decoders report damage in many ways
+        except Exception as error:  # Pillow's decoders raise many types of exception
             raise ValueError(
                 f"Cannot read the image {path}: {error}. Repair, convert or remove the file."
             ) from error
@@ -103,13 +103,13 @@ def _read_image(path: Path) -> Image:
         raise ValueError("it has 32-bit pixels, whose range is unknown")
     if not image.has_transparency_data:
         return Convert("RGB")(image)
-    # Merely dropping the alpha channel would turn a black drawing on nothing into all black.
+    # Dropping the alpha channel would make a black drawing on a transparent background all black.
     white = PIL.Image.new("RGBA", image.size, "white")
     return PIL.Image.alpha_composite(white, Convert("RGBA")(image)).convert("RGB")
 
 
 def _images_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if folder.resolve() in parents:  # a link that leads back up
+    if folder.resolve() in parents:  # a symbolic link that forms a cycle
         return
     for path in _entries(folder):
         if path.is_dir():
@@ -119,13 +119,10 @@ def _images_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted((p for p in folder.iterdir() if not p.name.startswith(_CLUTTER)), key=_name)
+    paths = [path for path in folder.iterdir() if not path.name.startswith(_IGNORED_PREFIXES)]
+    return sorted(paths, key=lambda path: _normalized(path.name))
 
 
-def _name(path: Path) -> str:
-    return _composed(path.name)
-
-
-def _composed(name: str) -> str:
+def _normalized(name: str) -> str:
     # macOS may store é as e and an accent, which sorts differently and would renumber classes.
     return unicodedata.normalize("NFC", name)

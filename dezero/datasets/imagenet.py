@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 from dezero.datasets.dataset import Dataset
-from dezero.datasets.reading import blaming
+from dezero.datasets.reading import errors_naming
 from dezero.files import get_file
 
 _URL = (
@@ -14,7 +14,7 @@ _URL = (
 
 
 class ImageNet(Dataset):
-    """The class names for models trained on ImageNet. Its images are not free to download."""
+    """The class names for models trained on ImageNet. The images are not freely available."""
 
     def prepare(self) -> None:
         raise NotImplementedError(
@@ -25,7 +25,7 @@ class ImageNet(Dataset):
     def labels() -> dict[int, str]:
         """Return the name of each of the 1000 classes, by number. They are downloaded once."""
         path = Path(get_file(_URL))
-        with blaming(path):
+        with errors_naming(path):
             try:
                 names = ast.literal_eval(path.read_text(encoding="utf-8"))
             except (SyntaxError, TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""What the readers of data files share: unpacking, checks, and errors that name the file."""
+"""Helpers for reading data files: decompression, checks, and errors that name the file."""
 
 import gzip
 import io
@@ -12,7 +12,7 @@ from pathlib import Path
 from dezero.backend import Array
 from dezero.files import StrPath
 
-_DAMAGE = (
+_READ_ERRORS = (
     ValueError,
     EOFError,
     gzip.BadGzipFile,
@@ -23,22 +23,22 @@ _DAMAGE = (
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Report any sign of damage inside the block as a ValueError that names `path`."""
+def errors_naming(path: Path) -> Iterator[None]:
+    """Turn the errors of a corrupt file into a ValueError that names `path`."""
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         raise ValueError(
-            f"Cannot read {path}: {str(error).rstrip('.')}. Replace it with a sound copy, or, "
-            "if it is in the download cache, delete it to have it fetched again."
+            f"Cannot read {path}: {str(error).rstrip('.')}. Replace it with an undamaged copy, or, "
+            "if it is in the download cache, delete it to have it downloaded again."
         ) from error
 
 
-def open_unpacked(path: Path) -> io.BufferedIOBase:
-    """Open a file, through gzip if its content calls for that. Browsers leave names that lie."""
+def open_decompressed(path: Path) -> io.BufferedIOBase:
+    """Open a file, with gzip if it is compressed. Browsers can leave a misleading suffix."""
     with open(path, "rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if packed else open(path, "rb")
+        compressed = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if compressed else open(path, "rb")
 
 
 def existing_folder(folder: StrPath) -> Path:

@@ -1,4 +1,4 @@
-"""Small data sets that are computed rather than read."""
+"""Small synthetic datasets."""
 
 import numpy as np
 
@@ -35,5 +35,5 @@ class SinCurve(Dataset):
         # Drawn for the test set too, to keep the book's order of random numbers.
         noise = np.random.uniform(-0.05, 0.05, size=1000)
         curve = np.sin(angle) + noise if self.train else np.cos(angle)
-        # Copies, so that scaling one of them in place leaves the other alone.
+        # Copies, so that scaling one of them in place does not change the other.
         self.data, self.label = curve[:-1, None].copy(), curve[1:, None].copy()

@@ -10,17 +10,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dezero.backend import Array, to_host
 from dezero.datasets.dataset import Dataset
 from dezero.datasets.decoding import normalized, read_text
-from dezero.datasets.reading import blaming
+from dezero.datasets.reading import errors_naming
 from dezero.files import StrPath, get_file
 
 
 class CharDataset(Dataset):
     """The characters of a text file as ids, each labelled with the next.
 
-    A sample is one id, or `window` ids. Windows start `stride` apart, by default end to end.
-    `train=False` gives the last share `held_out` of the text, and `train=True` the rest; `ids`
-    holds that part. An id is a place in the string `vocabulary`: by default all the characters of
-    the whole file, sorted. Name an `encoding` unless the file is UTF-8 or has a byte-order mark.
+    A sample is one id, or `window` ids. Windows start `stride` apart, by default without overlap.
+    `train=False` gives the last fraction `held_out` of the text, and `train=True` the rest; `ids`
+    holds that part. An id is an index into the string `vocabulary`: by default all characters of
+    the whole file, sorted. Give an `encoding` unless the file is UTF-8 or has a byte-order mark.
     """
 
     def __init__(
@@ -38,7 +38,14 @@ class CharDataset(Dataset):
         super().__init__(train)
         path = Path(path).expanduser()
         text = read_text(path, encoding)
-        self.vocabulary = _joined(sorted(set(text)) if vocabulary is None else list(vocabulary))
+        chars = sorted(set(text)) if vocabulary is None else list(vocabulary)
+        all_single = all(isinstance(char, str) and len(char) == 1 for char in chars)
+        if not all_single or len(set(chars)) < len(chars):
+            raise ValueError(
+                "CharDataset: the vocabulary must list single characters, each once. "
+                "Give another data set's .vocabulary, or sorted(set(text))."
+            )
+        self.vocabulary = "".join(chars)
         ids = self._ids(text, str(path))
         cut = len(ids) - round(len(ids) * held_out)
         self.ids = ids[:cut] if train else ids[cut:]
@@ -93,22 +100,13 @@ class CharDataset(Dataset):
 
 def _check_settings(window: Any, stride: Any, held_out: float) -> None:
     for name, size in {"window": window, "stride": stride}.items():
-        whole = isinstance(size, int | np.integer) and not isinstance(size, bool)
-        if size is not None and not (whole and size >= 1):
+        is_int = isinstance(size, int | np.integer) and not isinstance(size, bool)
+        if size is not None and not (is_int and size >= 1):
             raise ValueError(f"CharDataset: {name} is {size!r}. Give a positive whole number.")
     if window is None and stride is not None:
         raise ValueError("CharDataset: a stride is the distance between windows. Give a window.")
     if not 0 <= held_out <= 1:
         raise ValueError(f"CharDataset: held_out is {held_out!r}. Give a share from 0 to 1.")
-
-
-def _joined(chars: list[str]) -> str:
-    if not all(isinstance(c, str) and len(c) == 1 for c in chars) or len(set(chars)) < len(chars):
-        raise ValueError(
-            "CharDataset: the vocabulary must list single characters, each once. "
-            "Give another data set's .vocabulary, or sorted(set(text))."
-        )
-    return "".join(chars)
 
 
 class Shakespeare(Dataset):
@@ -123,9 +121,9 @@ class Shakespeare(Dataset):
     _sha256 = "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed"
 
     def prepare(self) -> None:
-        # The misspelt name is the one that the book's readers have in their caches.
+        # The book's package caches the file under this misspelled name.
         path = Path(get_file(self._url, "shakespear.txt", sha256=self._sha256))
-        with blaming(path):
+        with errors_naming(path):
             text = path.read_text(encoding="utf-8")
             if len(text) < 2:
                 raise ValueError("it has fewer than two characters")

@@ -1,9 +1,9 @@
 """Data-parallel training: one script on many processes, through MPI.
 
-    world       starts MPI, carries the messages, and ends the job when one process fails
-    sharding    deals each process its part of every batch
+    world       the process group: starts MPI, communicates, and aborts the job after a failure
+    sharding    gives each process its shard of every batch
     weights     gives all processes the same weights, and different random numbers
-    averaging   the optimizer hook, which averages the gradients
+    averaging   the optimizer hook that averages the gradients with an all-reduce
 
 Without a launcher such as `mpiexec` there is one process, and these functions change nothing.
 """

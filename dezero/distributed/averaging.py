@@ -1,7 +1,7 @@
-"""The optimizer hook that makes many processes take one step together.
+"""The optimizer hook that averages gradients over the processes.
 
-Process r has the mean loss over its n_r rows, with gradient g_r. The mean loss over the whole batch
-therefore has the gradient sum(n_r g_r) / sum(n_r), and every process updates by that.
+Process r computes the mean loss over its n_r rows, with gradient g_r. The mean loss over the global
+batch therefore has the gradient sum(n_r g_r) / sum(n_r), which every process uses for its update.
 """
 
 import itertools
@@ -9,18 +9,19 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from dezero.backend import Array, to_host
+from dezero import pytree
+from dezero.backend import Array, to_device, to_host
 from dezero.core import Variable
-from dezero.core.extend import array_of, has_data
+from dezero.core.extend import array_of, has_data, is_on_gpu
 from dezero.dataloaders import DataLoader
 from dezero.distributed import weights
-from dezero.distributed.sharding import Shard, shard
-from dezero.distributed.world import World, joined
+from dezero.distributed.sharding import ShardedLoader, shard
+from dezero.distributed.world import ProcessGroup, process_group
 from dezero.layers import BatchNorm, Layer
 from dezero.layers.base import members
 from dezero.optimizers import Optimizer
@@ -38,10 +39,10 @@ def parallelize(model: Trainable, optimizer: Optimizer, loader: None = None) -> 
 def parallelize(
     model: Trainable, optimizer: Optimizer, loader: DataLoader | None = None
 ) -> DataLoader | None:
-    """Make the job's processes train as one. Returns `shard(loader)`, which you must train on.
+    """Set up data-parallel training. Return `shard(loader)`, which you must train on.
 
-    Every process gets rank 0's weights, and from now on the optimizer first averages the gradients,
-    each weighted by its process's rows of the batch. Without a loader, all count equally.
+    Every process gets rank 0's weights. Before each update, the optimizer averages the gradients,
+    weighted by each process's number of rows in the batch. Without a loader, all count equally.
     Standard output is silenced on every rank but 0.
     """
     if not isinstance(optimizer, Optimizer):
@@ -50,64 +51,69 @@ def parallelize(
             "Write train = parallelize(model, optimizer, train)."
         )
     model = model if isinstance(model, Layer) else as_parameters(model)
-    part: Any = None if loader is None else shard(loader)
-    if world := joined():
-        hook = AverageGradients(world, model, optimizer, part)
-        # First, so that clipping and decay see the gradient of the whole batch.
-        optimizer.hooks[:] = [hook, *(h for h in optimizer.hooks if h is not hook_of(optimizer))]
-        if world.rank and getattr(sys.stdout, "name", None) != os.devnull:
+    sharded: Any = None if loader is None else shard(loader)
+    if group := process_group():
+        hook = AverageGradients(group, model, optimizer, sharded)
+        # It runs first, so that clipping and decay see the gradient of the global batch.
+        others = [h for h in optimizer.hooks if not isinstance(h, AverageGradients)]
+        optimizer.hooks[:] = [hook, *others]
+        if group.rank and getattr(sys.stdout, "name", None) != os.devnull:
             sys.stdout.flush()
             sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    return part  # type: ignore[no-any-return]
+    return sharded  # type: ignore[no-any-return]
 
 
-def hook_of(optimizer: Optimizer) -> "AverageGradients | None":
+def averaging_hook(optimizer: Optimizer) -> "AverageGradients | None":
     return next((hook for hook in optimizer.hooks if isinstance(hook, AverageGradients)), None)
 
 
-def pooled(world: World, scores: Mapping[str, float], rows: int) -> tuple[dict[str, float], int]:
-    """The means over a whole batch, and its size, from each process's means over its own rows."""
-    parts = [part for part in world.gather("scoring a batch", (scores, rows)) if part[1]]
-    whole = sum(n for _, n in parts)
-    return {name: sum(means[name] * (n / whole) for means, n in parts) for name in scores}, whole
+def global_means(
+    group: ProcessGroup | None, scores: Mapping[str, float], rows: int
+) -> tuple[Mapping[str, float], int]:
+    """The means over the global batch, and its size, from each process's means over its rows."""
+    if group is None:
+        return scores, rows
+    parts = [part for part in group.all_gather("scoring a batch", (scores, rows)) if part[1]]
+    total = sum(n for _, n in parts)
+    return {name: sum(means[name] * (n / total) for means, n in parts) for name in scores}, total
 
 
 class AverageGradients:
-    """The hook. It averages batch norm's running statistics too, so that they stay the same."""
+    """An optimizer hook. It also averages batch norm's running statistics, to keep them equal."""
 
-    _has_state = False  # so that one process can load the state of an optimizer of several
+    _has_state = False  # so that a single process can load a distributed optimizer's state
 
     def __init__(
-        self, world: World, model: Layer | list[Variable], optimizer: Optimizer, loader: Any
+        self, group: ProcessGroup, model: Layer | list[Variable], optimizer: Optimizer, loader: Any
     ) -> None:
-        self._world, self.model, self.optimizer = world, model, optimizer
-        self.loader: Shard | None = loader
+        self._process_group, self.model, self.optimizer = group, model, optimizer
+        self.loader: ShardedLoader | None = loader
         self.started = False
         params = self.params()
-        weights.equalize(world, params)
-        self.shared = {param for param in params if has_data(param)}
-        if len(self.shared) < len(params):  # until the first update, when the rest will exist
-            weights.join_random_streams(world)
-        elif not world.in_unison:  # or else another model is waiting for its weights
-            weights.part_random_streams(world)
+        weights.synchronize(group, params)
+        self.synced = {param for param in params if has_data(param)}
+        if len(self.synced) < len(params):  # until the first update, when all are initialized
+            weights.share_random_state(group)
+        elif not group.shares_random_state:  # otherwise another model is still uninitialized
+            weights.split_random_state(group)
 
     def __call__(self, params: list[Variable]) -> None:
-        everything, statistics = self.params(), self.statistics()
+        all_params, statistics = self.params(), self.statistics()
         trained = set(self.optimizer._params())
-        given = [p if p in statistics else p.grad if p in trained else None for p in everything]
-        present = [i for i, x in enumerate(given) if x is not None and has_data(x)]
-        exchange = AllReduce(self, present)
-        _, *means = exchange.as_list(*[given[i] for i in present])
+        values = [p if p in statistics else p.grad if p in trained else None for p in all_params]
+        present = {i: x for i, x in enumerate(values) if x is not None and has_data(x)}
+        all_reduce = AllReduce(self, tuple(present))
+        _, *means = pytree.leaves(all_reduce(*present.values()))
 
         for param in params:
             param.grad = None
-        for entry, mean in zip(exchange.layout or (), means):
-            param = everything[entry.position]
+        for entry, mean in zip(all_reduce.layout or (), means):
+            param = all_params[entry.position]
             if param in statistics:
                 Assign()(param, mean)
             else:
                 param.grad = mean
-        # In place, for the optimizer to see: other processes may have used other parameters.
+        # Other ranks may have used other parameters. The optimizer reads this list afterwards.
         params[:] = [param for param in self.optimizer._params() if param.grad is not None]
 
     def params(self) -> list[Variable]:
@@ -123,14 +129,16 @@ class AverageGradients:
     def rows(self) -> int:
         return 1 if self.loader is None else self.loader._weight()
 
-    def share_new_weights(self, rows: int) -> list[int]:
-        """Make the weights that this step has created the same. Returns each process's rows."""
-        new = [param for param in self.params() if param not in self.shared]
-        stale = weights.equalize(self._world, new, keep=self.statistics())
-        self.shared |= {param for param in new if has_data(param)}
-        # A gradient that was taken at other weights says nothing about these.
-        stales, counts = zip(*self._world.gather("sharing weights", (stale, 0 if stale else rows)))
-        if any(stales) and self._world.rank == 0:
+    def sync_new_weights(self, rows: int) -> list[int]:
+        """Synchronize the weights that this step has initialized. Return each rank's row count."""
+        group = self._process_group
+        new = [param for param in self.params() if param not in self.synced]
+        stale = weights.synchronize(group, new, keep=self.statistics())
+        self.synced |= {param for param in new if has_data(param)}
+        # A gradient that was computed with the overwritten weights is not valid for the new ones.
+        rows = 0 if stale else rows
+        stale_by_rank, counts = zip(*group.all_gather("sharing weights", (stale, rows)))
+        if any(stale_by_rank) and group.rank == 0:
             warnings.warn(
                 "The ranks drew different weights during this step. All now have the same, but "
                 "this one update leaves out the rows of those that had others. To avoid that, "
@@ -140,26 +148,29 @@ class AverageGradients:
         return list(counts)
 
     def check(self) -> None:
-        """Now and then, make sure that the processes are still training one model."""
+        """At the first update, and then once per epoch, check that the weights are still equal."""
         if not self.started:
             self.started = True
-            weights.part_random_streams(self._world)
+            weights.split_random_state(self._process_group)
         elif self.loader is None or self.loader.iteration != 1:
             return
-        params = self.shared - self.statistics()
-        weights.check_still_equal(self._world, [p for p in self.params() if p in params])
+        params = self.synced - self.statistics()
+        weights.check_still_equal(self._process_group, [p for p in self.params() if p in params])
 
 
 class Entry(NamedTuple):
     """One array of an all-reduce."""
 
-    position: int  # of its parameter, among the hook's
+    position: int  # of its parameter in `AverageGradients.params()`
     shape: tuple[int, ...]
     dtype: str
 
 
-class Exchange(Source):
-    """A Function that talks to the other processes. As a Source, it does so on each replay too."""
+Layout = tuple[Entry, ...]
+
+
+class Collective(Source):
+    """A Function that communicates between processes. As a Source, it runs in every replay too."""
 
     def __init__(self, hook: AverageGradients) -> None:
         self.hook = hook
@@ -169,68 +180,65 @@ class Exchange(Source):
         return [] if loader is None else [(loader, "_rows"), (loader, "iteration")]
 
 
-class MeanLoss(Exchange, traceable=True):
-    """The loss of the whole batch, on the host."""
+class MeanLoss(Collective, traceable=True):
+    """The loss of the global batch, on the host."""
 
     def forward(self, loss: Array) -> Array:
-        means, _ = pooled(self.hook._world, {"loss": loss.item()}, self.hook.rows())
+        means, _ = global_means(self.hook._process_group, {"loss": loss.item()}, self.hook.rows())
         return np.array(means["loss"], np.float64)
 
 
-class AllReduce(Exchange, traceable=True):
-    """The size of the batch, and then the weighted mean of each array that any process has.
+class AllReduce(Collective, traceable=True):
+    """Returns the global batch size, and then the weighted mean of each array that any rank has.
 
-    The processes first tell each other what they have, which decides the `layout`. Then one buffer
-    carries all of it.
+    The ranks first exchange the shapes of their arrays, which determines the `layout`. Then all
+    arrays are packed into one buffer, for a single all-reduce.
     """
 
-    def __init__(self, hook: AverageGradients, positions: Sequence[int]) -> None:
+    def __init__(self, hook: AverageGradients, positions: tuple[int, ...]) -> None:
         super().__init__(hook)
-        self.positions = tuple(positions)  # of the inputs' parameters
-        self.layout: tuple[Entry, ...] | None = None  # a tape keeps the one that it recorded
-
-    def as_list(self, *xs: Any) -> list[Variable]:
-        ys: Any = self(*xs)
-        return ys if isinstance(ys, list) else [ys]
+        self.positions = positions  # of the inputs' parameters
+        self.layout: Layout | None = None  # on a tape, the layout that was recorded
 
     def forward(self, *xs: Array) -> list[Array]:
-        world, own = self.hook._world, dict(zip(self.positions, xs))
+        group, own = self.hook._process_group, dict(zip(self.positions, xs))
         params = self.hook.params()
-        counts, layout = self._agree(params, [(i, x.shape, x.dtype.char) for i, x in own.items()])
+        counts, layout = self._negotiate(params, own)
         if any(entry.position not in own for entry in layout):
-            # A missing gradient is zero, but a statistic may just have come from another process.
+            # A missing gradient is zero, but a statistic may have just come from another rank.
             statistics = self.hook.statistics()
             own = {i: array_of(p) for i, p in enumerate(params) if p in statistics} | own
-        share = counts[world.rank] / sum(counts)
+        weight = counts[group.rank] / sum(counts)
 
         ends = list(itertools.accumulate((math.prod(entry.shape) for entry in layout), initial=0))
         # MPI cannot add float16, and one buffer has one dtype.
         buffer = np.zeros(ends[-1], np.result_type(np.float32, *{e.dtype for e in layout}))
         pieces = [buffer[a:b].reshape(e.shape) for e, a, b in zip(layout, ends, ends[1:])]
         for entry, piece in zip(layout, pieces):
-            if share and entry.position in own:
-                np.multiply(to_host(own[entry.position]), share, piece, dtype=buffer.dtype)
-        world.add_up(buffer)
+            if weight and entry.position in own:
+                np.multiply(to_host(own[entry.position]), weight, piece, dtype=buffer.dtype)
+        group.all_reduce(buffer)
         means = [
-            weights.to_device_of(params[entry.position], piece.astype(entry.dtype, copy=False))
+            to_device(piece.astype(entry.dtype, copy=False), is_on_gpu(params[entry.position]))
             for entry, piece in zip(layout, pieces)
         ]
         return [np.array(sum(counts)), *means]
 
-    def _agree(self, params: list[Variable], own: list[Any]) -> tuple[list[int], tuple[Entry, ...]]:
-        """Each process's number of rows, and the arrays to add up."""
-        hook = self.hook
-        has_new = any(has_data(p) and p not in hook.shared for p in params)
+    def _negotiate(self, params: list[Variable], xs: dict[int, Array]) -> tuple[list[int], Layout]:
+        """Return each rank's number of rows, and the layout that all ranks will use."""
+        hook, group = self.hook, self.hook._process_group
+        own = [Entry(i, x.shape, x.dtype.char) for i, x in xs.items()]
+        has_new = any(has_data(p) and p not in hook.synced for p in params)
         rows, batch = hook.rows(), 0 if hook.loader is None else hook.loader.iteration
-        doing = f"updating after batch {batch}" if batch else "updating"
-        everyone = hook._world.gather(doing, (rows, len(params), has_new, own, self.layout))
-        counts, sizes, news, offers, recorded = map(list, zip(*everyone))
+        action = f"updating after batch {batch}" if batch else "updating"
+        gathered = group.all_gather(action, (rows, len(params), has_new, own, self.layout))
+        counts, sizes, has_new_by_rank, entries, recorded = map(list, zip(*gathered))
         weights.check_counts(sizes)
-        if any(news):
-            counts = hook.share_new_weights(rows)
+        if any(has_new_by_rank):
+            counts = hook.sync_new_weights(rows)
         hook.check()
 
-        layout = _union(offer for offer, count in zip(offers, counts) if count)
+        layout = _union(e for theirs, count in zip(entries, counts) if count for e in theirs)
         if any(theirs not in (None, layout) for theirs in recorded):
             raise TapeError(
                 "The processes have used other parameters in this step than when one of them "
@@ -241,18 +249,18 @@ class AllReduce(Exchange, traceable=True):
         return counts, layout
 
 
-def _union(offers: Iterable[list[Any]]) -> tuple[Entry, ...]:
-    entries: dict[int, Entry] = {}
-    for position, shape, dtype in itertools.chain.from_iterable(offers):
-        first = entries.setdefault(position, Entry(position, shape, dtype))
+def _union(entries: Iterable[Entry]) -> Layout:
+    """One entry for each position, with a dtype that can hold the values of all ranks."""
+    merged: dict[int, Entry] = {}
+    for position, shape, dtype in entries:
+        first = merged.get(position, Entry(position, shape, dtype))
         if first.shape != shape:
             raise ValueError(
                 f"A gradient has shape {first.shape} on one rank, and {shape} on another. "
                 "Build the same model on every rank."
             )
-        if first.dtype != dtype:
-            entries[position] = Entry(position, shape, np.result_type(first.dtype, dtype).char)
-    return tuple(sorted(entries.values()))
+        merged[position] = Entry(position, shape, np.result_type(first.dtype, dtype).char)
+    return tuple(sorted(merged.values()))
 
 
 class Assign(Update, traceable=True):

@@ -1,4 +1,4 @@
-"""What must be the same on every process, the weights, and what must not, the random numbers."""
+"""Synchronizing the processes: they need the same weights, but different random numbers."""
 
 import pickle
 from collections.abc import Container, Sequence
@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, devices, to_host
+from dezero.backend import Array, to_device, to_host
 from dezero.core import Variable
 from dezero.core.extend import array_of, has_data, is_on_gpu, set_array
-from dezero.distributed.world import World
+from dezero.distributed.world import ProcessGroup
 
 
-def equalize(world: World, params: Sequence[Variable], keep: Container[Variable] = ()) -> bool:
-    """Give each parameter the values of the first process that has any.
+def synchronize(
+    group: ProcessGroup, params: Sequence[Variable], keep: Container[Variable] = ()
+) -> bool:
+    """Broadcast each parameter from the first rank on which it is initialized.
 
-    Those in `keep` are only filled if they are empty. Returns whether this process has had to give
-    up values of its own.
+    Those in `keep` are set only if uninitialized. Return whether any local value was overwritten.
     """
     layouts = [(p.shape, p.dtype.name) if has_data(p) else None for p in params]
-    everyone = world.gather("sharing weights", layouts)
-    check_counts([len(theirs) for theirs in everyone])
+    gathered = group.all_gather("sharing weights", layouts)
+    check_counts([len(theirs) for theirs in gathered])
     changed = False
-    for param, by_rank in zip(params, zip(*everyone)):
+    for param, by_rank in zip(params, zip(*gathered)):
         owners = [rank for rank, layout in enumerate(by_rank) if layout]
         if len({by_rank[rank] for rank in owners}) > 1:
             raise ValueError(
@@ -31,17 +32,12 @@ def equalize(world: World, params: Sequence[Variable], keep: Container[Variable]
             )
         if owners:
             own = to_host(array_of(param)) if has_data(param) else None
-            values: Any = world.broadcast("sharing weights", own, owners[0])
+            values: Any = group.broadcast("sharing weights", own, owners[0])
             if own is None:
-                set_array(param, to_device_of(param, values))
+                set_array(param, to_device(values, is_on_gpu(param)))
             elif not (param in keep or np.array_equal(own, values, equal_nan=True)):
-                array_of(param)[...], changed = to_device_of(param, values), True
+                array_of(param)[...], changed = to_device(values, is_on_gpu(param)), True
     return changed
-
-
-def to_device_of(param: Variable, array: Array) -> Array:
-    """A host array on a parameter's device."""
-    return devices.to_device(array, is_on_gpu(param))
 
 
 def check_counts(counts: list[int]) -> None:
@@ -52,30 +48,30 @@ def check_counts(counts: list[int]) -> None:
         )
 
 
-def check_still_equal(world: World, params: Sequence[Variable]) -> None:
-    """Compare a few values of each parameter, roughly, since machines may round differently."""
+def check_still_equal(group: ProcessGroup, params: Sequence[Variable]) -> None:
+    """Compare a few values of each parameter, with a tolerance for differences in rounding."""
     own: list[Array] = [to_host(array_of(p).ravel()[:: p.size // 8 + 1]) for p in params]
-    everyone = world.gather("comparing weights", own)
-    for other, theirs in enumerate(everyone):
-        for param, a, b in zip(params, everyone[0], theirs):
+    gathered = group.all_gather("comparing weights", own)
+    for other, theirs in enumerate(gathered):
+        for param, a, b in zip(params, gathered[0], theirs):
             if not np.allclose(a, b, rtol=1e-2, atol=1e-4, equal_nan=True):
                 raise RuntimeError(
                     f"The parameter {param.name} differs between ranks 0 and {other}. "
-                    "Load or change weights before parallelize, or alike on every rank, and give "
+                    "Load or change weights before parallelize, or equally on every rank, and give "
                     "a hook that draws random numbers a generator with one seed for all."
                 )
 
 
-def join_random_streams(world: World) -> None:
-    """Have every process draw what rank 0 draws, so that lazy weights come out the same."""
-    np.random.set_state(world.broadcast("sharing a seed", np.random.get_state(legacy=False)))
-    world.in_unison = True
+def share_random_state(group: ProcessGroup) -> None:
+    """Give all ranks rank 0's random state, so that lazily initialized weights are equal."""
+    np.random.set_state(group.broadcast("sharing a seed", np.random.get_state(legacy=False)))
+    group.shares_random_state = True
 
 
-def part_random_streams(world: World) -> None:
-    """Give a new seed to each process that follows another. Rank 0 goes on as it would alone."""
-    states = world.gather("comparing seeds", pickle.dumps(np.random.get_state(legacy=False)))
-    if world.rank and (world.in_unison or states[world.rank] in states[: world.rank]):
-        entropy = [world.rank, *np.random.randint(1 << 31, size=4).tolist()]
+def split_random_state(group: ProcessGroup) -> None:
+    """Reseed each rank that repeats another rank's random numbers. Rank 0 is never reseeded."""
+    states = group.all_gather("comparing seeds", pickle.dumps(np.random.get_state(legacy=False)))
+    if group.rank and (group.shares_random_state or states[group.rank] in states[: group.rank]):
+        entropy = [group.rank, *np.random.randint(1 << 31, size=4).tolist()]
         np.random.seed(np.random.SeedSequence(entropy).generate_state(4))
-    world.in_unison = False
+    group.shares_random_state = False

@@ -1,4 +1,4 @@
-"""The state of an optimizer: its settings and moments, and those of its hooks and schedule."""
+"""Saving and loading the state of an optimizer, including its hooks and its schedule."""
 
 from collections.abc import Iterable, Mapping
 from types import ModuleType
@@ -10,13 +10,13 @@ from dezero import pytree
 from dezero.backend import Array, devices
 from dezero.core import Variable, constant
 from dezero.core.extend import array_of, has_data, is_on_gpu
-from dezero.layers.state import matched
+from dezero.layers.state import match_slots
 from dezero.storage.arrays import ArrayFile
 from dezero.storage.keys import Slot, index
-from dezero.storage.values import Decoder, Encoder, host_copy, plain, restore, store
+from dezero.storage.values import Decoder, Encoder, host_copy, restore, store
 from dezero.storage.weights import Weights
 
-_BASE = ("target", "hooks", "_state", "_progress")  # stored in ways of their own
+_SAVED_SEPARATELY = ("target", "hooks", "_state", "_progress")
 
 
 class OptimizerState:
@@ -25,8 +25,15 @@ class OptimizerState:
     def __init__(self, optimizer: Any, stored: Iterable[str] = ()) -> None:
         if optimizer.target is None:
             raise ValueError("The optimizer has nothing to train. Call its setup(model) first.")
-        self.optimizer = optimizer
-        self.hooks = [hook for hook in optimizer.hooks if getattr(hook, "_has_state", True)]
+        self.optimizer, progress = optimizer, optimizer._progress
+        hooks = [hook for hook in optimizer.hooks if getattr(hook, "_has_state", True)]
+        # The objects whose attributes are saved.
+        self.owners = [optimizer, *hooks, *([progress.schedule] if progress else [])]
+        self.classes = {
+            "optimizer": type(optimizer).__name__,
+            "hooks": [type(hook).__name__ for hook in hooks],
+            "schedule": progress and type(progress.schedule).__name__,
+        }
         self.slots, _ = index(optimizer.target, stored)
         self.params = [slot.param for slot in self.slots]
         self.state: dict[Variable, dict[str, Variable]] = {}
@@ -45,9 +52,9 @@ class OptimizerState:
                 }
             )
         return {
-            "classes": self._classes(),
+            "classes": self.classes,
             "parameters": parameters,
-            "attributes": [self._write(owner, encode) for owner in self._owners()],
+            "attributes": [encode.attributes(x, self._attributes(x)) for x in self.owners],
             "progress": progress
             and {
                 "updates": progress.updates,
@@ -68,7 +75,7 @@ class OptimizerState:
         self.apply()
 
     def check_classes(self, file: ArrayFile, section: dict[str, Any]) -> None:
-        for what, own in self._classes().items():
+        for what, own in self.classes.items():
             if section["classes"][what] != own:
                 raise file.error(
                     f"it was saved with {what} {section['classes'][what]}, not {own}. "
@@ -76,16 +83,15 @@ class OptimizerState:
                 )
 
     def read(self, file: ArrayFile, section: dict[str, Any], weights: Weights) -> None:
-        """`section` is a state dict with the file's keys for arrays. `weights` are being loaded."""
-        slots = matched(file, [saved["keys"] for saved in section["parameters"]], self.slots)
+        """`section` is a state dict with file keys for arrays. `weights` are the new weights."""
+        slots = match_slots(file, [saved["keys"] for saved in section["parameters"]], self.slots)
         for slot, saved in zip(slots, section["parameters"]):
             self._read_state(file, slot, saved, weights.get(slot.param, array_of(slot.param)))
 
         decode = Decoder(file, [slot.param for slot in slots])
-        for owner, saved in zip(self._owners(), section["attributes"], strict=True):
-            names = [name for name in saved if self._is_data(owner, name)]
-            if names:
-                self.attributes.append((owner, {name: decode(saved[name]) for name in names}))
+        for owner, saved in zip(self.owners, section["attributes"], strict=True):
+            data = {name: decode(v) for name, v in saved.items() if self._is_data(owner, name)}
+            self.attributes.append((owner, data))
         if progress := self.optimizer._progress:
             saved = section["progress"]
             rates = {name: float(saved[name]) for name in ("rate", "full_rate")}
@@ -114,37 +120,18 @@ class OptimizerState:
             for name, key in keys.items()
         }
 
-    def _classes(self) -> dict[str, Any]:
-        progress = self.optimizer._progress
-        return {
-            "optimizer": type(self.optimizer).__name__,
-            "hooks": [type(hook).__name__ for hook in self.hooks],
-            "schedule": progress and type(progress.schedule).__name__,
-        }
-
-    def _owners(self) -> list[object]:
-        """The objects whose attributes are stored: the optimizer, its hooks and its schedule."""
-        progress = self.optimizer._progress
-        return [self.optimizer, *self.hooks, *([progress.schedule] if progress else [])]
-
-    def _write(self, owner: object, encode: Encoder) -> dict[str, Any]:
-        return {
-            name: encode(plain(value), f"{type(owner).__name__}.{name}")
-            for name, value in getattr(owner, "__dict__", {}).items()
-            if self._is_data(owner, name)
-        }
+    def _attributes(self, owner: object) -> dict[str, Any]:
+        attributes = getattr(owner, "__dict__", {})
+        return {name: value for name, value in attributes.items() if self._is_data(owner, name)}
 
     def _is_data(self, owner: object, name: str) -> bool:
-        """Whether an attribute can change in training. Those of the built-in schedules cannot."""
+        """Whether an attribute can change in training. The built-in schedules are frozen."""
         frozen = getattr(getattr(owner, "__dataclass_params__", None), "frozen", False)
-        if frozen or (owner is self.optimizer and name in _BASE):
+        if frozen or (owner is self.optimizer and name in _SAVED_SEPARATELY):
             return False
-        return not self._is_code(getattr(owner, name, None))
-
-    def _is_code(self, value: Any) -> bool:
-        """Whether the program supplies this again when it builds the optimizer."""
-        leaves = pytree.leaves(value)
-        return bool(leaves) and all(
+        # Code is not saved: the program supplies it again when it builds the optimizer.
+        leaves = pytree.leaves(getattr(owner, name, None))
+        return not leaves or not all(
             x is self.optimizer or callable(x) or isinstance(x, ModuleType | np.dtype)
             for x in leaves
         )

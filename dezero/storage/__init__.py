@@ -1,4 +1,4 @@
-"""Files of named arrays, .npz and .safetensors, and the parameters that are kept in them."""
+"""Serialization of arrays and parameters, in .npz and .safetensors files."""
 
 from dezero.storage.weights import load_params, save_params
 

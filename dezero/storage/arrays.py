@@ -1,8 +1,6 @@
-"""Reading and writing files of named arrays. Nothing is unpickled, and no header is believed.
+"""Reading and writing files of named arrays.
 
-with open_arrays(path) as file:
-    if file.entries["W"].shape == (784, 10):
-        W = file.read("W")
+Files are untrusted input: nothing is unpickled, and sizes in headers are checked before use.
 """
 
 import io
@@ -31,16 +29,16 @@ _SAFETENSORS_DTYPES = {
     **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
 }
 _NPY_HEADERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
-_GREATEST_RATIO = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # of unpacked to packed size
-# What zipfile and NumPy raise on damaged bytes.
-_DAMAGE = (
+_MAX_COMPRESSION_RATIO = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
+# The exceptions that zipfile and NumPy raise for a corrupt file.
+_READ_ERRORS = (
     *(ValueError, TypeError, EOFError, OSError, RuntimeError, OverflowError, SyntaxError),
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
 )
 
 
 class LoadError(ValueError):
-    """An error that names the file and the cause."""
+    """A file cannot be loaded. The message names the file and the cause."""
 
 
 class MissingKeyError(LoadError, KeyError):
@@ -48,26 +46,26 @@ class MissingKeyError(LoadError, KeyError):
 
 
 class Entry(NamedTuple):
-    """What a file says of one array."""
+    """The description of one array, from the file's header."""
 
     shape: Shape
-    dtype: str  # NumPy's name, such as "float32", or the file's own where NumPy has none
-    nbytes: int | None  # None unless it holds numbers that NumPy knows
+    dtype: str  # NumPy's name, such as "float32", or the file's name for a dtype that NumPy lacks
+    nbytes: int | None  # None if the dtype is not a numeric dtype of NumPy
 
 
 class ArrayFile:
-    """An open file. `entries` describes its arrays by name, and `read` fetches one."""
+    """An open file. `entries` describes its arrays by name, and `read` loads one."""
 
     def __init__(
-        self, path: Path | str, entries: dict[str, Entry], fetch: Callable[[str], Any]
+        self, path: Path | str, entries: dict[str, Entry], load: Callable[[str], Any]
     ) -> None:
-        self.path, self.entries, self._fetch = path, entries, fetch
+        self.path, self.entries, self._load = path, entries, load
         size = path.stat().st_size if isinstance(path, Path) else math.inf
-        self._allowance = max(64 << 20, 100 * size)
+        self._bytes_allowed = max(64 << 20, 100 * size)
 
     @classmethod
     def in_memory(cls, arrays: Mapping[str, Any]) -> "ArrayFile":
-        """The arrays of a state dict, so that loading them gets the same checks as a file."""
+        """Wrap the arrays of a state dict, so that they get the same checks as a file."""
         host = {name: to_host(array) for name, array in arrays.items()}
         entries = {
             name: Entry(a.shape, a.dtype.name, a.nbytes if a.dtype.kind in "biufc" else None)
@@ -80,7 +78,7 @@ class ArrayFile:
         return LoadError(f"Cannot load {self.path}: {cause}")
 
     def entry(self, name: str) -> Entry:
-        """The description of an array, which must exist and hold numbers."""
+        """The description of an array, which must exist and be numeric."""
         if name not in self.entries:
             raise self.missing([name])
         entry = self.entries[name]
@@ -91,21 +89,21 @@ class ArrayFile:
             )
         if entry.nbytes is None:
             raise self.error(
-                f"{name} has dtype {entry.dtype}, which is not one of NumPy's kinds of number. "
+                f"{name} has dtype {entry.dtype}, which is not one of NumPy's numeric dtypes. "
                 "Convert it to float32 with the program that wrote it."
             )
         return entry
 
     @contextmanager
     def parsing(self, part: str) -> Iterator[None]:
-        """Report any error in a block that interprets `part` as damage to that part."""
+        """Turn any error that is raised while parsing `part` into a LoadError."""
         try:
             yield
         except LoadError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise self.error(
-                f"its {part} is damaged ({error!r}). Replace it with a sound copy."
+                f"its {part} is damaged ({error!r}). Replace it with an undamaged copy."
             ) from error
 
     def missing(self, names: Iterable[str]) -> MissingKeyError:
@@ -116,21 +114,21 @@ class ArrayFile:
         )
 
     def read(self, name: str, *, expected: bool = False) -> Array:
-        """An array of the caller's own: writable, in C order and in this machine's byte order.
+        """Load an array as a new, writable one, in C order and in native byte order.
 
-        Say `expected` if you have checked its shape. Otherwise its size must be in proportion to
-        the file's, since a few megabytes can unpack to gigabytes of zeros.
+        Pass `expected=True` if you have checked its shape. Otherwise its size is limited by the
+        file's size, because a few megabytes can decompress to gigabytes (a zip bomb).
         """
         entry = self.entry(name)
         if not expected:
-            self._allowance -= entry.nbytes or 0
-            if self._allowance < 0:
+            self._bytes_allowed -= entry.nbytes or 0
+            if self._bytes_allowed < 0:
                 raise self.error(
                     f"{name}, of shape {entry.shape}, would unpack to over 100 times the file's "
                     "size. If that shape is right, give the layer its input size, then load."
                 )
-        with _blaming(self.path):
-            stored = self._fetch(name)
+        with _reading(self.path):
+            stored = self._load(name)
         array: Array = np.require(stored, stored.dtype.newbyteorder("="), ["C", "W", "A"])
         return array
 
@@ -144,11 +142,11 @@ def some(names: Iterable[str]) -> str:
 
 @contextmanager
 def open_arrays(path: StrPath) -> Iterator[ArrayFile]:
-    """Open a .npz or .safetensors file, whatever its name, and read only its headers."""
+    """Open a .npz or .safetensors file, detected by its content, and read only its headers."""
     path = Path(path)
     with open(path, "rb") as raw, ExitStack() as stack:
         start = raw.read(9)
-        with _blaming(path):
+        with _reading(path):
             if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 file = _open_npz(path, stack.enter_context(zipfile.ZipFile(raw)))
             elif start[8:] == b"{":
@@ -159,13 +157,14 @@ def open_arrays(path: StrPath) -> Iterator[ArrayFile]:
 
 
 @contextmanager
-def _blaming(path: Path | str) -> Iterator[None]:
+def _reading(path: Path | str) -> Iterator[None]:
+    """Turn the errors of a corrupt file into a LoadError."""
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         raise LoadError(
             f"Cannot load {path}: it is truncated, damaged or of another format ({error}). "
-            "Replace it with a sound copy."
+            "Replace it with an undamaged copy."
         ) from error
 
 
@@ -177,21 +176,21 @@ def _open_npz(path: Path, archive: zipfile.ZipFile) -> ArrayFile:
     if len(entries) < len(members):
         raise ValueError("two of its arrays have the same name")
 
-    def fetch(name: str) -> Any:
-        with archive.open(f"{name}.npy") as stream:  # which checks a CRC on reaching the end
+    def load(name: str) -> Any:
+        with archive.open(f"{name}.npy") as stream:  # zipfile checks the CRC at the end
             return npy.read_array(stream, allow_pickle=False)
 
-    return ArrayFile(path, entries, fetch)
+    return ArrayFile(path, entries, load)
 
 
 def _npy_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry:
     name = member.filename
-    if member.compress_type not in _GREATEST_RATIO:
+    if member.compress_type not in _MAX_COMPRESSION_RATIO:
         raise ValueError(f"{name} is compressed by a method that NumPy does not write")
-    if member.file_size > member.compress_size * _GREATEST_RATIO[member.compress_type]:
+    if member.file_size > member.compress_size * _MAX_COMPRESSION_RATIO[member.compress_type]:
         raise ValueError(f"{name} claims {member.file_size} bytes, more than the file can hold")
     with archive.open(member) as stream:
-        header = io.BytesIO(stream.read(4096))  # NumPy would read whatever length it claims
+        header = io.BytesIO(stream.read(4096))  # NumPy would trust the stored header length
     read_header = _NPY_HEADERS.get(npy.read_magic(header))
     if read_header is None:
         raise ValueError(f"{name} has an unknown version of the .npy format")
@@ -227,13 +226,13 @@ def is_safetensors(path: StrPath) -> bool:
 
 
 def write_arrays(path: StrPath, arrays: Mapping[str, Array], *, compress: bool = True) -> None:
-    """Replace `path` atomically: with .safetensors if that is its suffix, or else with .npz."""
+    """Write `path` atomically: as .safetensors if that is its suffix, and otherwise as .npz."""
     arrays = {name: to_host(array) for name, array in arrays.items()}
     with atomic_write(path) as file:
         if is_safetensors(path):
             file.write(_as_safetensors(path, arrays))
             return
-        # Not np.savez, which would take an array called `file` for its own argument.
+        # np.savez would confuse an array named "file" with its own argument.
         method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
         with zipfile.ZipFile(file, "w", method) as archive:
             for name, array in arrays.items():
@@ -250,5 +249,5 @@ def _as_safetensors(path: StrPath, arrays: Mapping[str, Array]) -> bytes:
                 f"Cannot save {path}: that format cannot hold {name}, of dtype {array.dtype}. "
                 "Save to a .npz file."
             )
-    # The library copies raw memory, and would scramble a transposed array without a word.
+    # safetensors copies raw memory, so it would silently reorder a transposed array.
     return save({name: np.asarray(array, order="C") for name, array in arrays.items()})

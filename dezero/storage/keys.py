@@ -1,4 +1,4 @@
-"""The keys under which a Layer's parameters are stored: attribute names, joined by `/`."""
+"""The keys of parameters in a file: paths of attribute names, joined by `/`."""
 
 import warnings
 import weakref
@@ -10,7 +10,7 @@ from dezero import pytree
 from dezero.core import Parameter, Variable
 from dezero.core.extend import has_data
 
-Pattern = tuple[int | None, ...]  # a shape, with None for the sizes that are still open
+PartialShape = tuple[int | None, ...]  # None is a size that is not known yet
 
 
 class LayerBase:
@@ -26,51 +26,52 @@ class LayerBase:
         raise NotImplementedError
 
     def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
-        """The attributes, by the names that keys use. While a file is being loaded,
-        `is_stored(path)` says whether it has keys below that path from this layer."""
+        """The attributes, under the names that keys use. While a file is being loaded,
+        `is_stored(path)` tells whether the file has keys under that path from this layer."""
         return vars(self)
 
-    def _expected_shapes(self) -> dict[str, Pattern]:
-        """The shapes that its own Parameters will have, by attribute, with None for open sizes."""
+    def _expected_shapes(self) -> dict[str, PartialShape]:
+        """The shape that each of the layer's own Parameters will have, by attribute name."""
         return {}
 
     def _architecture(self) -> dict[str, int | float | str]:
-        """The settings that shapes do not reveal, which a checkpoint stores and compares."""
+        """The settings that do not show in the shapes. A checkpoint saves and compares them."""
         return {}
 
 
 @dataclass
 class Slot:
-    """A Parameter and its keys. Before it has values, the layers that own it may know its shape."""
+    """A Parameter and its keys. A tied Parameter has several keys."""
 
     param: Variable
     keys: list[str]
-    patterns: list[tuple[int, Pattern]] = field(default_factory=list)  # each with its layer's id
+    # For an uninitialized Parameter: (id(layer), shape) from each layer that owns it.
+    expected_shapes: list[tuple[int, PartialShape]] = field(default_factory=list)
 
 
-class _Place(NamedTuple):
+class _Reference(NamedTuple):
     value: Any
     owner: Any
     path: tuple[Any, ...]
-    direct: bool  # whether the path is attributes alone, with no list, tuple or dict on the way
+    direct: bool  # whether the path has only attributes, and no list, tuple or dict
 
 
 def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, Any]]:
-    """The slots of the Parameters inside `root`, and its Layers by key. Its own key is "".
+    """Return the slots of the Parameters in `root`, and its Layers by key. `root` has the key "".
 
     A list of Parameters has no Layers. `stored` are the keys of the file that is being loaded.
     """
     if not isinstance(root, LayerBase):
         return by_position(root), {}
-    places: dict[int, list[_Place]] = {}
-    for place in _walk(root, (), True, {id(root)}, list(stored)):
-        places.setdefault(id(place.value), []).append(place)
+    references: dict[int, list[_Reference]] = {}
+    for ref in _walk(root, (), True, {id(root)}, list(stored)):
+        references.setdefault(id(ref.value), []).append(ref)
 
     slots, named = [], {"": root}
-    for found in places.values():
-        value = found[0].value
-        # The book sees attributes only, and looks for a tied Parameter under each of its paths.
-        keys = [_key(place.path) for place in [p for p in found if p.direct] or found]
+    for refs in references.values():
+        value = refs[0].value
+        # The book's DeZero follows only attributes, and loads a tied Parameter from every path.
+        keys = [_key(ref.path) for ref in [r for r in refs if r.direct] or refs]
         for key in keys:
             if named.setdefault(key, value) is not value:
                 raise ValueError(
@@ -78,7 +79,7 @@ def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, 
                     "Rename the attribute or the dict key of one."
                 )
         if isinstance(value, Parameter):
-            slots.append(Slot(value, keys, list(_patterns(found))))
+            slots.append(Slot(value, keys, list(_expected_shapes(refs))))
     return slots, {key: value for key, value in named.items() if isinstance(value, LayerBase)}
 
 
@@ -100,9 +101,9 @@ def by_position(params: Variable | Iterable[Variable]) -> list[Slot]:
 
 
 def _walk(
-    owner: Any, path: tuple[Any, ...], direct: bool, above: set[int], stored: list[str]
-) -> Iterator[_Place]:
-    """Every way from `owner` to a Layer or a Parameter. `above` holds the ids on the way here."""
+    owner: Any, path: tuple[Any, ...], direct: bool, parents: set[int], stored: list[str]
+) -> Iterator[_Reference]:
+    """Every path from `owner` to a Layer or a Parameter. `parents` has the ids along `path`."""
     holder, direct = owner, direct and isinstance(owner, LayerBase)
     if isinstance(owner, LayerBase):
         holder = owner._attributes(lambda p: any(k.startswith(_key((*path, p))) for k in stored))
@@ -110,17 +111,17 @@ def _walk(
         if not isinstance(value, (Parameter, LayerBase, *pytree.CONTAINERS)):
             continue
         here = (*path, name)
-        if id(value) in above:  # nothing is lost by stopping: all beyond it has a shorter path
+        if id(value) in parents:  # a cycle; everything behind it is reached by a shorter path
             warnings.warn(
                 f"{_key(here)} refers back to what contains it, so no key goes through it. "
-                "To be rid of this warning, pass that layer to forward rather than keep it.",
+                "To avoid this warning, pass that layer to forward instead of storing it.",
                 stacklevel=1,
             )
             continue
         if isinstance(value, (Parameter, LayerBase)):
-            yield _Place(value, owner, here, direct)
+            yield _Reference(value, owner, here, direct)
         if not isinstance(value, Parameter):
-            yield from _walk(value, here, direct, above | {id(value)}, stored)
+            yield from _walk(value, here, direct, parents | {id(value)}, stored)
 
 
 def _key(path: tuple[Any, ...]) -> str:
@@ -133,9 +134,9 @@ def _key(path: tuple[Any, ...]) -> str:
     return "/".join(map(str, path))
 
 
-def _patterns(places: list[_Place]) -> Iterator[tuple[int, Pattern]]:
-    for param, owner, path, _ in places:
+def _expected_shapes(refs: list[_Reference]) -> Iterator[tuple[int, PartialShape]]:
+    for param, owner, path, _ in refs:
         if isinstance(owner, LayerBase) and not has_data(param):
-            pattern = owner._expected_shapes().get(path[-1])
-            if pattern is not None:
-                yield id(owner), tuple(None if size is None else int(size) for size in pattern)
+            shape = owner._expected_shapes().get(path[-1])
+            if shape is not None:
+                yield id(owner), tuple(None if size is None else int(size) for size in shape)

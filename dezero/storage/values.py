@@ -1,6 +1,6 @@
-"""Nested Python values as JSON beside arrays: what a pickle would do, with no code to run.
+"""Serialization of nested Python values as JSON and arrays. Unlike pickle, it runs no code.
 
-None, numbers, strings and lists are themselves. Anything else is `{kind: content}`.
+None, numbers, strings and lists are stored as they are. Anything else is `{kind: content}`.
 """
 
 from collections import deque
@@ -19,17 +19,17 @@ _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
 class Encoder:
-    """Turns values into JSON that still holds copies of their arrays, which `store` takes out.
+    """Turns values into JSON trees that hold copies of their arrays. `store` extracts the arrays.
 
-    One of `params`, or its `id`, is stored as its position, so that it can mean the same parameter
-    in another process.
+    A parameter in `params`, or its `id`, is stored as its position, because addresses differ
+    between processes.
     """
 
     def __init__(self, params: Sequence[Variable] = ()) -> None:
         self.positions = {id(param): i for i, param in enumerate(params)}
 
     def __call__(self, value: Any, where: str) -> Any:
-        """The JSON for `value`. `where` names it in an error."""
+        """The JSON for `value`. `where` names it in error messages."""
         is_array = devices.is_array(value) or isinstance(value, np.generic)
         if is_array and value.dtype.kind in "biufc":
             return {"scalar" if isinstance(value, np.generic) else "array": host_copy(value)}
@@ -58,6 +58,13 @@ class Encoder:
             "and keep anything else apart from it."
         )
 
+    def attributes(self, owner: object, values: dict[str, Any]) -> dict[str, Any]:
+        """Encode attributes. A defaultdict is saved as a dict, and `restore` refills it."""
+        return {
+            name: self(dict(v) if isinstance(v, dict) else v, f"{type(owner).__name__}.{name}")
+            for name, v in values.items()
+        }
+
     def _key(self, key: Any, where: str) -> Any:
         for part in key if type(key) is tuple else [key]:
             if id(part) in self.positions or (type(part) is int and part in self.positions):
@@ -76,7 +83,7 @@ def host_copy(array: Any) -> Array | None:
 
 
 def store(tree: Any, arrays: dict[str, Array], prefix: str = "") -> Any:
-    """Move the arrays of an encoded tree to `arrays`, and return the tree with their keys."""
+    """Move the arrays of an encoded tree to `arrays`, and put their keys in the tree."""
 
     def key_of(array: Array) -> str:
         key = f"{prefix}values/{len(arrays)}"
@@ -89,13 +96,13 @@ def store(tree: Any, arrays: dict[str, Array], prefix: str = "") -> Any:
 class Decoder:
     """The inverse of an Encoder, for the same parameters in the same order.
 
-    Variables go to the parameters' device, and so do arrays that a dict keeps by parameter.
+    Variables go to the parameters' device. So do the values of a dict keyed by parameter.
     """
 
     def __init__(self, file: ArrayFile, params: Sequence[Variable] = ()) -> None:
         self.file, self.params = file, params
-        self.gpu = any(map(is_on_gpu, params))
-        self.on_gpu = {id(param) for param in params if is_on_gpu(param)}
+        self.gpu_ids = {id(param) for param in params if is_on_gpu(param)}
+        self.gpu = bool(self.gpu_ids)
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -129,46 +136,45 @@ class Decoder:
                 generator.bit_generator.state = state
                 return generator
             case "random_state":
-                state = self(content)
-                legacy = np.random.RandomState(_bit_generator(state))
-                legacy.set_state(state)
-                return legacy
+                return as_random_state(self(content))
         raise ValueError(f"a value is of the unknown kind {kind!r}")
 
     def _on_device_of(self, key: Any, item: Any) -> Any:
         address = key if type(key) is int else id(key)
-        return move_tree(item, gpu=True) if address in self.on_gpu else item
+        return move_tree(item, gpu=True) if address in self.gpu_ids else item
+
+
+def as_random_state(state: dict[str, Any]) -> np.random.RandomState:
+    """A new RandomState from the result of `get_state(legacy=False)`."""
+    random_state = np.random.RandomState(_bit_generator(state))
+    random_state.set_state(state)
+    return random_state
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:
     name = state["bit_generator"]
-    # NumPy trusts the position, and would read outside its table.
+    # NumPy does not check the position, and would read outside its state array.
     if name not in _BIT_GENERATORS or not 0 <= state["state"].get("pos", 0) <= 624:
         raise ValueError("the state of a random generator is not valid")
     return getattr(np.random, name)(0)
 
 
-def plain(value: Any) -> Any:
-    """An attribute's value for an Encoder. A defaultdict gets its default back from `restore`."""
-    return dict(value) if isinstance(value, dict) else value
-
-
 def restore(owner: object, attributes: dict[str, Any]) -> None:
-    """Set attributes. Dicts and random generators are filled in place, as they may be shared."""
+    """Set attributes. Dicts and random generators may be shared, so they are updated in place."""
     for name, value in attributes.items():
-        present: Any = vars(owner).get(name)
-        if isinstance(present, dict) and isinstance(value, dict):
-            present.clear()
-            present.update(value)
-        elif isinstance(value, np.random.Generator) and _same_algorithm(present, value):
-            present.bit_generator.state = value.bit_generator.state
-        elif isinstance(value, np.random.RandomState) and _same_algorithm(present, value):
-            present.set_state(value.get_state(legacy=False))
-        elif devices.on_gpu(present):
+        current: Any = vars(owner).get(name)
+        if isinstance(current, dict) and isinstance(value, dict):
+            current.clear()
+            current.update(value)
+        elif isinstance(value, np.random.Generator) and _same_algorithm(current, value):
+            current.bit_generator.state = value.bit_generator.state
+        elif isinstance(value, np.random.RandomState) and _same_algorithm(current, value):
+            current.set_state(value.get_state(legacy=False))
+        elif devices.on_gpu(current):
             vars(owner)[name] = move_tree(value, gpu=True)
         else:
             vars(owner)[name] = value
 
 
 def _same_algorithm(first: Any, second: Any) -> bool:
-    return type(first) is type(second) and str(first) == str(second)  # as "Generator(PCG64)"
+    return type(first) is type(second) and str(first) == str(second)  # e.g. "Generator(PCG64)"

@@ -1,4 +1,4 @@
-"""Parameters into a file of arrays and out of one, with every check made before any change."""
+"""Saving and loading parameters. Loading checks everything before it changes anything."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -12,20 +12,20 @@ from dezero.core import Variable
 from dezero.core.extend import has_data, is_on_gpu, set_array
 from dezero.files import StrPath
 from dezero.storage.arrays import ArrayFile, is_safetensors, open_arrays, some, write_arrays
-from dezero.storage.keys import LayerBase, Pattern, Slot, by_position, index
+from dezero.storage.keys import LayerBase, PartialShape, Slot, by_position, index
 
-UNSET = ":unset"  # ends the key of a Parameter that had no values yet
+UNSET = ":unset"  # the suffix of the key of an uninitialized Parameter
 
 Weights = dict[Variable, Array | None]
 
 
 def save_params(path: StrPath, params: Iterable[Variable]) -> None:
-    """Write some Parameters by position: as .safetensors by that suffix, or else as .npz."""
+    """Save Parameters by position: as .safetensors if that is the suffix, otherwise as .npz."""
     save_slots(path, by_position(params))
 
 
 def load_params(path: StrPath, params: Iterable[Variable]) -> None:
-    """Fill some Parameters from a file of `save_params`. After an error, none has changed."""
+    """Load Parameters from a file that `save_params` wrote. After an error, none has changed."""
     slots = by_position(params)
     with open_arrays(_existing(path)) as file:
         weights = read_weights(file, slots)
@@ -44,7 +44,7 @@ def save_slots(path: StrPath, slots: list[Slot]) -> None:
 
 
 def load_weights(path: StrPath, layer: LayerBase) -> None:
-    """Load a weights file, and ignore its other keys."""
+    """Load a weights file, ignoring the keys that the layer does not have."""
     with open_arrays(_existing(path)) as file:
         weights = read_weights(file, index(layer, file.entries)[0])
     assign(weights)
@@ -56,18 +56,18 @@ def _with_suffix(path: StrPath) -> str:
 
 
 def _existing(path: StrPath) -> StrPath:
-    """`path`, or else the file that saving to it has made."""
+    """`path` if it exists, or else `path` with the suffix that saving adds."""
     saved = _with_suffix(path)
     return saved if os.path.isfile(saved) and not os.path.isfile(path) else path
 
 
 def by_key(slots: list[Slot]) -> dict[str, Any]:
-    """The array of each key, or None for a Parameter that has no values yet."""
+    """The array for each key, or None for an uninitialized Parameter."""
     return {key: slot.param.data for slot in slots for key in slot.keys}
 
 
 def for_file(weights: Mapping[str, Any], prefix: str = "") -> dict[str, Array]:
-    """The same as arrays only."""
+    """Prefix the keys, and replace each None with an empty array whose key ends in UNSET."""
     return {
         prefix + key + UNSET * (array is None): np.zeros(0, np.uint8) if array is None else array
         for key, array in weights.items()
@@ -75,7 +75,7 @@ def for_file(weights: Mapping[str, Any], prefix: str = "") -> dict[str, Array]:
 
 
 def read_weights(file: ArrayFile, slots: list[Slot], prefix: str = "") -> Weights:
-    """Each slot's stored values. No data is read until every key and shape has passed."""
+    """Read each slot's array. All keys and shapes are checked before any data is read."""
     stored: list[tuple[Slot, list[str]]] = []
     missing = []
     for slot in slots:
@@ -90,33 +90,33 @@ def read_weights(file: ArrayFile, slots: list[Slot], prefix: str = "") -> Weight
     if missing:
         raise file.missing(missing)
 
-    settled: dict[tuple[int, Pattern], Shape] = {}
+    seen: dict[tuple[int, PartialShape], Shape] = {}
     for slot, keys in stored:
         for key in keys:
-            _check_shape(file, key, slot, settled)
+            _check_shape(file, key, slot, seen)
     return {slot.param: _read(file, slot, keys) if keys else None for slot, keys in stored}
 
 
 def _check_shape(
-    file: ArrayFile, key: str, slot: Slot, settled: dict[tuple[int, Pattern], Shape]
+    file: ArrayFile, key: str, slot: Slot, seen: dict[tuple[int, PartialShape], Shape]
 ) -> None:
     shape = file.entry(key).shape
-    patterns: list[Pattern] = [] if not has_data(slot.param) else [slot.param.shape]
-    for owner, pattern in slot.patterns:
-        # Parameters of one layer with one pattern, as batch norm's four are, must agree.
-        patterns += [pattern, settled.setdefault((owner, pattern), shape)]
-    for pattern in patterns:
-        fits = all(size > 0 if want is None else size == want for size, want in zip(shape, pattern))
-        if len(shape) != len(pattern) or not fits:
+    required: list[PartialShape] = [slot.param.shape] if has_data(slot.param) else []
+    for owner, partial in slot.expected_shapes:
+        # Parameters of one layer with the same partial shape must agree, as in batch norm.
+        required += [partial, seen.setdefault((owner, partial), shape)]
+    for sizes in required:
+        fits = all(size > 0 if want is None else size == want for size, want in zip(shape, sizes))
+        if len(shape) != len(sizes) or not fits:
             raise file.error(
                 f"{key} has shape {shape} in the file, but the model needs "
-                f"{str(pattern).replace('None', 'any')}. It was saved from another architecture: "
+                f"{str(sizes).replace('None', 'any')}. It was saved from another architecture: "
                 "build the model with the sizes that it had then."
             )
 
 
 def _read(file: ArrayFile, slot: Slot, keys: list[str]) -> Array:
-    expected = has_data(slot.param) or any(None not in p for _, p in slot.patterns)
+    expected = has_data(slot.param) or any(None not in shape for _, shape in slot.expected_shapes)
     array = file.read(keys[0], expected=expected)
     for key in keys[1:]:
         if not np.array_equal(array, file.read(key, expected=expected), equal_nan=True):
@@ -132,7 +132,7 @@ def _not_tied(file: ArrayFile, keys: list[str]) -> ValueError:
 
 
 def assign(weights: Weights) -> None:
-    """Give Parameters their new values. Gradients of the old ones would mislead, and go."""
+    """Set the Parameters' arrays, and clear the gradients, which belong to the old values."""
     for param, array in weights.items():
         if array is None:
             set_array(param, None)

@@ -1,4 +1,4 @@
-"""The record of a training run."""
+"""The losses and metrics of a training run."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Means:
-    """Means over samples, from means over batches of any sizes."""
+class RunningMeans:
+    """Means over all samples, accumulated from the means of batches that may differ in size."""
 
     def __init__(self) -> None:
         self.totals: dict[str, float] = {}
@@ -32,10 +32,10 @@ class Means:
 
 
 class History(dict[str, list[float]]):
-    """One value an epoch under each name: `loss`, each metric, and `test_` versions of these."""
+    """One value per epoch under each name: `loss`, each metric, and `test_` versions of these."""
 
     def plot(self, to_file: StrPath | None = None) -> "Figure":
-        """Draw the learning curves, one panel to a quantity. No window opens.
+        """Draw the learning curves, one panel per quantity. No window opens.
 
         The figure is saved if `to_file` is given, in the format of its suffix, and is returned.
         """

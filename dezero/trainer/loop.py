@@ -2,33 +2,33 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sized
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from dezero.backend import Array
 from dezero.core import Variable, lift, no_grad, test_mode
-from dezero.distributed.averaging import MeanLoss, hook_of, pooled
-from dezero.distributed.sharding import Shard
-from dezero.distributed.world import World
+from dezero.distributed.averaging import MeanLoss, averaging_hook, global_means
+from dezero.distributed.sharding import ShardedLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
 from dezero.tape import Tape
 from dezero.tracing import watcher
 from dezero.tracing.effects import Source
-from dezero.trainer.history import History, Means
-from dezero.trainer.resuming import FitState, Resumable, deferred_interrupt
+from dezero.trainer.history import History, RunningMeans
+from dezero.trainer.resuming import FitCheckpoint, FitState
 
-Score = Callable[[Any, Any], Any]  # of a prediction and its target
+Score = Callable[[Any, Any], Any]  # a function of a prediction and its target
 Batches = Iterable[tuple[Any, Any]]
 
 
-class Finite(Source, traceable=True):
-    """A loss on the host, after a check. As a Source, it comes before the update on a tape too."""
+class CheckFinite(Source, traceable=True):
+    """Check the loss and copy it to the host. As a Source, it precedes the update on a tape too."""
 
     def forward(self, loss: Array) -> Array:
-        value = loss.item()  # the one time that a step waits for the device
+        value = loss.item()  # the only point at which a step waits for the device
         if not math.isfinite(value):
             raise FloatingPointError(
                 f"The loss is {value}, so no update was made. Check the data for NaN and "
@@ -37,16 +37,16 @@ class Finite(Source, traceable=True):
         return np.array(value, np.float64)
 
 
-def _number(x: Any) -> float:
+def _to_float(x: Any) -> float:
     """float(x), in a way that a tape can replay."""
     active = watcher.current()
     return active.to_float(lift(x)) if active else float(x)
 
 
 class Trainer:
-    """Trains a model with an optimizer, which it sets up on the model unless you have.
+    """Trains a model with an optimizer. It calls `optimizer.setup(model)` if you have not.
 
-    `step` needs no more. `fit` and `evaluate` also need `loss(y, t)`, and report it along with
+    `step` needs only these two. `fit` and `evaluate` also need `loss(y, t)`, and report it with
     `metrics`: functions of the same form, in a list or in a dict by name.
     """
 
@@ -65,21 +65,21 @@ class Trainer:
         self.model = model
         self.optimizer = optimizer.setup(model) if optimizer.target is None else optimizer
         self.loss = loss
-        self.metrics = _named(metrics)
+        self.metrics = _metrics_by_name(metrics)
 
     def step(self, loss: Variable) -> float:
         """Update the parameters by the gradient of `loss` alone, and return its value.
 
         Gradients are cleared before and after. A loss that is not finite changes nothing.
-        After `distributed.parallelize`, both the value and the check are of the whole batch.
+        After `distributed.parallelize`, the value and the check cover the global batch.
         """
         if not (isinstance(loss, Variable) and loss.size == 1):
             raise ValueError(
                 f"Trainer.step got a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
                 "Give a Variable that holds one number: reduce it with F.sum or F.mean."
             )
-        hook = hook_of(self.optimizer)
-        value = _number(Finite()(MeanLoss(hook)(loss) if hook else loss))
+        hook = averaging_hook(self.optimizer)
+        value = _to_float(CheckFinite()(MeanLoss(hook)(loss) if hook else loss))
         params = list(self.optimizer._params())
         for param in params:
             param.cleargrad()
@@ -109,12 +109,11 @@ class Trainer:
     ) -> History:
         """Take a step for each batch (x, t) of `train`, `epochs` times, evaluating after each.
 
-        Recurrent state starts anew with each epoch. It is carried from batch to batch, but
-        gradients do not follow it. The progress bar shows only on a terminal,
-        unless `progress` says otherwise.
+        Recurrent state is reset at each epoch. It is kept from batch to batch, but gradients do
+        not flow through it. By default, the progress bar is shown only on a terminal.
 
         With `checkpoint`, the run is saved to that file after each epoch, at Ctrl-C, and every
-        `save_every` batches if that is given. If the file exists, the run carries on from it.
+        `save_every` batches if that is given. If the file exists, the run resumes from it.
 
         With `tape`, the work on each batch is recorded and replayed: see `Tape`.
         """
@@ -122,15 +121,21 @@ class Trainer:
 
         model, _ = self._model_and_loss()
         _check_fit_arguments(epochs, checkpoint, save_every)
-        world = self._world(train)
-        if world and world.rank:
+        hook = averaging_hook(self.optimizer)
+        if (train if isinstance(train, ShardedLoader) else None) is not (hook and hook.loader):
+            raise ValueError(
+                "fit's loader is not the one by which the optimizer averages its gradients. Write "
+                "train = distributed.parallelize(model, optimizer, train), and fit on that."
+            )
+        group = hook._process_group if hook else None
+        if group and group.rank:
             progress = False
         names = ["loss", *self.metrics]
         state = FitState(names if test is None else names + [f"test_{name}" for name in names])
         file = None
         if checkpoint is not None:
-            file = Resumable(checkpoint, state, model, self.optimizer, train, test)
-            file.begin(epochs)
+            file = FitCheckpoint(checkpoint, state, model, self.optimizer, train, test)
+            file.resume_or_create(epochs)
 
         train_on = Tape(self._train_on) if tape else self._train_on
         size = len(train) if isinstance(train, Sized) else None
@@ -140,42 +145,44 @@ class Trainer:
             unit="batch",
             disable=None if progress is None else not progress,
         )
-        with bar, deferred_interrupt(file) as safe_point:
+        with bar, file.defer_interrupts() if file else nullcontext():
             while state.epoch < epochs:
                 bar.set_description(f"epoch {state.epoch + 1}/{epochs}", refresh=False)
                 if state.batch == 0:
                     model.reset_state()
-                for x, t in file.remaining() if file else train:
-                    scores = train_on(x, t), _rows(train, x)
-                    state.end_batch(*(pooled(world, *scores) if world else scores))
+                for x, t in file.remaining_batches() if file else train:
+                    state.means.add(*global_means(group, train_on(x, t), _rows(train, x)))
+                    state.batch += 1
                     bar.update()
-                    safe_point(save_every is not None and state.batch % save_every == 0)
+                    if file:
+                        file.safe_point(save_every is not None and state.batch % save_every == 0)
                 model.reset_state()
                 results = state.means.result()
                 if test is not None:
                     results |= {f"test_{k}": value for k, value in self.evaluate(test).items()}
-                if world:  # a test loader that is not sharded is rounded differently by each rank
-                    results = world.broadcast("ending an epoch", results)
+                if group:  # with an unsharded test loader, rounding can differ between ranks
+                    results = group.broadcast("ending an epoch", results)
                 state.end_epoch(results)
                 bar.set_postfix(results)
-                safe_point(True)
+                if file:
+                    file.safe_point(save=True)
         return state.history
 
     def evaluate(self, batches: Batches) -> dict[str, float]:
         """The loss and metrics, as means over the samples, in test mode and without a graph."""
         model, _ = self._model_and_loss()
-        means, world = Means(), batches._world if isinstance(batches, Shard) else None
+        means = RunningMeans()
+        group = batches._process_group if isinstance(batches, ShardedLoader) else None
         model.reset_state()
         with test_mode(), no_grad():
             for x, t in batches:
                 loss, scores = self._score(x, t)
-                own = {"loss": float(loss), **scores}, _rows(batches, x)
-                means.add(*(pooled(world, *own) if world else own))
+                means.add(*global_means(group, {"loss": float(loss), **scores}, _rows(batches, x)))
         model.reset_state()
         return means.result()
 
     def _train_on(self, x: Any, t: Any) -> dict[str, float]:
-        """All of `fit`'s work on one batch. Returns the loss and metrics before the update."""
+        """Train on one batch. Return the loss and metrics from before the update."""
         loss, scores = self._score(x, t)
         value = self.step(loss)
         loss.unchain_backward()
@@ -186,17 +193,7 @@ class Trainer:
         y = model(x)
         loss = loss_function(y, t)
         with no_grad():
-            return loss, {name: _number(metric(y, t)) for name, metric in self.metrics.items()}
-
-    def _world(self, train: Batches) -> World | None:
-        """The processes that train together, if there are several."""
-        hook = hook_of(self.optimizer)
-        if (train if isinstance(train, Shard) else None) is not (hook.loader if hook else None):
-            raise ValueError(
-                "fit's loader is not the one by which the optimizer averages its gradients. Write "
-                "train = distributed.parallelize(model, optimizer, train), and fit on that."
-            )
-        return hook._world if hook else None
+            return loss, {name: _to_float(metric(y, t)) for name, metric in self.metrics.items()}
 
     def _model_and_loss(self) -> tuple[Layer, Score]:
         if self.loss is None or not isinstance(self.model, Layer):
@@ -208,8 +205,8 @@ class Trainer:
 
 
 def _rows(batches: Batches, x: Any) -> int:
-    """How many samples of the latest batch count. A process may have been dealt none."""
-    return batches._rows or 0 if isinstance(batches, Shard) else len(x)
+    """The number of samples in the latest batch. A process's shard of it may be empty."""
+    return batches._rows or 0 if isinstance(batches, ShardedLoader) else len(x)
 
 
 def _check_fit_arguments(epochs: Any, checkpoint: StrPath | None, save_every: Any) -> None:
@@ -224,7 +221,7 @@ def _check_fit_arguments(epochs: Any, checkpoint: StrPath | None, save_every: An
         )
 
 
-def _named(metrics: Iterable[Score] | Mapping[str, Score]) -> dict[str, Score]:
+def _metrics_by_name(metrics: Iterable[Score] | Mapping[str, Score]) -> dict[str, Score]:
     if isinstance(metrics, Mapping):
         pairs = list(metrics.items())
     else:

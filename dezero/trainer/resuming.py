@@ -1,46 +1,42 @@
-"""What lets `Trainer.fit` stop between two batches, and carry on from there in another process."""
+"""Stopping `Trainer.fit` between two batches, and resuming it from a checkpoint."""
 
 import os
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from numbers import Real
 from typing import Any
 
-from dezero.checkpoint.ranks import team_of
-from dezero.checkpoint.run import Run, opened
+from dezero.checkpoint.run import TrainingRun, open_checkpoint
 from dezero.dataloaders import DataLoader
+from dezero.distributed.averaging import averaging_hook
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
 from dezero.storage.arrays import LoadError
-from dezero.trainer.history import History, Means
+from dezero.trainer.history import History, RunningMeans
 
-_START_ANEW = "To start a new run, delete the file or name another."
+_HOW_TO_RESTART = "To start a new run, delete the file or name another."
 
 
 class FitState:
-    """How far a call of `fit` has come, and what it has measured."""
+    """The progress and the measurements of one call of `fit`."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = names  # of the quantities in the history
-        self.epoch = self.batch = 0  # the epochs finished, and the batches finished since
-        self.history, self.means = History(), Means()
-
-    def end_batch(self, scores: Mapping[str, float], samples: int) -> None:
-        self.means.add(scores, samples)
-        self.batch += 1
+        self.epoch = self.batch = 0  # finished epochs, and finished batches of this epoch
+        self.history, self.means = History(), RunningMeans()
 
     def end_epoch(self, results: Mapping[str, float]) -> None:
         for name, value in results.items():
             self.history.setdefault(name, []).append(value)
-        self.epoch, self.batch, self.means = self.epoch + 1, 0, Means()
+        self.epoch, self.batch, self.means = self.epoch + 1, 0, RunningMeans()
 
 
-class Resumable:
+class FitCheckpoint:
     """The checkpoint file of one call of `fit`."""
 
     def __init__(
@@ -61,12 +57,14 @@ class Resumable:
         self.train, self.first_rate = train, self._rate()
         # A shuffled test loader draws random numbers too, and its order changes the rounding.
         self.test = test if isinstance(test, DataLoader) and test is not train else None
-        self.team = team_of(*optimizer.hooks)
+        hook = averaging_hook(optimizer)
+        self.group = hook._process_group if hook else None
+        self.interrupted = False  # whether a Ctrl-C is waiting for the next safe point
 
-    def begin(self, epochs: int) -> None:
-        """Load the file if there is one, or else write it, which shows early that we can."""
+    def resume_or_create(self, epochs: int) -> None:
+        """Load the file if it exists. Otherwise write it, so that a write error appears early."""
         if not self._exists():
-            iter(self.train)  # a loader that was left in mid-epoch rewinds now, as the loop would
+            iter(self.train)  # resets a loader that was left in mid-epoch, as the loop would
             self.save()
             return
         rate = self.first_rate
@@ -74,20 +72,20 @@ class Resumable:
             self._read_state(epochs)
             self._run().load(self.path)
         except LoadError as error:
-            raise LoadError(f"{error} {_START_ANEW}") from error
+            raise LoadError(f"{error} {_HOW_TO_RESTART}") from error
         if rate not in (self.first_rate, self._rate()):
             warnings.warn(
-                f"fit carries on from {self.path} with its learning rate of {self._rate()}, not "
-                f"with {rate}. {_START_ANEW}",
+                f"fit resumes from {self.path} with its learning rate of {self._rate()}, not "
+                f"with {rate}. {_HOW_TO_RESTART}",
                 stacklevel=3,
             )
         if self.test is not None:
             self.test._start = 0  # an evaluation always starts from the first batch
 
-    def remaining(self) -> Iterable[Any]:
-        """The batches that this epoch has left."""
+    def remaining_batches(self) -> Iterable[Any]:
+        """The remaining batches of the current epoch."""
         if isinstance(self.train, DataLoader):
-            return self.train  # it keeps its own place
+            return self.train  # a loader keeps its own position
         return islice(self.train, self.state.batch, None)
 
     def save(self) -> None:
@@ -104,12 +102,55 @@ class Resumable:
         }
         self._run().save(self.path, fit=fit)
 
+    @contextmanager
+    def defer_interrupts(self) -> Iterator[None]:
+        """Delay Ctrl-C until the next `safe_point`, which saves before it stops the run.
+
+        In the middle of a step only some weights are updated, so a checkpoint would be wrong.
+        A second Ctrl-C stops the run at once, and leaves the last checkpoint unchanged.
+        """
+        self.handler: Any = signal.getsignal(signal.SIGINT)
+        # Python delivers signals only to the main thread, and only that thread can set a handler.
+        if not (callable(self.handler) and threading.current_thread() is threading.main_thread()):
+            yield
+            return
+        signal.signal(signal.SIGINT, self._on_interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, self.handler)
+        if self.interrupted:  # it arrived after the last safe point
+            self._interrupt()
+
+    def safe_point(self, save: bool) -> None:
+        """Call this between steps. All ranks stop here if any of them has received Ctrl-C."""
+        stop = self.interrupted
+        if self.group:
+            stop = any(self.group.all_gather("ending a batch", stop))
+        if save or stop:
+            self.save()
+        # A signal during the save is handled now, unless the other ranks must be told first.
+        if stop or (save and self.interrupted and not self.group):
+            self._interrupt()
+
+    def _on_interrupt(self, number: int, frame: Any) -> None:
+        if self.interrupted:
+            self._interrupt(frame)
+        else:
+            self.interrupted = True
+
+    def _interrupt(self, frame: Any = None) -> None:
+        """Call the original handler, which normally raises KeyboardInterrupt."""
+        self.interrupted = False
+        handler = self.handler if callable(self.handler) else signal.default_int_handler
+        handler(signal.SIGINT, frame)
+
     def _exists(self) -> bool:
         found = os.path.exists(self.path)
-        everyone = self.team.gather("looking for a checkpoint", found) if self.team else [found]
-        if any(everyone) and not all(everyone):
+        by_rank = self.group.all_gather("looking for a checkpoint", found) if self.group else []
+        if any(by_rank) and not all(by_rank):
             raise FileNotFoundError(
-                f"Rank {everyone.index(True)} finds {self.path}, but rank {everyone.index(False)} "
+                f"Rank {by_rank.index(True)} finds {self.path}, but rank {by_rank.index(False)} "
                 "does not. Name one file, in a folder that all the machines share."
             )
         return found
@@ -120,14 +161,14 @@ class Resumable:
         rate = progress.full_rate if progress else vars(self.optimizer).get(self.optimizer._rate)
         return float(rate) if isinstance(rate, Real) else None
 
-    def _run(self) -> Run:
-        # Built anew each time, since a model may gain parameters as it runs.
+    def _run(self) -> TrainingRun:
+        # Built again each time, because a model may gain parameters as it runs.
         train = self.train if isinstance(self.train, DataLoader) else None
-        return Run(self.model, self.optimizer, {"loader": train, "test_loader": self.test})
+        return TrainingRun(self.model, self.optimizer, {"loader": train, "test_loader": self.test})
 
     def _read_state(self, epochs: int) -> None:
         state = self.state
-        with opened(self.path) as (file, manifest):
+        with open_checkpoint(self.path) as (file, manifest):
             if "fit" not in manifest:
                 raise file.error("it was not written by fit. Use load_checkpoint.")
             self._run().check_ranks(file, manifest)
@@ -147,45 +188,3 @@ class Resumable:
             state.history = History({k: list(map(float, v)) for k, v in fit["history"].items()})
             state.means.totals = {name: float(total) for name, total in fit["totals"].items()}
             state.means.samples, self.first_rate = int(fit["samples"]), fit["first_rate"]
-
-
-@contextmanager
-def deferred_interrupt(file: Resumable | None) -> Iterator[Callable[[bool], None]]:
-    """Hold Ctrl-C back until the next call of `safe_point(save)`, which then saves first.
-
-    In the middle of a step, some weights are new and some old, and no checkpoint could mend that.
-    A second Ctrl-C gets through at once, and leaves the last checkpoint as it is.
-    Several processes stop at the same point, whichever of them the signal has reached.
-    """
-    handler: Any = signal.getsignal(signal.SIGINT)
-    held: list[Any] = []
-
-    def hold(number: int, frame: Any) -> None:
-        if held:
-            held.clear()
-            handler(number, frame)
-        else:
-            held.append(number)
-
-    def safe_point(save: bool) -> None:
-        if file is None:
-            return
-        stop = any(file.team.gather("ending a batch", bool(held))) if file.team else bool(held)
-        if save or stop:
-            file.save()
-        # A signal during the save counts now, unless other processes have yet to hear of it.
-        if stop or (save and held and not file.team):
-            held.clear()
-            (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, None)
-
-    # Python delivers signals to the main thread only, and only there can a handler be set.
-    if not (file and callable(handler) and threading.current_thread() is threading.main_thread()):
-        yield safe_point
-        return
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield safe_point
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if held:  # it came after the last safe point
-        handler(held.pop(), None)

@@ -1,4 +1,4 @@
-"""Callables that prepare one sample at a time, for a data set's `transform`."""
+"""Callables that prepare one sample at a time, for a dataset's `transform`."""
 
 from dezero.transforms.arrays import AsType, Compose, Flatten, Normalize, ToFloat, ToInt
 from dezero.transforms.images import (

@@ -1,4 +1,4 @@
-"""Transforms on arrays, which can treat a whole batch as they would each of its samples."""
+"""Transforms on arrays. They can also process a whole batch at once, with the same result."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ Transform: TypeAlias = Callable[[Any], Any]
 
 
 def identity(x: Any) -> Any:
-    """Return `x`: the transform of a data set that was given none."""
+    """Return `x`: the default transform of a dataset."""
     return x
 
 
@@ -29,10 +29,10 @@ class Compose:
 
 
 class _ArrayTransform:
-    """A transform written for batches. A sample is a batch of one, so the two cannot disagree."""
+    """A transform that is defined on batches. One sample is processed as a batch of size one."""
 
     def __call__(self, x: ArrayLike) -> Any:
-        # A copy, or a later transform that works in place would alter the data set.
+        # Copy, so that a later in-place transform cannot change the dataset.
         return self._on_batch(np.asarray(x)[np.newaxis].copy())[0]
 
     def _on_batch(self, batch: Array) -> Array:
@@ -86,7 +86,7 @@ class Normalize(_ArrayTransform):
 
 
 def _align(name: str, statistic: ArrayLike, batch: Array) -> Array:
-    """Shape a mean or a deviation so that it broadcasts against one sample of `batch`."""
+    """Reshape a mean or a standard deviation to broadcast against one sample of `batch`."""
     given = np.asarray(statistic, dtype=batch.dtype)
     shape = batch.shape[1:]
     if given.size == 1:
@@ -100,10 +100,10 @@ def _align(name: str, statistic: ArrayLike, batch: Array) -> Array:
     return values
 
 
-def batch_form(transform: Transform) -> Transform | None:
-    """Return a function that does to a batch what `transform` does to each sample, if known.
+def batched(transform: Transform) -> Transform | None:
+    """Return a version of `transform` that processes a whole batch, or None if there is none.
 
-    It is the `__call__` that decides, so a subclass that brings its own gets None.
+    A subclass that overrides `__call__` gets None, because its results may differ.
     """
     if transform is identity:
         return identity
@@ -111,7 +111,7 @@ def batch_form(transform: Transform) -> Transform | None:
     if isinstance(transform, _ArrayTransform) and call is _ArrayTransform.__call__:
         return transform._on_batch
     if isinstance(transform, Compose) and call is Compose.__call__:
-        forms = [form for part in transform.transforms if (form := batch_form(part))]
-        if len(forms) == len(transform.transforms):
-            return Compose(forms)
+        parts = [part for part in map(batched, transform.transforms) if part]
+        if len(parts) == len(transform.transforms):
+            return Compose(parts)
     return None

@@ -1,4 +1,4 @@
-"""Transforms on Pillow images, and the crossings between those and (C, H, W) arrays."""
+"""Transforms on Pillow images, and conversions between images and (C, H, W) arrays."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from dezero.backend import Array
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_BILINEAR = 2  # Pillow's own constant, which would cost an import to look up
+_BILINEAR = 2  # the value of Pillow's constant, to avoid importing Pillow here
 
 
 class Convert:
@@ -25,8 +25,8 @@ class Convert:
 
     def __call__(self, image: Image) -> Image:
         _check_image(self, image)
-        deep = ("I", "F")  # how the names of the modes with more than 8 bits begin
-        if image.mode.startswith("I;16") and not self.mode.startswith(deep):
+        wide = ("I", "F")  # prefixes of the modes with more than 8 bits per channel
+        if image.mode.startswith("I;16") and not self.mode.startswith(wide):
             # Pillow would clip at 255, which turns nearly every pixel white.
             image = _pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if self.mode == "BGR":
@@ -90,7 +90,7 @@ class ToArray:
         if isinstance(image, np.ndarray):
             return image
         _check_image(self, image)
-        if image.mode == "P":  # its pixels are places in a palette, not colours
+        if image.mode == "P":  # its pixels are indices into a palette, not colours
             image = image.convert("RGBA").convert("RGB")
         return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1).astype(self.dtype, order="C")
 

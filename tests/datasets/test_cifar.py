@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dezero.datasets import CIFAR10, CIFAR100
-from dezero.datasets.inert_pickle import read_arrays
+from dezero.datasets.pickle_parser import read_arrays
 
 PIXELS = np.random.RandomState(0).randint(256, size=(6, 3072), dtype=np.uint8)
 IMAGES = PIXELS.reshape(6, 3, 32, 32)

@@ -1,4 +1,4 @@
-"""The base of data sets that hold small pictures in one array."""
+"""The base class of datasets that hold small images in one array."""
 
 import os
 
@@ -9,8 +9,8 @@ from dezero.files import StrPath
 from dezero.transforms.arrays import Transform
 
 
-class Pictures(Dataset):
-    """A data set read from files, whose `data` is (N, C, H, W) with values from 0 to 255."""
+class ImageArrayDataset(Dataset):
+    """A dataset read from files, whose `data` is (N, C, H, W) with values from 0 to 255."""
 
     def __init__(
         self,
@@ -25,7 +25,7 @@ class Pictures(Dataset):
         super().__init__(train, transform, target_transform)
 
     def show(self, row: int = 10, col: int = 10) -> None:
-        """Plot a grid of randomly chosen pictures, as they are before any transform."""
+        """Plot a grid of randomly chosen images, without the transform."""
         import matplotlib.pyplot as plt
 
         chosen = self.data[np.random.randint(len(self.data), size=(row, col))]

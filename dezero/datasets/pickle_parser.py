@@ -1,7 +1,7 @@
 """Reading a pickled dict of lists and arrays as plain data, without unpickling it.
 
-A pickle is a program for a stack machine, and unpickling imports and calls whatever that
-program names. Here the machine only takes notes: nothing in the file is imported or called.
+A pickle is a program for a stack machine, and unpickling imports and calls any function that the
+program names. This interpreter only records the calls: nothing in the file is imported or called.
 """
 
 import pickletools
@@ -19,7 +19,7 @@ _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": (
 
 @dataclass(eq=False, repr=False)
 class _Call:
-    """A call that the pickle asks for, and the state that it would give to the result."""
+    """A call in the pickle, and the state that the pickle would set on its result."""
 
     function: str
     arguments: Any
@@ -85,7 +85,7 @@ def _interpret(content: bytes) -> Any:
 
 
 def _as_text(value: Any) -> str:
-    """Return text or bytes as text with one character to a byte, as Python 2's strings come."""
+    """Return text or bytes as text with one character per byte, like a Python 2 string."""
     if isinstance(value, _Call) and value.function == "encode":  # bytes, in protocol 2
         value = value.arguments[0]
     return value if isinstance(value, str) else str(value, "latin-1")
