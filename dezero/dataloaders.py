@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from dezero.backend import Array, devices, index_bounds
+from dezero.storage.values import check_state_dict
 
 
 class DataLoader:
@@ -133,6 +134,7 @@ class DataLoader:
 
     def load_state_dict(self, state: Mapping[str, Array]) -> None:
         """Go to the position that `state_dict` returned. The next `for` loop continues there."""
+        check_state_dict(state)
         self._check_state(state)
         self.index = np.array(state["index"])
         self.iteration = self._start = int(state["iteration"])

@@ -11,6 +11,7 @@ from dezero.core.extend import array_of, has_data, is_on_gpu, move
 from dezero.files import StrPath
 from dezero.layers.state import LayerState
 from dezero.storage.keys import LayerBase, index
+from dezero.storage.values import check_state_dict
 from dezero.storage.weights import load_weights, save_slots
 from dezero.tracing import watcher
 
@@ -89,7 +90,8 @@ class Layer(LayerBase):
 
         After a missing key, an unknown key or a wrong shape, nothing has changed.
         """
-        LayerState.load_state_dict(self, state)
+        check_state_dict(state)
+        LayerState(self, state).load_state_dict(state)
 
     def __getstate__(self) -> dict[str, Any]:
         # Weak references cannot be pickled, and a copy has not been called yet.

@@ -40,25 +40,21 @@ class LayerState:
         state.metadata = self.metadata()
         return state
 
-    @classmethod
-    def load_state_dict(cls, model: LayerBase, state: Mapping[str, Any]) -> None:
-        if not isinstance(state, Mapping):
-            raise TypeError(
-                f"load_state_dict got a {type(state).__name__}. Give the dict that state_dict() "
-                "returned. To load a file, use load_weights."
-            )
-        self = cls(model, map(str, state))
-        arrays = for_file({str(key): array for key, array in state.items()}, "model/")
-        section = store(getattr(state, "metadata", None), arrays)
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        arrays = for_file(state)
+        section = store(getattr(state, "metadata", None), arrays, ":")
         file = ArrayFile.in_memory(arrays)
-        own = dict.fromkeys(key for slot in self.slots for key in slot.keys)
-        if section:
-            self.read(file, section)
-            own |= dict.fromkeys(key for keys in section["parameters"] for key in keys)
-        else:
-            self.weights = read_weights(file, self.slots, "model/")
-        if unknown := [str(key) for key in state if str(key) not in own]:
+        own = [key for slot in self.slots for key in slot.keys]
+        known = {
+            *own,
+            *(key for keys in (section["parameters"] if section else ()) for key in keys),
+        }
+        if unknown := [key for key in state if key not in known]:
             raise file.error(f"the model has no {some(unknown)}. Its keys are {some(own)}.")
+        if section:
+            self.read(file, section, prefix="")
+        else:
+            self.weights = read_weights(file, self.slots)
         self.apply()
 
     def metadata(self) -> dict[str, Any]:
@@ -76,7 +72,7 @@ class LayerState:
             }
         return {"parameters": [slot.keys for slot in self.slots], "layers": layers}
 
-    def read(self, file: ArrayFile, section: dict[str, Any]) -> None:
+    def read(self, file: ArrayFile, section: dict[str, Any], prefix: str = "model/") -> None:
         _check_keys(file, section["layers"], self.layers)
         for key, layer in self.layers.items():
             own = _architecture(layer)
@@ -87,7 +83,7 @@ class LayerState:
                     raise _architecture_error(file, cause)
 
         slots = match_slots(file, section["parameters"], self.slots)
-        self.weights = read_weights(file, self.slots, "model/")
+        self.weights = read_weights(file, self.slots, prefix)
         decode = Decoder(file, [slot.param for slot in slots])
         for key, layer in self.layers.items():
             state = {name: decode(v) for name, v in section["layers"][key]["state"].items()}

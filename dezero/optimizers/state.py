@@ -13,7 +13,7 @@ from dezero.core.extend import array_of, has_data, is_on_gpu
 from dezero.layers.state import match_slots
 from dezero.storage.arrays import ArrayFile
 from dezero.storage.keys import Slot, index
-from dezero.storage.values import Decoder, Encoder, host_copy, restore, store
+from dezero.storage.values import Decoder, Encoder, check_state_dict, host_copy, restore, store
 from dezero.storage.weights import Weights
 
 _SAVED_SEPARATELY = ("target", "hooks", "_state", "_progress")
@@ -64,8 +64,7 @@ class OptimizerState:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if not (isinstance(state, Mapping) and "classes" in state):
-            raise TypeError("load_state_dict needs the dict that an optimizer's state_dict() gave.")
+        check_state_dict(state)
         arrays: dict[str, Array] = {}
         section = store(dict(state), arrays)
         file = ArrayFile.in_memory(arrays)

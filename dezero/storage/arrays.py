@@ -110,7 +110,7 @@ class ArrayFile:
         """The error for arrays that the file lacks."""
         return MissingKeyError(
             f"Cannot load {self.path}: it lacks {some(names)}. It holds {some(self.entries)}. "
-            "Build the model as it was when saved, or name another file."
+            "Build the model as it was when saved, or load other weights."
         )
 
     def read(self, name: str, *, expected: bool = False) -> Array:

@@ -4,7 +4,7 @@ None, numbers, strings and lists are stored as they are. Anything else is `{kind
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,14 @@ class Encoder:
                     "checkpoint could not find again. Key it by param or by id(param)."
                 )
         return self(key, where)
+
+
+def check_state_dict(state: Any) -> None:
+    if not (isinstance(state, Mapping) and all(isinstance(key, str) for key in state)):
+        raise TypeError(
+            f"load_state_dict got a {type(state).__name__}. Give the dict, with strings as keys, "
+            "that state_dict() returned. To load a file, use load_weights or load_checkpoint."
+        )
 
 
 def host_copy(array: Any) -> Array | None:
