@@ -1,24 +1,17 @@
-"""Record a step once, and replay it without its Python.
+"""The tape: a tracing compiler that records a step, and then replays it without running Python.
 
-A call goes through these files in order:
+Start with `tape.py`, which chooses between recording and replaying. The stages, in order:
 
-    tape        chooses between recording and replaying
-    recording   lists the Function calls of a real step (with `arguments`, `trees`, `settings`)
-    guards      notes what else the step could have read, and checks it before each replay
-    lowering    turns the calls into a `program` of array operations (with `symbols`)
-    folding, merging, products, pruning     simplify the program
-    fusing      groups elementwise operations into `loops`, which `kernels` writes out
-    memory      lets buffers with separate lives share their bytes
-    replay      runs the result
+    trace/      runs a real step, and records its Function calls
+    guards/     finds what else the step can read, and checks it before each replay
+    ir/         lowers the Function calls to a program of array operations
+    passes/     optimizes that program, fuses operations into loops, and plans the memory
+    codegen/    compiles the fused loops
+    runtime/    binds the program to memory, and runs it
 
-Some words used throughout:
-
-    reach       all that a step can read besides its arguments; a *place* is one attribute or item
-    cell        a place that carries Variables from step to step: a `.grad`, or recurrent state
-    held        an array that lives in the model, and that a replay reads or writes where it is
-    variant     the recording for one kind of arguments, in one state of the reach
-
-Nothing outside this package depends on it, but for the Trainer's `tape=True`.
+An external value is an array that the step uses, but neither computes nor gets as an argument. It
+is persistent if it stays at one address, as a weight does. Otherwise it becomes a constant.
+State is what one step leaves for the next in new Variables: gradients, or an LSTM's h and c.
 """
 
 from dezero.tape.errors import TapeError

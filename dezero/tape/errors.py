@@ -1,4 +1,4 @@
-"""What the tape says about a step that it cannot replay."""
+"""The errors for a step that cannot be replayed, and their locations in the user's code."""
 
 import functools
 import os
@@ -6,23 +6,23 @@ from pathlib import Path
 
 from dezero import frames
 
-_PYTHONS = str(Path(os.__file__).parent) + os.sep
+_STANDARD_LIBRARY = str(Path(os.__file__).parent) + os.sep
 
 
 class TapeError(RuntimeError):
-    """A step cannot be replayed. The call that raises this has taken its step, eagerly."""
+    """A step cannot be replayed. The call that raises this has already run the step eagerly."""
 
 
 @functools.lru_cache(maxsize=4096)
-def is_users(file_name: str) -> bool:
-    """Whether a file is neither ours, nor Python's, nor an installed package's."""
+def is_user_file(file_name: str) -> bool:
+    """Whether a file is not part of dezero, the standard library or an installed package."""
     installed = {"site-packages", "dist-packages"}.intersection(Path(file_name).parts)
-    return not (installed or file_name.startswith((frames.PACKAGE, _PYTHONS, "<frozen")))
+    return not (installed or file_name.startswith((frames.PACKAGE, _STANDARD_LIBRARY, "<frozen")))
 
 
-def place(also: str = "") -> str:
-    """The line of the user's code that is running. The file `also` counts as theirs."""
-    line = frames.caller(lambda file: file == also or is_users(file))
+def location(step_file: str = "") -> str:
+    """The running line of the user's code. `step_file` always counts as the user's code."""
+    line = frames.caller(lambda file: file == step_file or is_user_file(file))
     return f"{line.file}, line {line.number}" if line else "the step"
 
 
@@ -36,13 +36,13 @@ READS_ARGUMENT = (
     "with F.where, or do this outside the step and pass the result."
 )
 AS_PLAIN_ARRAY = (
-    "this takes an argument as a plain NumPy array, which a replay would not renew. Use the "
+    "this takes an argument as a plain NumPy array, which a replay would not update. Use the "
     "argument as it is, or x.astype(...). To index an array X by it, write "
     "dezero.constant(X)[indices], or pass X[indices]."
 )
 REUSES_ARRAY = (
-    "the step writes to an array after this has used it, and a replay would see only one of its "
-    "contents. Make a new array for each use."
+    "the step writes to an array after this line has used it, and a replay would see only one "
+    "of its contents. Make a new array for each use."
 )
 CHANGES_CONTAINER = (
     "the step changes a list or a dict that it was given, and a replay would not. Return the new "
@@ -53,9 +53,9 @@ CHANGES_ARGUMENT = (
     "write x = x / 255 rather than x /= 255, and use np.where."
 )
 HOLDS_ARRAY = (
-    "the Function {name} keeps `{attribute}` on itself, which a replay would leave stale. Pass "
-    "whatever varies as an input, and let backward compute it from self.inputs or self.outputs. "
-    "Only a shape or a dtype may be noted, as in self.x_shape = x.shape."
+    "the Function {name} keeps `{attribute}` on itself, which a replay would not update. "
+    "Pass whatever varies as an input, and let backward compute it from self.inputs or "
+    "self.outputs. Only a shape or a dtype may be stored, as in self.x_shape = x.shape."
 )
 IMPURE = "the Function {name} writes to its input. Let its forward work on a copy, and return that."
 CHANGING_SHAPE = (
@@ -80,8 +80,8 @@ UNKNOWN_ARRAY = (
     "If it is a part of the previous step's graph, end the step with loss.unchain_backward()."
 )
 DIFFERENT_CALLS = (
-    "two calls with the same kind of arguments did different things here, so neither can stand for "
-    "the rest. Pass what varies as an array argument, and cut carried state from its past with "
+    "two calls with the same kind of arguments did different things here, so neither can be "
+    "replayed. Pass what varies as an array argument, and detach state from earlier steps with "
     "loss.unchain_backward()."
 )
 DIFFERENT_RESULTS = (

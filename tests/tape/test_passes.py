@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Function, Tape, Variable
-from dezero.tape.passes.memory_planning import _Block
+from dezero.tape.passes.memory_planning import _Allocator
 from dezero.tape.runtime import threads
 from tests.tape.twins import batches, both_ways, check, classifier, needs_numba
 
@@ -69,14 +69,14 @@ def test_a_chain_lives_in_one_buffer():
 
 @given(st.lists(st.integers(-20, 20).filter(bool), max_size=60))
 def test_the_block_never_hands_out_a_byte_twice(requests):
-    block, taken = _Block(), []
+    block, taken = _Allocator(), []
     for request in requests:
         if request > 0:
-            start = block.take(request)
+            start = block.allocate(request)
             assert all(end <= start or start + request <= other for other, end in taken)
             taken.append((start, start + request))
         elif taken:
-            block.give_back(*taken.pop(request % len(taken)))
+            block.free(*taken.pop(request % len(taken)))
     assert sum(end - start for start, end in taken + block.gaps) == block.size
 
 
@@ -228,5 +228,5 @@ def test_large_loops_are_shared_among_threads(pretended, monkeypatch):
             yield step(*arguments), rows(*arguments), columns(*arguments)
 
     _, *tapes = check(program, fuse=True, tolerance=1e-10)
-    cuts = [tape._variants[0].replay._program.ops[0].function.cut for tape in tapes]
-    assert cuts == [(axis, min(threads.count(), 5)) for axis in (0, 1)]
+    partitions = [tape._variants[0].replay._program.ops[0].function.partition for tape in tapes]
+    assert partitions == [(axis, min(threads.count(), 5)) for axis in (0, 1)]

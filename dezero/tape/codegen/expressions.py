@@ -1,4 +1,4 @@
-"""What a loop does with one element, in a form that is both Python for Numba and C++ for CuPy."""
+"""The body of a loop, as expressions that are valid in both Python (Numba) and C++ (CuPy)."""
 
 from typing import Any, NamedTuple
 
@@ -19,8 +19,8 @@ _ANY = {
     "not_equal": "{0} != {1}",
 }
 _INTEGERS = {**_ANY, "add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}"}
-# By the kind of dtype that they compute in. What is missing stays with NumPy, whose own vector
-# code for log, sin or power is faster than a call for each element would be.
+# By the kind of dtype that they compute in. Other operations stay in NumPy, whose vectorized
+# log, sin and power are faster than a call for each element.
 _FORMULAS = {
     "f": {
         **_INTEGERS,
@@ -56,7 +56,7 @@ def can_compile(op: Op) -> bool:
         return False
     if op.kind == "reduce":  # an ElementwiseKernel cannot reduce
         return kind == "f" and out.whole and not out.buffer.gpu
-    if op.name == "copy":  # what a float becomes as an integer differs between compilers
+    if op.name == "copy":  # compilers differ in how they cast a float to an integer
         return kind != "f" or out.dtype.kind == "f"
     return op.name in _FORMULAS[kind] and op.ins[-1].dtype == op.ins[-2:][0].dtype
 
@@ -72,11 +72,11 @@ class Statement(NamedTuple):
     casts: bool  # whether the formula could have another type than the result
 
 
-class Total(NamedTuple):
-    """A reduction: `value` is combined into the element of `out`."""
+class Reduction(NamedTuple):
+    """`value` is combined into an element of `out` by `ufunc`: add, maximum or minimum."""
 
     out: Access
-    reduction: str
+    ufunc: str
     value: str
 
 
@@ -92,12 +92,12 @@ class Body:
         self.loads: dict[Access, str] = {}
         self.statements: list[Statement] = []
         self.stores: dict[Access, str] = {}
-        self.totals: list[Total] = []
+        self.reductions: list[Reduction] = []
         self._names: dict[Access, str] = {}  # of the latest value of each access
-        for op, out, ins, _ in loop.steps:
+        for op, out, ins, *_ in loop.parts:
             operands = list(map(self._name, ins))
             if op.kind == "reduce":
-                self.totals.append(Total(out, op.name, *operands))
+                self.reductions.append(Reduction(out, op.name, *operands))
                 continue
             kind = ins[-1].dtype.kind
             formula = _FORMULAS[kind][op.name].format(*operands)
@@ -108,6 +108,9 @@ class Body:
             self.statements.append(Statement(name, out.dtype, formula, casts))
             if out.buffer not in local:
                 self.stores[out] = name
+        self.outs = [*self.stores, *(reduction.out for reduction in self.reductions)]
+        self.ins = [access for access in self.loads if access not in self.stores]  # only read
+        self.arrays = {access: f"p{i}" for i, access in enumerate(self.outs + self.ins)}
 
     def _name(self, access: Access) -> str:
         if access not in self._names:
@@ -118,12 +121,3 @@ class Body:
             else:
                 self._names[access] = self.loads[access] = f"x{len(self.loads)}"
         return self._names[access]
-
-    @property
-    def outs(self) -> list[Access]:
-        return [*self.stores, *(total.out for total in self.totals)]
-
-    @property
-    def arrays(self) -> dict[Access, str]:
-        """The kernel's array parameters: what it writes, and then what it only reads."""
-        return {a: f"p{i}" for i, a in enumerate(dict.fromkeys([*self.outs, *self.loads]))}

@@ -1,4 +1,4 @@
-"""What kernels call. Each is a few LLVM instructions with no branch, so that loops vectorise.
+"""The functions that kernels call. They are LLVM code with no branch, so that loops vectorize.
 
 Numba's own exp and tanh call the C library for each element, which is ten times slower than NumPy.
 This is the only module that needs Numba to be imported, and only kernels import it.
@@ -22,7 +22,7 @@ uint8, uint16, uint32, uint64 = np.uint8, np.uint16, np.uint32, np.uint64
 
 @intrinsic
 def unaliased(context: Any) -> Any:
-    """Promise that no two pointers of the kernel reach an element that one of them writes."""
+    """Promise that an element written through one pointer is not accessed through another."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for argument in builder.function.args:
@@ -34,11 +34,11 @@ def unaliased(context: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def call_row(context: Any, row: Any, count: Any) -> Any:
-    """Call the address in row[0] on the next `count`. C lets a function ignore extra arguments."""
+    """Call row[0](row[1], ..., row[count]). A C function can ignore extra arguments."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        places = [builder.gep(args[0], [ir.IntType(32)(i)]) for i in range(1 + count.literal_value)]
-        target, *words = map(builder.load, places)
+        slots = [builder.gep(args[0], [ir.IntType(32)(i)]) for i in range(1 + count.literal_value)]
+        target, *words = map(builder.load, slots)
         kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
         builder.call(builder.inttoptr(target, kind.as_pointer()), words)
 
@@ -73,7 +73,7 @@ def _llvm(builder: Any, name: str, *args: Any) -> Any:
 
 
 sqrt = _unary(lambda builder, x: _llvm(builder, "sqrt", x))
-maximum = _binary(lambda builder, a, b: _llvm(builder, "maximum", a, b))  # NaN wins, as in NumPy
+maximum = _binary(lambda builder, a, b: _llvm(builder, "maximum", a, b))  # NaN propagates
 minimum = _binary(lambda builder, a, b: _llvm(builder, "minimum", a, b))
 add_in_any_order = _binary(lambda builder, a, b: builder.fadd(a, b, flags=["reassoc"]))
 
@@ -82,8 +82,8 @@ def _info(x: Any) -> Any:
     return np.finfo(np.float32 if isinstance(x.type, ir.FloatType) else np.float64)
 
 
-def _at_most(builder: Any, x: Any, limit: float, comparison: str = ">") -> Any:
-    """x held to a limit. A NaN stays one."""
+def _clamp(builder: Any, x: Any, limit: float, comparison: str = ">") -> Any:
+    """`limit` if `x comparison limit` holds, or else x. A NaN stays NaN."""
     return builder.select(builder.fcmp_ordered(comparison, x, x.type(limit)), x.type(limit), x)
 
 
@@ -96,13 +96,13 @@ def _split_exp(builder: Any, x: Any) -> tuple[Any, Any]:
     shifted = _llvm(builder, "fmuladd", x, 1 / math.log(2), shift)
     n = builder.sub(builder.bitcast(shifted, integer), builder.bitcast(shift, integer))
     whole = builder.fsub(shifted, shift)
-    # r = x - n * log(2), with log(2) in two parts, the first so short that its product is exact.
+    # r = x - n * log(2), with log(2) in two parts. The first has few bits, so its product is exact.
     r = _llvm(builder, "fmuladd", whole, -0.693359375, x)
     r = _llvm(builder, "fmuladd", whole, 2.1219444005469058277e-4, r)
-    # |r| <= log(2) / 2, where this many terms of the series of exp(r) - 1 fill the mantissa.
+    # |r| <= log(2) / 2, where this many terms of the series of exp(r) - 1 give full precision.
     terms = 7 if info.bits == 32 else 13
     square = builder.fmul(r, r)
-    # By pairs of terms, which do not wait for each other, where Horner's rule would wait for each.
+    # Pairs of terms are independent, so the CPU can overlap them, unlike in Horner's rule.
     pairs = [
         _llvm(builder, "fmuladd", r, 1 / math.factorial(k + 1), 1 / math.factorial(k))
         for k in range(2, terms, 2)
@@ -113,7 +113,7 @@ def _split_exp(builder: Any, x: Any) -> tuple[Any, Any]:
     return n, _llvm(builder, "fmuladd", square, tail, r)
 
 
-def _two_to_the(builder: Any, n: Any, like: Any) -> Any:
+def _power_of_two(builder: Any, n: Any, like: Any) -> Any:
     info = _info(like)
     exponent = builder.add(n, n.type(info.maxexp - 1))
     return builder.bitcast(builder.shl(exponent, n.type(info.nmant)), like.type)
@@ -122,17 +122,17 @@ def _two_to_the(builder: Any, n: Any, like: Any) -> Any:
 @_unary
 def exp(builder: Any, x: Any) -> Any:
     limit = 0.75 * _info(x).maxexp + 10  # beyond it, the result is infinite or 0 in any case
-    n, q = _split_exp(builder, _at_most(builder, _at_most(builder, x, limit), -limit, "<"))
+    n, q = _split_exp(builder, _clamp(builder, _clamp(builder, x, limit), -limit, "<"))
     half = builder.ashr(n, n.type(1))  # 2**n in two factors, since it may not be a normal float
-    first, second = (_two_to_the(builder, k, x) for k in (half, builder.sub(n, half)))
+    first, second = (_power_of_two(builder, k, x) for k in (half, builder.sub(n, half)))
     return builder.fmul(_llvm(builder, "fmuladd", q, first, first), second)
 
 
 @_unary
 def tanh(builder: Any, x: Any) -> Any:
     """e / (e + 2) for e = exp(2 |x|) - 1, which is accurate near 0 too."""
-    size = _at_most(builder, _llvm(builder, "fabs", x), 20.0)
+    size = _clamp(builder, _llvm(builder, "fabs", x), 20.0)
     n, q = _split_exp(builder, builder.fadd(size, size))
-    power = _two_to_the(builder, n, x)
+    power = _power_of_two(builder, n, x)
     e = _llvm(builder, "fmuladd", q, power, builder.fsub(power, x.type(1.0)))
     return _llvm(builder, "copysign", builder.fdiv(e, builder.fadd(e, x.type(2.0))), x)

@@ -29,16 +29,14 @@ def available() -> bool:
     return bool(numba.version_info[:2] >= (0, 62) and not numba.config.DISABLE_JIT)
 
 
-def bound(source: str, arrays: Sequence[Array]) -> Runner:
-    """A call of the kernel on the addresses of some arrays."""
-    function = _compiled(source, tuple(array.dtype for array in arrays))
-    call = functools.partial(function.call, *[ctypes.c_void_p(a.ctypes.data) for a in arrays])
-    call.keeps = arrays  # type: ignore[attr-defined]
-    return call
+def bind(source: str, arrays: Sequence[Array]) -> Runner:
+    """A call of the kernel on some arrays. The pointers keep those arrays alive."""
+    kernel = ctypes.CFUNCTYPE(None)(address(source, arrays))
+    return functools.partial(kernel, *[array.ctypes.data_as(ctypes.c_void_p) for array in arrays])
 
 
 def address(source: str, arrays: Sequence[Array]) -> int:
-    """Where the machine code of the kernel for such arrays is."""
+    """The address of the kernel's machine code, for arrays of these dtypes."""
     return int(_compiled(source, tuple(array.dtype for array in arrays)).address)
 
 
@@ -50,19 +48,17 @@ def _compiled(source: str, dtypes: tuple[Any, ...]) -> Any:
     module = sys.modules[f"dezero_kernel_{digest}"] = types.ModuleType(f"dezero_kernel_{digest}")
     path = files.cache_path("kernels") / f"{digest}.py"
     on_disk = _write(path, _HEADER + source)
-    # The file is only Numba's anchor: what runs is the text that we made, never what is read.
+    # Numba needs the file only to locate its cache. We run our own text, never the file's.
     exec(compile(_HEADER + source, str(path), "exec"), vars(module))
     try:
-        function = numba.cfunc(signature, cache=on_disk, error_model="numpy")(module.kernel)
+        return numba.cfunc(signature, cache=on_disk, error_model="numpy")(module.kernel)
     except Exception:  # a cache that is damaged, or cannot be written, only costs time
-        function = numba.cfunc(signature, error_model="numpy")(module.kernel)
-    function.call = ctypes.CFUNCTYPE(None)(function.address)
-    return function
+        return numba.cfunc(signature, error_model="numpy")(module.kernel)
 
 
 @functools.cache
 def _intrinsics() -> bytes:
-    """The code that kernels call. When it changes, so must their names."""
+    """The code that kernels call. It is part of their hash, so a change invalidates the cache."""
     spec: Any = importlib.util.find_spec("dezero.tape.codegen.intrinsics")
     return Path(spec.origin).read_bytes()
 

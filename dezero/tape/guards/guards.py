@@ -1,35 +1,34 @@
-"""Decide whether a recording still describes the step.
+"""Guards: the checks that decide whether a recording still describes the step.
 
-Comparing the step's reach before and after it ran sorts every place into one of four kinds:
+Snapshots from before and after the step put each reachable reference in one of four classes:
 
-- it holds new Variables now (`.grad`, recurrent state): a *cell*, which a replay reads and writes
-- a Source reads it (the learning rate): it is free to change
-- it is as it was: it must stay so, or the step is recorded again
-- the step changed it (lazy weights, a counter): this recording can never be replayed
+- It holds new Variables (`.grad`, an LSTM's h). This is state, which a replay reads and writes.
+- A Source reads it (the learning rate). It may change freely.
+- It is unchanged. It gets a guard, and the step is recorded again if it changes later.
+- The step changed it (lazy weights, a counter). This recording can never be replayed.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from dezero.backend import on_gpu
 from dezero.core import Variable
 from dezero.core.extend import ARRAY_FIELD
 from dezero.tape import errors
-from dezero.tape.guards.reachability import MISSING, Place, Reach
+from dezero.tape.guards.reachability import MISSING, Reference, Snapshot
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder, checksum
-from dezero.tape.trace.tracer import Tracer, untracked
+from dezero.tape.trace.tracer import Tracer, unwrap
 
-_SMALL = 1 << 16  # bytes of an array whose contents are always compared
-_NUMBERS = (int, float, complex, str, bytes, np.generic)
+_SMALL = 1 << 16  # bytes; the contents of an array up to this size are always guarded
+_SCALARS = (int, float, complex, str, bytes, np.generic)
 
 
-def _is_unchanged(now: Any, then: Any) -> bool:
-    if type(now) is type(then) is tuple and len(now) == len(then):  # such as a shape
-        return now is then or all(map(_is_unchanged, now, then))
-    return now is then or (type(now) is type(then) and isinstance(now, _NUMBERS) and now == then)
+def _is_unchanged(new: Any, old: Any) -> bool:
+    if type(new) is type(old) is tuple and len(new) == len(old):  # such as a shape
+        return new is old or all(map(_is_unchanged, new, old))
+    return new is old or (type(new) is type(old) and isinstance(new, _SCALARS) and new == old)
 
 
 def _leaves(tree: Any) -> list[Any]:
@@ -38,150 +37,127 @@ def _leaves(tree: Any) -> list[Any]:
     return leaves
 
 
-def checksums(reach: Reach) -> dict[int, int | None]:
-    return {id(array): checksum(array) for array, _ in reach.arrays}
-
-
-class Cell(NamedTuple):
-    """A place that carries Variables between steps, and what it held when the step began."""
-
-    place: Place
-    structure: signature.Structure | None  # None for a gradient that was there, but was not read
-
-    @staticmethod
-    def read(cells: list["Cell"], leaves: list[Any]) -> str | None:
-        """Add the cells' Variables to `leaves`. Returns the label of one that does not fit."""
-        for place, structure in cells:
-            now = place.get()
-            if structure is None or structure is signature.NONE:
-                if (now is None) != (structure is signature.NONE):
-                    return place.label
-            elif signature.flatten(now, leaves) != structure:
-                return place.label
-        return None
-
-
 class Guards:
-    """Made just after a recorded step, from the reach `before` it."""
+    """The guards of a step that has just been recorded. `checksums` are from `before` it too."""
 
-    def __init__(
-        self, before: Reach, sums: dict[int, int | None], recorder: Recorder, roots: Iterable[Any]
-    ) -> None:
-        self.cells: list[tuple[Place, Any]] = []  # with their values before the step
-        self.changed_by_step: str | None = None  # the label of one such place
+    def __init__(self, before: Snapshot, checksums: dict[int, Any], recorder: Recorder) -> None:
+        self.old_state: list[tuple[Reference, Any]] = []  # the values before the step
+        # Their signatures, which Capture adds. None means a gradient that exists but is not read.
+        self.state: list[tuple[Reference, signature.Structure | None]] = []
+        self.changed_by_step: str | None = None  # the label of something that the step changed
         self._before, self._recorder = before, recorder
-        self._values: list[tuple[Place, Any]] = []
-        # What the step's own code reads is a number like any other, even if Sources read it too.
-        live = recorder.live
-        owners = {identity: owner for (identity, _), (owner, _, _) in live.items()}
-        named = {
-            i for i, x in owners.items() if before.could_read(x, [n for j, n in live if j == i])
-        }
-        self._free = {place for place in live if place[0] not in named}
-        after = Reach(roots, before._users_file, self._sort, self._is_a_log)
+        self._values: list[tuple[Reference, Any]] = []
+        # An attribute that the step's own code reads needs a guard, even if Sources read it too.
+        read = recorder.source_attributes.items()
+        self._read_owners = {i for (i, name), (x, _, _) in read if before.could_read(x, name)}
+        after = Snapshot(before.roots, before.step_file, self._classify, self._is_log)
+        self.variable_ids = {id(x) for x in after.variables}
         self._sizes = list(after.sizes.values())
+        self._sets = [(x, set(x), label) for x, _, label in self._sizes if isinstance(x, set)]
         for identity, (_, size, label) in after.sizes.items():
             if identity in before.sizes and before.sizes[identity][1] != size:
                 self.changed_by_step = label
 
-        self.variables = {id(x) for x in after.variables}
-
-        recording = recorder.recording
-        updated = [x.array for value, x in recording.outside.items() if value in recording.updated]
-        self._arrays = [
-            (array, label)
-            for array, label in after.arrays
-            if not any(np.may_share_memory(array, other) for other in updated if not on_gpu(other))
-        ]
-        self._contents = [
-            (a, a.tobytes(), label) for a, label in self._arrays if a.nbytes <= _SMALL
-        ]
-        self._sets = [(x, set(x), label) for x, _, label in self._sizes if isinstance(x, set)]
-        for array, label in self._arrays:
-            if id(array) in sums and sums[id(array)] != checksum(array):
+        self._contents: list[tuple[Any, bytes, str]] = []
+        self._large_arrays: list[tuple[Any, str]] = []
+        updated = recorder.updated_host_arrays()
+        for array, label in after.arrays:
+            if any(np.may_share_memory(array, other) for other in updated):
+                continue
+            if array.nbytes <= _SMALL:
+                self._contents.append((array, array.tobytes(), label))
+            else:
+                self._large_arrays.append((array, label))
+            if id(array) in checksums and checksums[id(array)] != checksum(array):
                 self.changed_by_step = label
-        self._contents += [(mask, mask.tobytes(), "a boolean index") for mask in recording.masks]
-        self._quick = self._compiled()
+        self._contents += [(mask, mask.tobytes(), "a boolean index") for mask in recorder.masks]
+        self._fast_check = self._compile_fast_check()
         del self._before, self._recorder
 
-    def _sort(self, place: Place, now: Any) -> bool:
-        """Put a place with its kind, and return whether the search should stop there."""
-        _, then = self._before.values.get(place.identity, (place, MISSING))
-        if place.identity in self._recorder.live:
-            owner, first, _ = self._recorder.live[place.identity]
-            if then is not MISSING and not _is_unchanged(first, then):
-                reason = errors.SETS_SETTING.format(name=place.key, owner=type(owner).__name__)
-                self._recorder.refuse(reason, self._recorder.step_place)
-            if place.identity in self._free:
+    def _classify(self, reference: Reference, new: Any) -> bool:
+        """Put a reference in its class, and return whether the search should stop at it."""
+        recorder = self._recorder
+        _, old = self._before.values.get(reference.identity, (reference, MISSING))
+        if reference.identity in recorder.source_attributes:
+            owner, first, _ = recorder.source_attributes[reference.identity]
+            if old is not MISSING and not _is_unchanged(first, old):
+                reason = errors.SETS_SETTING.format(name=reference.key, owner=type(owner).__name__)
+                recorder.reject(reason, recorder.step_location)
+            if id(owner) not in self._read_owners:
                 return True
-        if place.carries and then is not MISSING:
-            self.cells.append((place, then))
-            return True
-        if not _is_unchanged(now, then):
-            old, new = _leaves(then), _leaves(now)
-            if (
-                then is not MISSING
-                and old + new
-                and all(isinstance(x, Variable) for x in old + new)
-            ):
-                self.cells.append((place, then))
-                return True
-            if any(type(x) is Tracer for x in new):
-                place.set(untracked(now))
-            self.changed_by_step = place.label
-        self._values.append((place, now))
-        return False
+        is_state = reference.is_state and old is not MISSING
+        if not is_state and not _is_unchanged(new, old):
+            leaves = _leaves(old) + _leaves(new)
+            if old is not MISSING and leaves and all(isinstance(x, Variable) for x in leaves):
+                is_state = True
+            else:
+                self.changed_by_step = reference.label
+            if any(type(x) is Tracer for x in _leaves(new)):
+                reference.set(unwrap(new))
+        if is_state:
+            self.old_state.append((reference, old))
+        else:
+            self._values.append((reference, new))
+        return is_state
 
-    def _is_a_log(self, container: Any, label: str) -> bool:
-        """Whether the step only appends notes to a list. Like a print, that is not replayed."""
+    def _is_log(self, container: Any, label: str) -> bool:
+        """Whether the step only appends numbers or text to a list. A replay omits that."""
         _, size, _ = self._before.sizes.get(id(container), (None, len(container), ""))
         if isinstance(container, dict | set) or len(container) <= size:
             return False
-        added = _leaves(list(container)[size:])
-        if added:
-            self._recorder.refuse(
-                errors.KEEPS_RESULTS.format(name=label), self._recorder.step_place
-            )
-        return not added and all(isinstance(x, (*_NUMBERS, tuple, type(None))) for x in container)
+        if _leaves(list(container)[size:]):
+            reason = errors.KEEPS_RESULTS.format(name=label)
+            self._recorder.reject(reason, self._recorder.step_location)
+            return False
+        return all(isinstance(x, (*_SCALARS, tuple, type(None))) for x in container)
 
-    def watch_large_arrays(self) -> None:
-        """The step has computed an array in NumPy, perhaps from one of these."""
-        self._contents += [
-            (a, a.tobytes(), label) for a, label in self._arrays if a.nbytes > _SMALL
-        ]
+    def guard_large_arrays(self) -> None:
+        """Compare the contents of large arrays too, before each replay."""
+        self._contents += [(array, array.tobytes(), label) for array, label in self._large_arrays]
 
-    def _compiled(self) -> Callable[[], bool]:
-        """A test that every place holds the very same object, as one expression: it runs often."""
+    def _compile_fast_check(self) -> Callable[[], bool]:
+        """Check all lengths and identities in one expression, which is faster than a loop."""
         terms = ["True"]
         names: dict[str, Any] = {}
-        for i, (place, value) in enumerate(self._values):
-            names |= {f"o{i}": place.owner, f"k{i}": place.key, f"v{i}": value}
-            is_plain = not place.is_item and place.key.isidentifier() and value is not MISSING
-            terms.append(f"o{i}.{place.key} is v{i}" if is_plain else f"o{i}[k{i}] is v{i}")
         for i, (container, size, _) in enumerate(self._sizes):
             names[f"c{i}"] = container
-            terms.insert(0, f"len(c{i}) == {size}")
-        test: Callable[[], bool] = eval(f"lambda: {' and '.join(terms)}", names)
-        return test
+            terms.append(f"len(c{i}) == {size}")
+        for i, (ref, value) in enumerate(self._values):
+            names |= {f"o{i}": ref.owner, f"k{i}": ref.key, f"v{i}": value}
+            is_attribute = not ref.is_item and ref.key.isidentifier() and value is not MISSING
+            terms.append(f"o{i}.{ref.key} is v{i}" if is_attribute else f"o{i}[k{i}] is v{i}")
+        check: Callable[[], bool] = eval(f"lambda: {' and '.join(terms)}", names)
+        return check
 
     def is_obsolete(self) -> bool:
-        """Whether a Variable has been given another array since."""
-        return any(p.key == ARRAY_FIELD and p.get() is not then for p, then in self._values)
+        """Whether the array of a guarded Variable has been replaced."""
+        return any(ref.key == ARRAY_FIELD and ref.get() is not old for ref, old in self._values)
 
     def broken(self) -> str | None:
-        """The label of something that has changed since the recording, if anything has."""
-        for array, then, label in self._contents:
-            if array.tobytes() != then:
+        """The label of something that has changed since the recording, or None."""
+        for array, contents, label in self._contents:
+            if array.tobytes() != contents:
                 return label
-        for now, members, label in self._sets:
-            if now != members:
+        for current, members, label in self._sets:
+            if current != members:
                 return label
         try:
-            if self._quick():
+            if self._fast_check():
                 return None
-        except Exception:  # something was deleted
+        except Exception:  # something was deleted, and the slow check below finds what
             pass
         for container, size, label in self._sizes:
             if len(container) != size:
                 return label
-        return next((p.label for p, then in self._values if not _is_unchanged(p.get(), then)), None)
+        return next((r.label for r, old in self._values if not _is_unchanged(r.get(), old)), None)
+
+    def read_state(self, leaves: list[Any]) -> str | None:
+        """Append the state to `leaves`. Return the label of a part with a new signature, if any."""
+        for reference, structure in self.state:
+            value = reference.get()
+            if structure is None or structure is signature.NONE:
+                if (value is None) != (structure is signature.NONE):
+                    return reference.label
+            elif signature.flatten(value, leaves) != structure:
+                return reference.label
+        return None

@@ -1,4 +1,4 @@
-"""Arrays as stretches of bytes, on either device."""
+"""Memory addresses and raw bytes of arrays, on the host or on the GPU."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,15 +10,15 @@ from dezero.backend.shapes import Shape
 
 
 def address(array: Any) -> int:
-    """Where the first element is."""
+    """The address of the first element."""
     return int(array.data.ptr if on_gpu(array) else array.ctypes.data)
 
 
 def bounds(array: Array) -> tuple[int, int]:
-    """The address of the lowest byte, and that after the highest."""
-    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides)]
-    low = address(array) + sum(reach for reach in reaches if reach < 0)
-    return low, low + sum(map(abs, reaches)) + array.itemsize
+    """The address of the lowest byte, and the address after the highest."""
+    extents = [(size - 1) * stride for size, stride in zip(array.shape, array.strides)]
+    low = address(array) + sum(extent for extent in extents if extent < 0)
+    return low, low + sum(map(abs, extents)) + array.itemsize
 
 
 class _Span:
@@ -36,13 +36,13 @@ def span(low: int, high: int, owners: Sequence[Any]) -> Any:
 
 
 def view(memory: Any, offset: int, shape: Shape, strides: Shape, dtype: Any) -> Any:
-    """An array on some bytes."""
+    """A strided view of a uint8 array. The offset and strides are in bytes."""
     if type(memory) is np.ndarray:
         return np.ndarray(shape, dtype, memory, offset, strides)
     return type(memory)(shape, dtype, memory.data + offset, strides)
 
 
 def aligned(nbytes: int, gpu: bool) -> Any:
-    """New bytes that begin at a cache line."""
+    """Allocate at least `nbytes`, aligned to a cache line."""
     block = devices.array_module(gpu).empty(nbytes + 64, np.uint8)
     return block[-address(block) % 64 :]

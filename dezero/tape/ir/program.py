@@ -1,6 +1,6 @@
 """The program that the passes rewrite: array operations on strided views of buffers.
 
-Reshaping, transposing, slicing and broadcasting are no operations here, only other views.
+Reshaping, transposing, slicing and broadcasting are not operations here. They only make new views.
 """
 
 import math
@@ -18,15 +18,16 @@ from dezero.tape.ir import addresses
 
 @dataclass(eq=False, slots=True)
 class Buffer:
-    """Some bytes. They are a constant, or held by the model, or else temporary."""
+    """A range of memory: a constant, a persistent array such as a weight, or a temporary."""
 
     nbytes: int
-    memory: Any = None  # an array of uint8, or None for a temporary, which is given its place last
+    memory: Any = None  # an array of uint8, or None for a temporary, which is allocated later
     constant: bool = False  # a constant's memory is on the host, and is uploaded where needed
     gpu: bool = False
 
     @property
     def held(self) -> bool:
+        """Whether this is persistent: memory of the model, which a replay uses in place."""
         return self.memory is not None and not self.constant
 
 
@@ -85,7 +86,7 @@ def fresh(shape: Shape, dtype: Any, gpu: bool, order: Sequence[int] | None = Non
 
 
 def memory_order(view: View) -> list[int]:
-    """The view's axes from the slowest to the fastest. One that is broadcast counts as C order."""
+    """The view's axes from the slowest to the fastest. A broadcast view counts as C order."""
     axes = list(range(len(view.shape)))
     if any(n > 1 and not s for n, s in zip(view.shape, view.strides)):
         return axes
@@ -93,7 +94,7 @@ def memory_order(view: View) -> list[int]:
 
 
 def constant(value: Any, dtype: Any = None, gpu: bool = False) -> View:
-    """A view on a copy of `value`. An array full of one number keeps only that number."""
+    """A view on a copy of `value`. If all elements are equal, only one is stored."""
     array = np.array(to_host(value) if on_gpu(value) else value, dtype, order="C")
     memory = array.reshape(-1).view(np.uint8)
     elements = memory.reshape(-1, array.itemsize)
@@ -112,7 +113,8 @@ class Op:
     reduce    out = name.reduce(ins[0]) over the axes where out has length 1
     product   out = ins[0] @ ins[1]
     call      outs = function(*ins), for anything else; an output that nothing reads is None
-    kernel    a compiled loop that does the work of several maps and reductions, its `function`
+    kernel    a compiled loop, `function`, that replaces several maps and reductions.
+              It may also read its outputs, so passes that follow reads must run before fusion.
     """
 
     kind: Literal["map", "reduce", "product", "call", "kernel"]
@@ -122,10 +124,10 @@ class Op:
     origin: str = ""  # the Function that it comes from
     function: Any = None
     key: Any = None  # calls with equal keys and inputs give equal results
-    effect: bool = False  # whether it must run, in its turn, even if nothing reads its outputs
+    effect: bool = False  # whether it must run, in order, even if nothing reads its outputs
     updates: bool = False  # whether a call may write to its inputs
-    foreign: bool = False  # whether a call is a Source or a user's, whose result we cannot foresee
-    update: int = 0  # the number of the Update call that it is a part of, if it is
+    foreign: bool = False  # whether a call may read more than its inputs: a Source, or user code
+    update: int = 0  # the number of the Update call that it belongs to, or 0
 
     @property
     def writes(self) -> list[View]:
@@ -152,13 +154,13 @@ class Program:
         return {view.buffer: i for i, op in enumerate(self.ops) for view in op.writes}
 
 
-class Moves(dict[Buffer, tuple[Buffer, int | None]]):
-    """Buffers whose bytes are to be found in others: at an offset, or (None) all as one number."""
+class Substitutions(dict[Buffer, tuple[Buffer, int | None]]):
+    """Maps a buffer to its replacement and an offset. None means one number, broadcast."""
 
     def apply(self, views: Iterable[View]) -> tuple[View, ...]:
-        return tuple([self._moved(view) if view.buffer in self else view for view in views])
+        return tuple([self._replace(view) if view.buffer in self else view for view in views])
 
-    def _moved(self, view: View) -> View:
+    def _replace(self, view: View) -> View:
         buffer, offset = self[view.buffer]
         if offset is None:
             return View(buffer, 0, view.shape, (0,) * len(view.shape), view.dtype)

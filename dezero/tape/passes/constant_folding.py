@@ -1,36 +1,37 @@
-"""Do now what is the same on every replay, and skip what changes nothing: x * 1, x + 0, a copy."""
+"""Constant folding, algebraic simplification (x * 1, x + 0) and copy propagation."""
 
 import numpy as np
 
-from dezero.tape.ir.program import Moves, Op, Program, constant, fresh
-from dezero.tape.runtime.runners import runner
+from dezero.tape.ir.program import Op, Program, Substitutions, constant, fresh
+from dezero.tape.runtime.runners import make_runner
 
-_NEUTRAL = {"add": 0, "multiply": 1, "subtract": 0, "divide": 1}  # as the right operand
+_IDENTITIES = {"add": 0, "multiply": 1, "subtract": 0, "divide": 1}  # as the right operand
 _COMMUTATIVE = ("add", "multiply")
 
 
-def fold(program: Program) -> None:
+def fold_constants(program: Program) -> None:
     writes, last_write = program.write_counts(), program.last_writes()
-    moves, kept = Moves(), []
+    substitutions, kept = Substitutions(), []
     for position, op in enumerate(program.ops):
-        op.ins = moves.apply(op.ins)
-        if op.kind == "map" and op.name in _NEUTRAL:
-            _drop_neutral_operand(op)
-        once = all(v.whole and writes[v.buffer] == 1 and not v.buffer.held for v in op.writes)
-        if not once or op.effect or op.foreign or op.updates:
+        op.ins = substitutions.apply(op.ins)
+        if op.kind == "map" and op.name in _IDENTITIES:
+            _drop_identity_operand(op)
+        rewritten = any(not v.whole or writes[v.buffer] > 1 or v.buffer.held for v in op.writes)
+        if rewritten or op.effect or op.foreign or op.updates:
             kept.append(op)
         elif all(view.buffer.constant for view in op.ins):
-            _evaluate(op, moves)
+            _evaluate(op, substitutions)
         elif _is_plain_copy(op) and last_write.get(op.ins[0].buffer, -1) < position:
-            moves[op.outs[0].buffer] = op.ins[0].buffer, op.ins[0].offset - op.outs[0].offset
+            (source,), (out,) = op.ins, op.outs
+            substitutions[out.buffer] = source.buffer, source.offset - out.offset
         else:
             kept.append(op)
-    program.ops, program.outputs = kept, list(moves.apply(program.outputs))
+    program.ops, program.outputs = kept, list(substitutions.apply(program.outputs))
 
 
-def _drop_neutral_operand(op: Op) -> None:
+def _drop_identity_operand(op: Op) -> None:
     for x, other in (op.ins, op.ins[::-1]) if op.name in _COMMUTATIVE else (op.ins,):
-        if other.uniform and other.array().flat[0] == _NEUTRAL[op.name]:
+        if other.uniform and other.array().flat[0] == _IDENTITIES[op.name]:
             op.name, op.ins = "copy", (x,)
             return
 
@@ -41,17 +42,17 @@ def _is_plain_copy(op: Op) -> bool:
     return (op.ins[0].dtype, op.ins[0].steps) == (op.outs[0].dtype, op.outs[0].steps)
 
 
-def _evaluate(op: Op, moves: Moves) -> None:
-    """Run an operation on constants, on the host, and put constants in place of its outputs."""
+def _evaluate(op: Op, substitutions: Substitutions) -> None:
+    """Run an operation on constants, on the host, and replace its outputs by constants."""
     outs = op.outs
-    if op.kind == "map" and all(view.uniform for view in op.ins):  # one element will do for all
+    if op.kind == "map" and all(view.uniform for view in op.ins):  # one element is enough
         op.ins = tuple(view._replace(shape=(), strides=()) for view in op.ins)
         op.outs = (fresh((), outs[0].dtype, gpu=False),)
 
     memories = {view.buffer: np.zeros(view.buffer.nbytes, np.uint8) for view in op.writes}
     with np.errstate(all="ignore"):  # the recorded step has given any warning already
-        runner(op, lambda view, gpu: view.array(memories.get(view.buffer)))()
+        make_runner(op, lambda view, gpu: view.array(memories.get(view.buffer)))()
     for old, new in zip(outs, op.outs):
         if new is not None:
             result = constant(memories[new.buffer].view(new.dtype), gpu=old.buffer.gpu)
-            moves[old.buffer] = result.buffer, None if result.uniform else 0
+            substitutions[old.buffer] = result.buffer, None if result.uniform else 0

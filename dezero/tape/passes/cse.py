@@ -1,26 +1,26 @@
-"""Compute each thing once. High derivatives repeat the same subexpressions many times over.
+"""Common-subexpression elimination by value numbering. High derivatives repeat much operation.
 
-Every state of every buffer gets a number, which stands for the history that produced it. Two
-temporaries that end on the same number hold the same bytes, so the first can serve for both, and
-`pruning` then drops the work on the second.
+After each write, a buffer gets a value number for the operations that produced its contents. Two
+temporaries with the same final number hold the same bytes, so the first replaces the second.
+Dead-code elimination then removes the operations that computed the second.
 """
 
 from typing import Any
 
-from dezero.tape.ir.program import Buffer, Moves, Op, Program, View
+from dezero.tape.ir.program import Buffer, Op, Program, Substitutions, View
 
 _COMMUTATIVE = ("add", "multiply")
 
 
-def merge(program: Program) -> None:
+def eliminate_common_subexpressions(program: Program) -> None:
     last_write = program.last_writes()
     numbers: dict[Any, int] = {}
     contents: dict[Buffer, int] = {}
     first_with: dict[int, Buffer] = {}
-    moves, effects = Moves(), 0
+    substitutions, effects = Substitutions(), 0
 
-    def number(history: Any) -> int:
-        return numbers.setdefault(history, len(numbers))
+    def number(expression: Any) -> int:
+        return numbers.setdefault(expression, len(numbers))
 
     def content(buffer: Buffer) -> int:
         if buffer not in contents:
@@ -33,26 +33,26 @@ def merge(program: Program) -> None:
 
     inputs = {view.buffer for view in program.inputs}
     for position, op in enumerate(program.ops):
-        op.ins = moves.apply(op.ins)
+        op.ins = substitutions.apply(op.ins)
         operands = list(map(read, op.ins))
         if op.kind == "map" and op.name in _COMMUTATIVE:
             operands.sort()
         effects += op.effect
-        # What a call reads from the world outside stays the same until the next effect.
-        work = _identity(op), tuple(operands), effects if op.foreign else None
+        # What a call reads besides its inputs stays the same until the next side effect.
+        operation = _operator_key(op), tuple(operands), effects if op.foreign else None
         for i, view in enumerate(op.writes):
             buffer = view.buffer
-            blank = not (buffer.held or buffer in inputs or buffer in contents)
-            before = (buffer.nbytes, buffer.gpu) if blank else content(buffer)
-            place = view.offset, view.shape, view.steps, view.dtype
-            contents[buffer] = now = number((before, work, i, place))
+            unwritten = not (buffer.held or buffer in inputs or buffer in contents)
+            before = (buffer.nbytes, buffer.gpu) if unwritten else content(buffer)
+            layout = view.offset, view.shape, view.steps, view.dtype
+            contents[buffer] = value = number((before, operation, i, layout))
             finished = last_write[buffer] == position and not (buffer.held or op.updates)
-            if finished and first_with.setdefault(now, buffer) is not buffer:
-                moves[buffer] = first_with[now], 0
-    program.outputs = list(moves.apply(program.outputs))
+            if finished and first_with.setdefault(value, buffer) is not buffer:
+                substitutions[buffer] = first_with[value], 0
+    program.outputs = list(substitutions.apply(program.outputs))
 
 
-def _identity(op: Op) -> Any:
+def _operator_key(op: Op) -> Any:
     if op.kind != "call":
         return op.kind, op.name
     if op.effect or op.updates:

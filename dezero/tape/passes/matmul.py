@@ -1,32 +1,32 @@
-"""Arrange matrix products as BLAS likes them: few, large, and on dense operands."""
+"""Rewrite matrix products for BLAS, which is fastest on few, large and dense operands."""
 
 from collections import Counter, defaultdict
 from typing import Any
 
 from dezero.tape.ir.program import Buffer, Op, Program, View, constant, fresh
 
-_MANY = 8  # products in one sum, from which joining them pays for the copies
-_DEPTH = 320  # the joined inner size: efficient for BLAS, while the operands stay in the cache
-_SMALL = 1 << 16  # elements of a right operand that is faster copied than read transposed
+_MIN_TERMS = 8  # products in one sum; with fewer, the copies cost more than joining saves
+_INNER_SIZE = 320  # the joined inner size: efficient for BLAS, while the operands stay in the cache
+_SMALL = 1 << 16  # elements of a right operand that is faster to copy than to read transposed
 
 
-def join_sums(program: Program) -> None:
+def join_summed_products(program: Program) -> None:
     """Turn a1 @ b1 + a2 @ b2 + ... into [a1 a2 ...] @ [b1; b2; ...].
 
     That is the gradient of a weight that is used at every time step. The last product of each
-    batch becomes the joined one, and the others become zeros, which `folding` drops.
+    batch becomes the joined one, and the others become zeros, which constant folding removes.
     """
     replacements: dict[Op, list[Op]] = {}
     for terms in _summed_products(program):
-        depth = max(op.ins[1].shape[0] for op in terms)
-        if len(terms) >= _MANY and 2 * depth <= _DEPTH:
-            for start in range(0, len(terms), _DEPTH // depth):
-                replacements.update(_joined(terms[start : start + _DEPTH // depth]))
+        inner = max(op.ins[1].shape[0] for op in terms)
+        if len(terms) >= _MIN_TERMS and 2 * inner <= _INNER_SIZE:
+            for start in range(0, len(terms), _INNER_SIZE // inner):
+                replacements.update(_joined(terms[start : start + _INNER_SIZE // inner]))
     program.ops = [new for op in program.ops for new in replacements.get(op, [op])]
 
 
 def _summed_products(program: Program) -> list[list[Op]]:
-    """The lists of matrix products that are used for nothing but being added up together."""
+    """The lists of matrix products whose only use is to be added together."""
     reads = Counter(view.buffer for op in program.ops for view in op.ins)
     reads.update(view.buffer for view in program.outputs)
     writes = program.write_counts()
@@ -47,9 +47,9 @@ def _summed_products(program: Program) -> list[list[Op]]:
 
 def _joined(terms: list[Op]) -> dict[Op, list[Op]]:
     out, origin = terms[-1].outs[0], terms[-1].origin
-    depth = sum(op.ins[1].shape[0] for op in terms)
-    left = fresh((out.shape[0], depth), out.dtype, out.buffer.gpu, order=(1, 0))
-    right = fresh((depth, out.shape[1]), out.dtype, out.buffer.gpu)
+    inner = sum(op.ins[1].shape[0] for op in terms)
+    left = fresh((out.shape[0], inner), out.dtype, out.buffer.gpu, order=(1, 0))
+    right = fresh((inner, out.shape[1]), out.dtype, out.buffer.gpu)
     zeros = constant(0, out.dtype).broadcast(out.shape)
     replacements, start = {}, 0
     for op in terms:
@@ -64,8 +64,8 @@ def _joined(terms: list[Op]) -> dict[Op, list[Op]]:
     return replacements
 
 
-def densify(program: Program) -> None:
-    """Copy the operands that BLAS cannot read, or reads slowly. NumPy would allocate to do so."""
+def make_operands_dense(program: Program) -> None:
+    """Copy the operands that BLAS cannot read, or reads slowly. NumPy would allocate a copy."""
     ops = []
     for op in program.ops:
         if op.kind == "product":
@@ -81,7 +81,7 @@ def densify(program: Program) -> None:
 
 
 def _is_dense(view: View, axis: int) -> bool:
-    """Whether neighbours along `axis` (-1 or -2) touch, and those along the other lie apart."""
+    """Whether `axis` (-1 or -2) is contiguous, and the rows or columns do not overlap."""
     other, item = -3 - axis, view.dtype.itemsize
     along = view.shape[axis] == 1 or view.strides[axis] == item
     return along and (view.shape[other] == 1 or view.strides[other] >= item * view.shape[axis])

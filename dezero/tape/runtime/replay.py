@@ -1,9 +1,9 @@
-"""Turn a recording into a list of calls on fixed arrays, and run them."""
+"""Compile a recording to a list of calls on preallocated arrays, and run them."""
 
 import math
 import time
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -16,60 +16,71 @@ from dezero.tape.ir.program import Buffer, Op, Program, View
 from dezero.tape.passes import constant_folding, cse, dce, fusion, matmul, memory_planning
 from dezero.tape.plan import Plan
 from dezero.tape.runtime import results
-from dezero.tape.runtime.runners import runner
+from dezero.tape.runtime.runners import make_runner
 from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Capture
 
-_SMALL = 256  # elements of an output that is cheaper to copy at once
+_SMALL = 256  # elements of an output that is cheaper to copy immediately than lazily
 _TIMED = 3  # the first replays are timed, for the plan
 
 
 def optimize(program: Program) -> None:
-    """The passes that need no compiler, in their order."""
-    for rewrite in (
-        *(constant_folding.fold, cse.merge, dce.prune),
-        *(matmul.join_sums, constant_folding.fold, matmul.densify),
-        *(cse.merge, dce.prune),
-    ):
-        rewrite(program)
+    """Run the passes that come before fusion."""
+    constant_folding.fold_constants(program)
+    cse.eliminate_common_subexpressions(program)
+    dce.eliminate_dead_code(program)
+    matmul.join_summed_products(program)
+    constant_folding.fold_constants(program)
+    matmul.make_operands_dense(program)
+    cse.eliminate_common_subexpressions(program)
+    dce.eliminate_dead_code(program)
 
 
 class Arena:
-    """The memory in which all the replays of one tape take turns."""
+    """The memory for temporaries, which all the replays of one tape share."""
 
     def __init__(self) -> None:
         self.blocks: list[Any] = [(), ()]  # on the host, and on the GPU
-        self.leftovers: list[weakref.ref[LazyCopy]] = []
+        self.lazy_copies: list[weakref.ref[LazyCopy]] = []
 
     def reserve(self, sizes: list[int]) -> None:
         for gpu, size in enumerate(sizes):
             if size > len(self.blocks[gpu]):
-                self.blocks = self.blocks.copy()  # by which the replays see that it has changed
+                self.blocks = self.blocks.copy()  # a new list tells the replays to bind again
                 self.blocks[gpu] = addresses.aligned(size, bool(gpu))
 
-    def rescue_leftovers(self) -> None:
-        for reference in self.leftovers:
+    def lazy_copy(self, fields: Any, array: Array) -> Variable:
+        """State that stays in the arena, and is copied only if needed. It is rarely read."""
+        x = LazyCopy.of(fields, array)
+        self.lazy_copies.append(weakref.ref(x))
+        return x
+
+    def finish_lazy_copies(self) -> None:
+        """Copy the state that is still referenced, before a replay overwrites it."""
+        for reference in self.lazy_copies:
             if (x := reference()) is not None:
                 array_of(x)  # which makes the copy
-        self.leftovers = []
+        self.lazy_copies = []
 
 
 class Replay:
+    """A compiled recording. `persistent` lists the external values that it uses in place."""
+
     def __init__(
-        self, capture: Capture, held: Iterable[int], fuse: bool | None, arena: Arena
+        self, capture: Capture, persistent: Iterable[int], fuse: bool | None, arena: Arena
     ) -> None:
         numba = fuse is not False and jit.available()
-        self._program = program = lowering.lower(capture.recording, held, in_blocks=not numba)
+        self._program = program = lowering.lower(capture.recording, persistent, in_blocks=not numba)
         lowered = len(program.ops)
         optimize(program)
         self._counts = len(capture.recording.calls), lowered, len(program.ops)
         if fuse is not False:
             fusion.fuse(program, on_cpu=numba)
-        self._offsets, self._sizes = memory_planning.place(program)
-        self._result, self._kept, self._forms = capture.result, capture.kept, capture.forms
-        self._written, self._twins = capture.written, capture.twins
-        unread = {cell.place.identity for cell in capture.cells if cell.structure is None}
-        self._graded = [p.owner for p in capture.written if p.identity in unread]
+        self._offsets, self._sizes = memory_planning.plan_memory(program)
+        self._result, self._state, self._forms = capture.result, capture.new_state, capture.forms
+        self._written, self._state_indices = capture.written, capture.state_indices
+        unread = {ref.identity for ref, structure in capture.guards.state if structure is None}
+        self._grads_to_replace = [ref.owner for ref in capture.written if ref.identity in unread]
         self._seconds, self._replays = [math.inf] * len(program.ops), 0
         self._arena = arena
         self._uploaded: dict[Buffer, Array] = {}
@@ -77,22 +88,19 @@ class Replay:
         self._bind()
 
     def _bind(self) -> None:
+        """Create the arrays and the runners, on the arena's current memory."""
         self._blocks, program = self._arena.blocks, self._program
-        # The arrays on each input on the GPU, which inherit what a loader noted about its range.
-        self._heirs: dict[Buffer, list[Array]] = {
-            v.buffer: [] for v in program.inputs if v.buffer.gpu
-        }
-        self._runners = [runner(op, self._array) for op in program.ops]
+        # All views of each GPU input. They inherit the index bounds that a loader noted for it.
+        gpu_inputs = [view.buffer for view in program.inputs if view.buffer.gpu]
+        self._views: dict[Buffer, list[Array]] = {buffer: [] for buffer in gpu_inputs}
+        self._runners = [make_runner(op, self._array) for op in program.ops]
         used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
-        self._inputs = [(i, self._array(v, False), self._heirs.get(v.buffer, ())) for i, v in used]
-        # For each output: its array, a function that gives it its form, and the form again if
-        # it can be copied lazily.
-        self._outputs = []
+        self._inputs = [(i, self._array(v, False), self._views.get(v.buffer, ())) for i, v in used]
+        self._outputs = []  # each is (array, converter, the form if it can be copied lazily)
         for form, view in zip(self._forms, program.outputs):
+            array = self._array(view, view.buffer.gpu)
             lazy = not view.buffer.held and view.size > _SMALL
-            self._outputs.append(
-                (self._array(view, view.buffer.gpu), results.maker(form), lazy and form)
-            )
+            self._outputs.append((array, results.converter(form), lazy and form))
 
     def _array(self, view: View, gpu: bool) -> Array:
         buffer = view.buffer
@@ -103,68 +111,58 @@ class Replay:
         if buffer.memory is not None:
             return view.array()
         array = view.array(self._blocks[buffer.gpu], self._offsets[buffer])
-        self._heirs.get(buffer, []).append(array)
+        self._views.get(buffer, []).append(array)
         return array
 
     def __call__(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
+        """Run on the inputs `leaves`. `variables` are the arguments that receive a gradient."""
         arena = self._arena
-        if arena.leftovers:
-            for param in self._graded:  # about to be replaced, so only a user's reference counts
+        if arena.lazy_copies:
+            for param in self._grads_to_replace:  # so that only those that a user holds are copied
                 param.grad = None
-            arena.rescue_leftovers()
-        if self._blocks is not arena.blocks:  # another replay has needed more
+            arena.finish_lazy_copies()
+        if self._blocks is not arena.blocks:  # another replay has enlarged the arena
             self._bind()
-        for i, array, heirs in self._inputs:
+        for i, array, views in self._inputs:
             leaf = leaves[i]
             array[...] = source = array_of(leaf) if isinstance(leaf, Variable) else leaf
-            for heir in heirs:
-                index_bounds.note(heir, index_bounds.noted(source))
+            for view in views:
+                index_bounds.note(view, index_bounds.noted(source))
 
         self._replays += 1
         if self._replays > _TIMED:
             for run in self._runners:
                 run()
         else:
-            self._run_timed()
+            for i, run in enumerate(self._runners):
+                start = time.perf_counter()
+                run()
+                self._seconds[i] = min(self._seconds[i], time.perf_counter() - start)
 
         outputs = iter(self._outputs)
         result = signature.rebuild(self._result, (make(a.copy()) for a, make, _ in outputs))
-        if self._kept:
-            made = [
-                self._lazy_copy(lazy, a) if lazy else make(a.copy()) for a, make, lazy in outputs
-            ]
-            parts = map(made.__getitem__, self._twins)  # one Variable may be kept in two places
-            kept = [signature.rebuild(tree, parts) for tree in self._kept]
-            for x, grad in zip(variables, kept):
+        if self._state:
+            lazy_copy = arena.lazy_copy
+            new = [lazy_copy(lazy, a) if lazy else make(a.copy()) for a, make, lazy in outputs]
+            parts = map(new.__getitem__, self._state_indices)
+            state = [signature.rebuild(tree, parts) for tree in self._state]
+            for x, grad in zip(variables, state):
                 x.grad = grad
-            for place, value in zip(self._written, kept[len(variables) :]):
-                place.set(value)
+            for reference, value in zip(self._written, state[len(variables) :]):
+                reference.set(value)
         return result
-
-    def _lazy_copy(self, fields: Any, array: Array) -> Variable:
-        """A gradient or state, left in the arena. Few are ever read, so it is copied only when it
-        is read, or when it is still held at the start of the next replay."""
-        x = LazyCopy.of(fields, array)
-        self._arena.leftovers.append(weakref.ref(x))
-        return x
-
-    def _run_timed(self) -> None:
-        for i, run in enumerate(self._runners):
-            start = time.perf_counter()
-            run()
-            self._seconds[i] = min(self._seconds[i], time.perf_counter() - start)
 
     def plan(self) -> Plan:
         ops = self._program.ops
         constants = {view.buffer for op in ops for view in op.ins if view.buffer.constant}
-        seconds: dict[str, float] = {}
-        names = list(map(_described, ops))
+        seconds: dict[str, float] = defaultdict(float)
+        names = list(map(_describe, ops))
         for name, time_taken in zip(names, self._seconds if self._replays else ()):
-            seconds[name] = seconds.get(name, 0.0) + time_taken
+            seconds[name] += time_taken
         return Plan(
             *self._counts,
             calls=len(ops),
-            groups=tuple(op.function.steps for op in ops if op.kind == "kernel"),
+            groups=tuple(op.function.num_ops for op in ops if op.kind == "kernel"),
             bytes=sum(self._sizes) + sum(buffer.nbytes for buffer in constants),
             seconds=dict(sorted(seconds.items(), key=lambda item: -item[1])),
             counts=dict(Counter(names)),
@@ -173,7 +171,7 @@ class Replay:
         )
 
 
-def _described(op: Op) -> str:
+def _describe(op: Op) -> str:
     shape = max((view.shape for view in (*op.writes, *op.ins)), key=math.prod, default=())
     size = f"{op.ins[0].shape} @ {op.ins[1].shape}" if op.kind == "product" else str(shape)
     return f"{op.name} {size}" + (f" in {op.origin}" if op.origin not in ("", op.name) else "")

@@ -1,4 +1,4 @@
-"""The values that a replay returns. The next replay changes nothing that a user can hold."""
+"""Convert the output arrays of a replay to the Variables, arrays or numbers of an eager step."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,21 +19,21 @@ _NO_GRAPH = (
 )
 
 
-def kept_form(x: Any) -> Form:
-    """The form of a gradient or of carried state, which a replay leaves as a leaf."""
+def state_form(x: Any) -> Form:
+    """The form of a gradient or other state. After a replay, it is a leaf of the graph."""
     return leaf_fields(x) if isinstance(x, Variable) else getattr(x, "form", "array")
 
 
-def result_form(x: Any, went_backward: bool) -> Form:
+def result_form(x: Any, ran_backward: bool) -> Form:
     """The form of a result. It loses its graph, and differentiating it must report that."""
     if not isinstance(x, Variable) or x.creator is None:
-        return kept_form(x)
+        return state_form(x)
     # A loss that the step has differentiated is returned for logging, and needs no warning.
     reasons = (missing_graph(v) for f in autograd.ancestors([x]) for v in f.inputs)
-    warn = not went_backward or any(reason and reason.warning for reason in reasons)
+    warn = not ran_backward or any(reason and reason.warning for reason in reasons)
     return leaf_fields(x, MissingGraph(_NO_GRAPH, _NO_GRAPH if warn else None))
 
 
-def maker(form: Form) -> Callable[[Array], Any]:
-    """A function that gives an array this form."""
+def converter(form: Form) -> Callable[[Array], Any]:
+    """A function that converts an array to this form."""
     return partial(as_form, form=form) if isinstance(form, str) else partial(new_leaf, form)

@@ -1,4 +1,4 @@
-"""How each kind of operation runs: as a function of no arguments, bound to its arrays."""
+"""Bind an operation to its arrays. The result is a runner: a function with no arguments."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,8 +13,8 @@ from dezero.tape.ir.program import Op, View
 Runner = Callable[[], object]
 
 
-def runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
-    """`array(view, gpu)` says where each view is. `gpu` is where a constant is wanted."""
+def make_runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
+    """`array(view, gpu)` returns the array of a view. `gpu` selects the device for a constant."""
     outs: list[Any] = [None if view is None else array(view, False) for view in op.outs]
     if op.kind == "call":
         return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
@@ -37,7 +37,7 @@ def _on_cpu(op: Op, out: Array, ins: list[Array]) -> Runner:
         return partial(np.copyto, out, ins[0], "unsafe")
     if op.name == "where":
         return _where(op, out, *ins)
-    # NumPy takes a short cut for an operand that is a single number.
+    # NumPy has a fast path for an operand that is a single number.
     ins = [x[(0,) * x.ndim + (...,)] if x.size and not any(x.strides) else x for x in ins]
     return partial(getattr(np, op.name), *ins, out=out)
 
@@ -54,7 +54,7 @@ def _on_gpu(op: Op, out: Array, ins: list[Array]) -> Runner:
 
 
 def with_numbers(function: Callable[..., Any], arguments: Sequence[Any]) -> Runner:
-    """A call on the GPU. A host array there is one number, which travels as a kernel's argument."""
+    """A call on the GPU. A host array holds one number, which is passed as a kernel argument."""
     if not any(type(x) is np.ndarray for x in arguments):
         return partial(function, *arguments)
     return lambda: function(*[x.flat[0] if type(x) is np.ndarray else x for x in arguments])

@@ -1,7 +1,7 @@
 """Run the parts of a large loop on the threads that OpenBLAS already has.
 
-Between two products those threads spin, waiting for the next. A pool of our own would have to fight
-them for the cores. Where NumPy has another BLAS, loops use one thread.
+Between two matrix products those threads busy-wait, so a second pool would compete with them for
+the cores. If NumPy uses another BLAS, loops run on one thread.
 """
 
 import ctypes
@@ -15,18 +15,18 @@ from dezero.backend import Array
 from dezero.tape.codegen import jit
 from dezero.tape.runtime.runners import Runner
 
-MOST_ARRAYS = 24  # that the kernel of a part can take
+MAX_ARRAYS = 24  # the most arguments that a parallel kernel can take
 _COUNTERS = ("scipy_openblas_get_num_threads64_", "openblas_get_num_threads")
-# What a thread is given to run: a row that holds a kernel's address, and then its arguments.
-_ENTRY = f"def kernel(row):\n    call_row(row, {MOST_ARRAYS})\n"
+# Each thread runs this on a row that holds a kernel's address, and then its arguments.
+_ENTRY = f"def kernel(row):\n    call_row(row, {MAX_ARRAYS})\n"
 
 
 @functools.cache
 def _pool() -> tuple[Any, Callable[[], int]]:
-    """OpenBLAS's `run(count, function, argument, step)`, and what tells its number of threads."""
+    """OpenBLAS's `run(count, function, argument, step)`, and a function for its thread count."""
     try:
         numpy: Any = np
-        library = ctypes.CDLL(numpy._core._multiarray_umath.__file__)  # and what that links to
+        library = ctypes.CDLL(numpy._core._multiarray_umath.__file__)  # it links to OpenBLAS
         counter = next(getattr(library, name) for name in _COUNTERS if hasattr(library, name))
         return library.gotoblas_pthread, counter
     except (AttributeError, OSError, StopIteration):
@@ -37,21 +37,21 @@ def count() -> int:
     return _pool()[1]()
 
 
-def bound(source: str, parts: Sequence[Sequence[Array]]) -> Runner:
-    """A call of one kernel on each of several lists of arrays, all at once."""
+def bind(source: str, parts: Sequence[Sequence[Array]]) -> Runner:
+    """A call of one kernel on each of several lists of arrays, in parallel."""
     run, threads = _pool()
-    rows = np.zeros((len(parts), 1 + MOST_ARRAYS), np.uintp)
+    rows = np.zeros((len(parts), 1 + MAX_ARRAYS), np.uintp)
     for row, arrays in zip(rows, parts):
         row[: 1 + len(arrays)] = jit.address(source, arrays), *(a.ctypes.data for a in arrays)
     entry = ctypes.c_void_p(jit.address(_ENTRY, [rows]))
-    together = functools.partial(run, len(parts), entry, rows.ctypes, rows.strides[0])
-    in_turn = [jit.bound(source, arrays) for arrays in parts]
+    parallel = functools.partial(run, len(parts), entry, rows.ctypes, rows.strides[0])
+    serial = [jit.bind(source, arrays) for arrays in parts]
 
     def call() -> None:
         if threads() >= len(parts):
-            together()
-        else:  # the user has limited BLAS since
-            for part in in_turn:
+            parallel()
+        else:  # the user has reduced the number of BLAS threads since compilation
+            for part in serial:
                 part()
 
     return call

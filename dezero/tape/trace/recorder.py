@@ -1,13 +1,13 @@
-"""Watch a real step, and list its Function calls.
+"""Record the Function calls of a real step.
 
-Values are numbered, and known by the identity of their arrays: `Variable(x)` and `constant(x)` are
-the same value as x. Nothing here interrupts the step. A refusal is noted, and raised afterwards.
+Values are numbered by the identity of their arrays, so `Variable(x)` and `constant(x)` are the same
+value as x. The step is never interrupted: the first error is stored, and raised after the step.
 """
 
 import copy
 import operator
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,76 +18,80 @@ from dezero.core import Config, Function, GetItem, Parameter, Variable, lift
 from dezero.core.extend import array_of, has_data, in_backward, is_traceable, set_array
 from dezero.functions.recurrence import LSTMStep
 from dezero.tape import errors
+from dezero.tape.guards.reachability import Snapshot, generator_state
 from dezero.tape.trace import signature
-from dezero.tape.trace.static import HoldsArray, frozen
+from dezero.tape.trace.static import ContainsArray, static_key
 from dezero.tape.trace.tracer import NumPyCall, Tracer
 from dezero.tracing.effects import Source, Update
 from dezero.tracing.trace import Call, Trace
 
-# Their short cuts work in pieces, to suit NumPy. Their formulas fuse into one loop.
+# The `forward` of these is tuned for NumPy. Their `plain` formulas fuse into one faster loop.
 _FASTER_AS_FORMULAS = (LSTMStep,)
-_SMALL = 4096  # elements
-_MOST_SUMMED = 1 << 24  # bytes
+_SMALL = 4096  # elements of an array that is cheap to copy, or to check at every use
+_MAX_CHECKSUM_BYTES = 1 << 24
 
 
 def checksum(array: Any) -> int | None:
-    """A number that changes with the contents. None where that would be slow to find."""
-    if on_gpu(array) or array.nbytes > _MOST_SUMMED or array.dtype.hasobject:
+    """A checksum of the array's contents, or None if computing it would be slow."""
+    if on_gpu(array) or array.nbytes > _MAX_CHECKSUM_BYTES or array.dtype.hasobject:
         return None
     return zlib.crc32(array.tobytes())
 
 
-class Outside(NamedTuple):
-    """A value that the step used, and did not compute."""
+class External(NamedTuple):
+    """An external value: one that the step used, but did not compute."""
 
     array: Array
     variable: Variable | None
-    place: str
+    location: str  # the user's line that first used it
     initial: Array  # the array itself, or a copy from before an Update changed it
 
 
 @dataclass
 class Recording:
+    """The calls of a step, and what is known about its values. Each int is a value number."""
+
     calls: list[Call]
     keys: list[Any] = field(default_factory=list)  # of each call: its Function's class and settings
-    places: list[str] = field(default_factory=list)  # of each call: the user's line
+    locations: list[str] = field(default_factory=list)  # of each call: the user's line
     layouts: list[tuple[Any, Any, bool]] = field(default_factory=list)  # shape, dtype, on the GPU
-    outside: dict[int, Outside] = field(default_factory=dict)
+    outside: dict[int, External] = field(default_factory=dict)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
-    updated: set[int] = field(default_factory=set)  # the values that Updates were given
-    masks: list[Array] = field(default_factory=list)  # arrays from outside that decide a shape
+    updated: set[int] = field(default_factory=set)  # the inputs of Updates
 
 
 class Recorder(Trace):
-    """`randomness` gives the state of every random generator in sight."""
+    """A Trace that also detects what a replay could not reproduce."""
 
-    def __init__(
-        self, fusing: bool, randomness: Callable[[], Any], users_file: str, step_place: str
-    ) -> None:
+    def __init__(self, fusing: bool, before: Snapshot, step_location: str) -> None:
         super().__init__()
-        self.step_place = step_place
+        self.step_location = step_location
         self.recording = Recording(self.calls)
-        self.refusal: str | None = None
-        self.drew = False  # whether random numbers were drawn outside a Source
-        self.went_backward = False
-        self.live: dict[tuple[int, str], tuple[Any, Any, Any]] = {}  # owner, first and last value
-        self._fusing, self._randomness, self._users_file = fusing, randomness, users_file
-        self._random_state = randomness()
-        self._sums: dict[int, int | None] = {}  # of the arrays from outside, when first used
+        self.error: str | None = None
+        self.used_random = False  # whether random numbers were drawn outside a Source
+        self.ran_backward = False
+        self.masks: list[Array] = []  # external boolean indices, whose values decide a shape
+        # What Sources use: (id of the owner, name) -> (owner, first value, latest value).
+        self.source_attributes: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
+        self._fusing, self._step_file = fusing, before.step_file
+        self._generators = before.generators
+        self._random_state = list(map(generator_state, self._generators))
+        self._checksums: dict[int, int | None] = {}  # of the external arrays, at their first use
 
     def __exit__(self, *exception: Any) -> None:
         super().__exit__(*exception)
-        self._check_nothing_was_changed(self.step_place)
-        for value in self._sums.keys() - self.recording.updated:
-            self._check_contents(value, self.recording.outside[value].place)
+        self._check_source_state(self.step_location)
+        for value in self._checksums.keys() - self.recording.updated:
+            self._check_contents(value, self.recording.outside[value].location)
 
-    def refuse(self, reason: str, place: str | None = None) -> None:
-        self.refusal = self.refusal or f"{place or errors.place(self._users_file)}: {reason}"
+    def reject(self, reason: str, location: str | None = None) -> None:
+        """Store the reason why the step cannot be replayed, unless there is one already."""
+        self.error = self.error or f"{location or errors.location(self._step_file)}: {reason}"
 
     def access_data(self, x: Variable) -> None:
-        if has_data(x):  # or else a layer is drawing its weights
-            self.refuse(errors.READS_DATA)
+        if has_data(x):  # without data, a layer is initializing its weights
+            self.reject(errors.READS_DATA)
 
     def to_float(self, x: Variable) -> Any:
         return Tracer(self, array_of(x.reshape(())), "float")
@@ -101,57 +105,55 @@ class Recorder(Trace):
             self.recording.layouts.append((array.shape, array.dtype, on_gpu(array)))
         return super().define(array, number)
 
-    def alias(self, array: Array, same: Array) -> None:
-        """Make `array` another name of the value that `same` is, unless it has its own."""
-        value = self.find(same)
-        if value is not None and self.find(array) is None:
-            self.define(array, value)
-
     def number(self, x: Any) -> Any:
         array = signature.array_of(x)
         if array is None:  # an optional input that was omitted
             return None
         value = self.find(array)
-        if value in self._sums and array.size <= _SMALL:
+        if value in self._checksums and array.size <= _SMALL:
             self._check_contents(value)
         return self.external(x) if value is None else value
 
     def external(self, x: Any) -> int:
         value, array = self.define(x), signature.array_of(x)
-        variable, place = x if isinstance(x, Variable) else None, errors.place(self._users_file)
-        self.recording.outside[value] = Outside(array, variable, place, array)
+        variable = x if isinstance(x, Variable) else None
+        location = errors.location(self._step_file)
+        self.recording.outside[value] = External(array, variable, location, array)
         if not isinstance(x, Parameter):
-            self._sums[value] = checksum(array)
+            self._checksums[value] = checksum(array)
         return value
 
-    def _check_contents(self, value: int, place: str | None = None) -> None:
-        """A replay reads an array from outside as it is before the step, at every use."""
-        array, recording = self.recording.outside[value].array, self.recording
-        if checksum(array) != self._sums[value] and not any(
-            np.may_share_memory(array, recording.outside[other].array)
-            for other in recording.updated & recording.outside.keys()
-            if not on_gpu(recording.outside[other].array)
+    def updated_host_arrays(self) -> list[Array]:
+        """The external arrays on the host that an Update may have changed."""
+        external = self.recording.outside
+        arrays = [external[value].array for value in self.recording.updated & external.keys()]
+        return [array for array in arrays if not on_gpu(array)]
+
+    def _check_contents(self, value: int, location: str | None = None) -> None:
+        """Only Updates may write to an external array, since a replay repeats no other write."""
+        array = self.recording.outside[value].array
+        if checksum(array) != self._checksums[value] and not any(
+            np.may_share_memory(array, other) for other in self.updated_host_arrays()
         ):
-            self.refuse(errors.REUSES_ARRAY, place)
+            self.reject(errors.REUSES_ARRAY, location)
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or on_gpu(array_of(operands[0]))):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
-        return super().call(f, [self._weakened(x, operands) for x in operands])
+        return super().call(f, [self._cast_number(x, operands) for x in operands])
 
-    def _weakened(self, x: Any, partners: Sequence[Any]) -> Any:
-        """A tracked number in the dtype that `lift` would have given the number itself."""
+    def _cast_number(self, x: Any, operands: Sequence[Any]) -> Any:
+        """Cast a traced number to the dtype that `lift` would give the number itself."""
         if type(x) is not Tracer or x.form == "array":
             return x
-        return x.astype(lift(x.eager(), [p for p in partners if p is not x]).dtype)
+        return x.astype(lift(x.eager(), [p for p in operands if p is not x]).dtype)
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
-        self.went_backward |= in_backward()
+        self.ran_backward |= in_backward()
         before = f.__getstate__()
         trusted = is_traceable(f)
-        copies = (
-            [] if trusted else [(array_of(x), array_of(x).tobytes()) for x in inputs if has_data(x)]
-        )
+        arrays = [array_of(x) for x in inputs if has_data(x)]
+        copies = [] if trusted else [(array, array.tobytes()) for array in arrays]
         if isinstance(f, Source):
             self._begin_source(f)
         if isinstance(f, Update):
@@ -159,76 +161,74 @@ class Recorder(Trace):
         outputs = self.run(f, inputs)
         if isinstance(f, Source):
             self._end_source()
-        elif not isinstance(f, Update) and any(array.tobytes() != was for array, was in copies):
-            self.refuse(errors.IMPURE.format(name=type(f).__name__))
+        elif not isinstance(f, Update) and any(array.tobytes() != old for array, old in copies):
+            self.reject(errors.IMPURE.format(name=type(f).__name__))
         if not trusted:
-            self._check_gains(f, before, [*inputs, *outputs])
+            self._check_attributes(f, before, [*inputs, *outputs])
 
         results = [*outputs, *f._saved]
-        arrays = [array_of(x) for x in inputs]
         for y in results:
-            # If it returned an input, that must keep its number.
+            # A result that is an existing array needs a new view, so that each has its own number.
             if self.find(y) is not None or any(array_of(y) is array for array in arrays):
                 set_array(y, array_of(y).view())
-        self.log(f, inputs, results)
+        self.record_call(f, inputs, results)
         return outputs
 
-    def log(self, f: Function, xs: list[Any], ys: list[Any]) -> None:
+    def record_call(self, f: Function, xs: list[Any], ys: list[Any]) -> None:
         settings = []
         for name, setting in f.__getstate__().items():
             try:
-                settings.append((name, frozen(setting)))
-            except HoldsArray:
-                self.refuse(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
+                settings.append((name, static_key(setting)))
+            except ContainsArray:
+                self.reject(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
         self.record(copy.copy(f), xs, ys)
         self.recording.keys.append((type(f), Config.train, *settings))
-        self.recording.places.append(errors.place(self._users_file))
+        self.recording.locations.append(errors.location(self._step_file))
         if isinstance(f, GetItem) or (isinstance(f, NumPyCall) and f.function is operator.getitem):
             self._check_masks(self.calls[-1].inputs[1:])
 
     def _begin_update(self, xs: list[Variable]) -> None:
-        """A step may make small arrays and update them, as running averages that nothing keeps."""
-        outside = self.recording.outside
+        """Save the initial values of small arrays, which the step itself may have created."""
+        external = self.recording.outside
         for value in list(map(self.number, xs)):
             self.recording.updated.add(value)
-            self._sums.pop(value, None)
-            x = outside.get(value)
+            self._checksums.pop(value, None)
+            x = external.get(value)
             if x is not None and x.initial is x.array and x.array.size <= _SMALL:
-                outside[value] = x._replace(initial=x.array.copy())
+                external[value] = x._replace(initial=x.array.copy())
 
     def _check_masks(self, index: Sequence[Any]) -> None:
         for value in index:
             if self.recording.layouts[value][1] == np.bool_:
                 if value in self.recording.outside:
-                    self.recording.masks.append(self.recording.outside[value].array)
+                    self.masks.append(self.recording.outside[value].array)
                 else:
-                    self.refuse(errors.CHANGING_SHAPE.format(what="a boolean index"))
+                    self.reject(errors.CHANGING_SHAPE.format(what="a boolean index"))
 
-    def _check_gains(self, f: Function, before: dict[str, Any], xs: list[Variable]) -> None:
-        """Forward may note a shape or a dtype for backward. All else could depend on values."""
+    def _check_attributes(self, f: Function, before: dict[str, Any], xs: list[Variable]) -> None:
+        """`forward` may store only a shape or a dtype. Anything else could depend on values."""
         layouts = [part for x in xs if has_data(x) for part in (x.shape, x.dtype)]
         for name, value in f.__getstate__().items():
             is_layout = any(type(value) is type(part) and value == part for part in layouts)
             if not (is_layout or (name in before and before[name] is value)):
-                self.refuse(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
+                self.reject(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
 
-    # A Source runs on every replay. Whatever it reads or changes, only Sources may change.
+    # A Source runs on every replay. Only Sources may change the attributes that a Source uses.
 
     def _begin_source(self, f: Source) -> None:
-        self._check_nothing_was_changed()
+        self._check_source_state()
         for owner, name in f._attributes():
             value = vars(owner).get(name)
-            self.live.setdefault((id(owner), name), (owner, value, value))
+            self.source_attributes.setdefault((id(owner), name), (owner, value, value))
 
     def _end_source(self) -> None:
-        self._random_state = self._randomness()
-        for (identity, name), (owner, first, _) in self.live.items():
-            self.live[identity, name] = owner, first, vars(owner).get(name)
+        self._random_state = list(map(generator_state, self._generators))
+        for (identity, name), (owner, first, _) in self.source_attributes.items():
+            self.source_attributes[identity, name] = owner, first, vars(owner).get(name)
 
-    def _check_nothing_was_changed(self, place: str | None = None) -> None:
-        self.drew |= self._randomness() != self._random_state
-        for (_, name), (owner, _, last) in self.live.items():
+    def _check_source_state(self, location: str | None = None) -> None:
+        self.used_random |= list(map(generator_state, self._generators)) != self._random_state
+        for (_, name), (owner, _, last) in self.source_attributes.items():
             if vars(owner).get(name) != last:
-                self.refuse(
-                    errors.SETS_SETTING.format(name=name, owner=type(owner).__name__), place
-                )
+                reason = errors.SETS_SETTING.format(name=name, owner=type(owner).__name__)
+                self.reject(reason, location)

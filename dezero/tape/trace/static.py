@@ -1,4 +1,4 @@
-"""A Function's settings as a value, so that calls can be compared."""
+"""Hashable keys for static values: a Function's settings, and arguments that are not arrays."""
 
 from functools import partial
 from types import BuiltinMethodType, FunctionType, MethodType
@@ -10,15 +10,15 @@ from dezero.backend import is_array
 from dezero.backend.shapes import Index
 from dezero.core import Function, Variable
 
-_PLAIN = (bool, int, str, bytes, type(None), type(Ellipsis), range, type, np.dtype)
+_HASHABLE = (bool, int, str, bytes, type(None), type(Ellipsis), range, type, np.dtype)
 
 
-class HoldsArray(Exception):
-    pass
+class ContainsArray(Exception):
+    """A value contains an array or a Variable, so it cannot be static."""
 
 
-class Same:
-    """Equal to another only if it holds the very same object."""
+class Identity:
+    """A wrapper that compares and hashes its value by identity."""
 
     __slots__ = ("value",)
 
@@ -26,27 +26,30 @@ class Same:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is Same and other.value is self.value
+        return type(other) is Identity and other.value is self.value
 
     def __hash__(self) -> int:
         return id(self.value)
 
 
-def frozen(value: Any, depth: int = 8) -> Any:
-    """A hashable value that is equal for settings that act alike. Arrays are no settings."""
+def static_key(value: Any, depth: int = 8) -> Any:
+    """A hashable key that is equal for values that behave the same."""
     if isinstance(value, Variable) or is_array(value):
-        raise HoldsArray
-    if isinstance(value, Same):
+        raise ContainsArray
+    if isinstance(value, Identity):
         return value
-    if isinstance(value, _PLAIN):
+    if isinstance(value, _HASHABLE):
         return type(value), value
     if isinstance(value, float | complex | np.generic):
-        return type(value), repr(value)  # which tells 0.0 from -0.0, and finds NaN equal to NaN
+        return type(value), repr(value)  # so 0.0 differs from -0.0, and NaN equals NaN
     parts = _parts(value) if depth else None
-    return Same(value) if parts is None else (type(value), *[frozen(p, depth - 1) for p in parts])
+    if parts is None:
+        return Identity(value)
+    return type(value), *[static_key(part, depth - 1) for part in parts]
 
 
 def _parts(value: Any) -> Any:
+    """What a composite value is compared by, or None to compare it by identity."""
     if isinstance(value, tuple | list):
         return value
     if isinstance(value, dict):
@@ -55,16 +58,13 @@ def _parts(value: Any) -> Any:
         return value.start, value.stop, value.step
     if isinstance(value, Function):
         return value.__getstate__().items()
-    if isinstance(value, MethodType | BuiltinMethodType):  # made anew at each use, as is a lambda
+    if isinstance(value, MethodType | BuiltinMethodType):  # a new object at each use, like a lambda
         return value.__qualname__, value.__self__
     if isinstance(value, partial):
         return value.func, value.args, value.keywords
     if isinstance(value, FunctionType):
-        return (
-            value.__code__,
-            value.__defaults__,
-            [c.cell_contents for c in value.__closure__ or ()],
-        )
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        return value.__code__, value.__defaults__, closure
     if isinstance(value, Index) or getattr(type(value), "__dataclass_fields__", None):
-        return getattr(value, "__dict__", {"": Same(value)}).items()
+        return getattr(value, "__dict__", {"": Identity(value)}).items()
     return None

@@ -1,26 +1,28 @@
-"""What a step receives in the place of an array while it is recorded.
+"""The Tracer: a proxy that a step receives for each array argument while it is recorded.
 
-A real array would let NumPy compute with it unseen. This one acts like the array, and has each
-NumPy operation on it recorded as a Function.
+The tape cannot see what NumPy does with a real array. A Tracer behaves like the array, and records
+each NumPy operation on it as a Function call.
 """
 
 import operator
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, Protocol
+from functools import partial, partialmethod
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from dezero import pytree
 from dezero.backend import Array, ArrayProxy, is_array, on_gpu
-from dezero.core import Function, NonDifferentiable, Variable
+from dezero.core import NonDifferentiable, Variable
 from dezero.core.extend import array_of
 from dezero.tape import errors
 from dezero.tape.trace import signature
 
-_OF_THE_LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device"}
-_OF_THE_LAYOUT |= {"result_type", "can_cast", "iscomplexobj", "isrealobj"}
-_CHANGING_SHAPE = {
+# Names of NumPy's attributes, methods and functions that need special treatment.
+_METADATA = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device"}
+_METADATA |= {"result_type", "can_cast", "iscomplexobj", "isrealobj"}
+_DYNAMIC_SHAPE = {
     "nonzero",
     "flatnonzero",
     "argwhere",
@@ -31,12 +33,6 @@ _CHANGING_SHAPE = {
 }
 _IN_PLACE = {"fill", "sort", "put", "partition", "resize", "at", "setitem", "copyto", "putmask"}
 _IN_PLACE |= {"place", "put_along_axis", "fill_diagonal"}
-
-
-class Log(Protocol):
-    def log(self, f: Function, xs: list[Any], ys: list[Array]) -> None: ...
-
-    def refuse(self, reason: str) -> None: ...
 
 
 class NumPyCall(NonDifferentiable, traceable=True):
@@ -54,63 +50,61 @@ class NumPyCall(NonDifferentiable, traceable=True):
 
 
 class Tracer(ArrayProxy, NDArrayOperatorsMixin):
-    """An array, or a number, whose values the next replay will replace."""
+    """An array, or a number, that has new values in each replay."""
 
-    __slots__ = ("__weakref__", "_log", "form")
+    __slots__ = ("__weakref__", "_recorder", "form")
 
-    def __init__(self, log: Log, array: Array, form: str = "array") -> None:
-        self._log, self.concrete = log, array
-        self.form = form  # what an eager step would have here: "array", "scalar" or "float"
+    def __init__(self, recorder: Any, array: Array, form: str = "array") -> None:
+        self._recorder, self.concrete = recorder, array
+        self.form = form  # its type in an eager step: "array", "scalar" or "float"
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # so that isinstance(x, np.ndarray) is what it would have been
+    def __class__(self) -> type:  # so that isinstance(x, np.ndarray) works as in an eager step
         return np.ndarray if self.form == "array" and not on_gpu(self.concrete) else Tracer
 
     def eager(self) -> Any:
         return as_form(self.concrete, self.form)
 
     def _apply(self, function: Any, *args: Any, **options: Any) -> Any:
+        """Call a NumPy function, or a method by name. Record the call, or reject the step."""
+        if pytree.leaves((args, options), Variable):
+            return NotImplemented  # Variable implements this operation
         leaves: list[Any] = []
         f = NumPyCall(function, signature.flatten((args, options), leaves))
-        if any(
-            isinstance(x, Variable) for x in (*leaves, *signature.fixed_values((args, options)))
-        ):
-            return NotImplemented  # the Variable's turn
         name = f._operation
         result = f.forward(*[x.eager() if type(x) is Tracer else x for x in leaves])
         ys = list(result) if isinstance(result, tuple | list) else [result]
-        if name in _OF_THE_LAYOUT:
+        if name in _METADATA:
             return result
         in_place = options.get("out") is not None or (name in _IN_PLACE and result is None)
         if in_place or (name == "nan_to_num" and not options.get("copy", args[1:2] != (False,))):
-            self._log.refuse(errors.CHANGES_ARGUMENT)
+            self._recorder.reject(errors.CHANGES_ARGUMENT)
         elif not all(is_array(y) or isinstance(y, np.generic | float) for y in ys):
-            self._log.refuse(errors.READS_ARGUMENT.format(what=name))
-        elif name in _CHANGING_SHAPE or (name == "where" and len(args) == 1):
-            self._log.refuse(errors.CHANGING_SHAPE.format(what=name))
+            self._recorder.reject(errors.READS_ARGUMENT.format(what=name))
+        elif name in _DYNAMIC_SHAPE or (name == "where" and len(args) == 1):
+            self._recorder.reject(errors.CHANGING_SHAPE.format(what=name))
         else:
             forms = ["array" if is_array(y) else "scalar" for y in ys]
-            arrays = list(map(own_view, ys))
-            self._log.log(f, list(map(signature.array_of, leaves)), arrays)
-            ys = list(map(partial(Tracer, self._log), arrays, forms))
+            arrays = list(map(new_view, ys))
+            self._recorder.record_call(f, list(map(signature.array_of, leaves)), arrays)
+            ys = list(map(partial(Tracer, self._recorder), arrays, forms))
             if isinstance(result, tuple | list):
                 return type(result)(*ys) if hasattr(result, "_fields") else type(result)(ys)
             return ys[0]
         return result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **options: Any) -> Any:
-        return self._apply(
-            ufunc if method == "__call__" else getattr(ufunc, method), *xs, **options
-        )
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return self._apply(function, *xs, **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return self._apply(function, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # NumPy would take the values through __array_interface__
+        if name.startswith("_"):  # or NumPy would read the values through __array_interface__
             raise AttributeError(name)
         value = getattr(self.concrete, name)
-        if name in _OF_THE_LAYOUT:
+        if name in _METADATA:
             return value
         if name in ("T", "mT", "real", "imag"):
             return self._apply(getattr, self, name)
@@ -119,9 +113,7 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return self._read(f".{name}", lambda _: value)
 
     def __getitem__(self, key: Any) -> Any:
-        key = signature.mapped(
-            lambda x: Tracer(self._log, array_of(x)) if isinstance(x, Variable) else x, key
-        )
+        key = pytree.map(lambda x: Tracer(self._recorder, array_of(x)), key, Variable)
         return self._apply(operator.getitem, self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -134,24 +126,19 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return (self[i] for i in range(len(self)))
 
     def _read(self, what: str, convert: Callable[[Any], Any]) -> Any:
-        self._log.refuse(errors.READS_ARGUMENT.format(what=what))
+        self._recorder.reject(errors.READS_ARGUMENT.format(what=what))
         return convert(self.eager())
 
+    __bool__ = partialmethod(_read, "as a condition", bool)
+    __float__ = partialmethod(_read, "as a float", float)
+    __int__ = partialmethod(_read, "as an int", int)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        self._log.refuse(errors.AS_PLAIN_ARRAY)
+        self._recorder.reject(errors.AS_PLAIN_ARRAY)
         return np.array(self.eager(), dtype=dtype, copy=copy)
 
-    def __bool__(self) -> Any:
-        return self._read("as a condition", bool)
-
-    def __float__(self) -> Any:
-        return self._read("as a float", float)
-
-    def __int__(self) -> Any:
-        return self._read("as an int", int)
-
     def __index__(self) -> Any:
-        self._log.refuse(errors.AS_PLAIN_ARRAY)
+        self._recorder.reject(errors.AS_PLAIN_ARRAY)
         return operator.index(self.eager())
 
     def __format__(self, spec: str) -> Any:
@@ -161,17 +148,17 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return repr(self.eager())
 
 
-def untracked(tree: Any) -> Any:
-    """A tree as an eager step would have it. A stand-in must not outlive its recording."""
-    return signature.mapped(lambda x: x.eager() if type(x) is Tracer else x, tree)
+def unwrap(tree: Any) -> Any:
+    """Replace the Tracers in a tree by their values. A Tracer must not outlive its recording."""
+    return pytree.map(Tracer.eager, tree, Tracer)
 
 
-def own_view(x: Any) -> Array:
-    """An array or a number as an array object that nothing else refers to."""
+def new_view(x: Any) -> Array:
+    """A new array object for an array or a number, so that it gets its own value number."""
     view: Array = (x if on_gpu(x) else np.asarray(x)).view()
     return view
 
 
 def as_form(array: Array, form: str) -> Any:
-    """An array, or the number in it, as an eager step would have it."""
+    """The array itself, or its one element as a NumPy scalar or a Python float."""
     return array if form == "array" else array[()] if form == "scalar" else float(array.item())
