@@ -49,6 +49,46 @@ def no_grad() -> AbstractContextManager[None]:
     return using_config("enable_backprop", False)
 
 
+def add(x0: Any, x1: Any) -> Variable:
+    """x0 + x1."""
+    return Add()(x0, x1)
+
+
+def sub(x0: Any, x1: Any) -> Variable:
+    """x0 - x1."""
+    return Sub()(x0, x1)
+
+
+def rsub(x0: Any, x1: Any) -> Variable:
+    """x1 - x0."""
+    return Sub()(x1, x0)
+
+
+def mul(x0: Any, x1: Any) -> Variable:
+    """x0 * x1."""
+    return Mul()(x0, x1)
+
+
+def div(x0: Any, x1: Any) -> Variable:
+    """x0 / x1."""
+    return Div()(x0, x1)
+
+
+def rdiv(x0: Any, x1: Any) -> Variable:
+    """x1 / x0."""
+    return Div()(x1, x0)
+
+
+def neg(x: Any) -> Variable:
+    """-x."""
+    return Neg()(x)
+
+
+def pow(x: Any, c: float) -> Variable:
+    """x ** c, for a constant c."""
+    return Pow(c)(x)
+
+
 class Variable:
     """An array that remembers the Function that made it. Its `grad` is an array."""
 
@@ -94,61 +134,16 @@ class Variable:
                     x.grad = np.array(gx if x.grad is None else x.grad + gx)  # a copy of its own
                     x._retained = x.grad if x.creator else None
 
-    def cleargrad(self) -> None:
-        """Remove the gradient. Until then, the results of backward passes add up."""
-        self.grad = None
+    # These read only fields that both kinds of Variable have.
+    _full: Any = core.Variable
+    shape, ndim, size, dtype = _full.shape, _full.ndim, _full.size, _full.dtype
+    cleargrad, set_creator = _full.cleargrad, _full.set_creator
+    __len__, __repr__ = _full.__len__, _full.__repr__
 
-    def set_creator(self, f: Function) -> None:
-        """Make this an output of `f`."""
-        self.creator, self.generation = f, f.generation + 1
-
-    @property
-    def shape(self) -> shapes.Shape:
-        return tuple(self.data.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return int(self.data.size)
-
-    @property
-    def dtype(self) -> Any:
-        return self.data.dtype
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __repr__(self) -> str:
-        return repr(core.Variable(self.data))
-
-    def __add__(self, other: Any) -> Variable:
-        return add(self, other)
-
-    def __sub__(self, other: Any) -> Variable:
-        return sub(self, other)
-
-    def __rsub__(self, other: Any) -> Variable:
-        return rsub(self, other)
-
-    def __mul__(self, other: Any) -> Variable:
-        return mul(self, other)
-
-    def __truediv__(self, other: Any) -> Variable:
-        return div(self, other)
-
-    def __rtruediv__(self, other: Any) -> Variable:
-        return rdiv(self, other)
-
-    def __neg__(self) -> Variable:
-        return neg(self)
-
-    def __pow__(self, c: float) -> Variable:
-        return pow(self, c)
-
-    __radd__, __rmul__ = __add__, __mul__
+    __add__ = __radd__ = add
+    __mul__ = __rmul__ = mul
+    __sub__, __rsub__, __truediv__, __rtruediv__ = sub, rsub, div, rdiv
+    __neg__, __pow__ = neg, pow
 
 
 def as_variable(obj: Any) -> Variable:
@@ -165,11 +160,8 @@ class Function:
     generation = 0
     _broadcasts = False  # if so, the engine sums each gradient back to its input's shape
 
-    def forward(self, *xs: Any, **_: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
-
-    def backward(self, *gys: Any, **_: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} needs a backward method.")
+    forward: Any = core.Function.forward  # each raises NotImplementedError
+    backward: Any = core.Function.backward
 
     def __call__(self, *operands: Any) -> Variable:
         """Run `forward`, and link the graph. Several outputs are returned as a list."""
@@ -275,43 +267,3 @@ class Pow(Function):
     def backward(self, gy: Array) -> Any:
         x, c = self.inputs[0].data, self.c
         return c * x ** (c - 1) * gy if c else 0 * gy  # 0 * x**-1 would be NaN at 0
-
-
-def add(x0: Any, x1: Any) -> Variable:
-    """x0 + x1."""
-    return Add()(x0, x1)
-
-
-def sub(x0: Any, x1: Any) -> Variable:
-    """x0 - x1."""
-    return Sub()(x0, x1)
-
-
-def rsub(x0: Any, x1: Any) -> Variable:
-    """x1 - x0."""
-    return Sub()(x1, x0)
-
-
-def mul(x0: Any, x1: Any) -> Variable:
-    """x0 * x1."""
-    return Mul()(x0, x1)
-
-
-def div(x0: Any, x1: Any) -> Variable:
-    """x0 / x1."""
-    return Div()(x0, x1)
-
-
-def rdiv(x0: Any, x1: Any) -> Variable:
-    """x1 / x0."""
-    return Div()(x1, x0)
-
-
-def neg(x: Any) -> Variable:
-    """-x."""
-    return Neg()(x)
-
-
-def pow(x: Any, c: float) -> Variable:
-    """x ** c, for a constant c."""
-    return Pow(c)(x)

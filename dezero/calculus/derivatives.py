@@ -10,7 +10,7 @@ from dezero.calculus.evaluation import Argnums, DataReads, Evaluation, depends_o
 from dezero.core import Variable, constant, grad, using_config
 from dezero.core.extend import array_of
 from dezero.functions import concat, stack
-from dezero.functions.elementwise import floating
+from dezero.functions.elementwise import as_floating
 
 AnyFunction: TypeAlias = Callable[..., Any]
 
@@ -167,7 +167,7 @@ def _directions(operation: str, x: Any, v: Any) -> Sequence[Any]:
 
 
 def _vector(operation: str, v: Any, like: Variable, name: str) -> Variable:
-    vector = None if v is None else floating(v, like)
+    vector = None if v is None else as_floating(v, like)
     if vector is None or vector.shape != like.shape:
         found = "is None" if vector is None else f"has shape {vector.shape}"
         raise ValueError(f"{operation}: v {found}. Give it the shape of {name}, {like.shape}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from dezero.core import Config, Variable, autograd, constant, lift, using_config
 from dezero.core.extend import has_data, next_serial
-from dezero.functions.elementwise import floating
+from dezero.functions.elementwise import as_floating
 from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
 
@@ -96,7 +96,7 @@ class Evaluation:
             ) from error
         if not has_data(variable):
             raise ValueError(f"{self.name}: argument {position} has no value. Give it one.")
-        return floating(variable)
+        return as_floating(variable)
 
     def _result(self, y: Any, reads: DataReads) -> Variable:
         if y is None or isinstance(y, tuple | list | dict):
@@ -104,7 +104,7 @@ class Evaluation:
                 f"{self.name}: f returned a {type(y).__name__}. Return one Variable: join "
                 "several with F.stack or F.concat."
             )
-        result = floating(y)
+        result = as_floating(y)
         used_data = any(depends_on(x, self.xs) for x in reads.variables)
         if used_data and not depends_on(result, self.xs):
             raise TypeError(

@@ -12,7 +12,7 @@ from dezero.backend import is_array, to_host
 from dezero.core import Copy, Operand, Parameter, Variable, lift
 from dezero.core.extend import has_data
 from dezero.functions import concat, split
-from dezero.functions.elementwise import floating
+from dezero.functions.elementwise import as_floating
 from dezero.storage.keys import LayerBase, index
 
 
@@ -86,7 +86,7 @@ def _substitute(param: Variable, value: Any, name: str) -> Variable:
         )
     # A copy, because batch norm writes to its averages, and x may be a view of an optimizer's
     # vector. It becomes a Parameter so that `self.params()` finds it during the call.
-    y = Copy()(floating(x, None if lazy else param))
+    y = Copy()(as_floating(x, None if lazy else param))
     y.__class__, y.name = Parameter, param.name
     return y
 

@@ -27,6 +27,15 @@ MOVING = (
     "Put both on one device: a Variable, a model or a loader with to_gpu() or to_cpu(), an array "
     "with dezero.cuda.as_cupy or as_numpy."
 )
+NESTED_VARIABLE = (
+    "A Variable cannot hold other Variables: that would cut them from their graph. Use a Variable "
+    "as it is, join several with F.stack, or take its .data to cut the graph on purpose. A "
+    "Function's forward takes and returns arrays."
+)
+MASKED_ARRAY = (
+    "A Variable cannot hold a masked array: the mask would be lost. Give array.filled(0), and "
+    "select with F.where."
+)
 
 
 class MissingGraph(NamedTuple):
@@ -135,25 +144,6 @@ def not_numbers(data: Any) -> TypeError:
         f"A Variable holds an array of numbers, and this {type(data).__name__} is not one. "
         "Give an array, a number, or equally long lists of numbers."
     )
-
-
-def nested_variable() -> TypeError:
-    return TypeError(
-        "A Variable cannot hold other Variables: that would cut them from their graph. Use a "
-        "Variable as it is, join several with F.stack, or take its .data to cut the graph on "
-        "purpose. A Function's forward takes and returns arrays."
-    )
-
-
-def masked_array() -> TypeError:
-    return TypeError(
-        "A Variable cannot hold a masked array: the mask would be lost. Give array.filled(0), and "
-        "select with F.where."
-    )
-
-
-def no_result(f: Any) -> TypeError:
-    return TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
 
 
 def checked_targets(xs: Variable | Iterable[Variable]) -> list[Variable]:

@@ -96,9 +96,9 @@ def as_data(data: Any) -> Any:
     if on_gpu(data):
         return data
     if hasattr(data, "mask") and hasattr(data, "filled"):
-        raise checks.masked_array()
+        raise TypeError(checks.MASKED_ARRAY)
     if pytree.leaves(data, Variable):
-        raise checks.nested_variable()
+        raise TypeError(checks.NESTED_VARIABLE)
     try:
         array = xp.asarray(data)
     except ValueError as error:
@@ -111,7 +111,7 @@ def as_data(data: Any) -> Any:
 def outputs(f: Function, ys: Any) -> list[Variable]:
     """What `f.forward` has returned, as a list of new Variables."""
     if ys is None:
-        raise checks.no_result(f)
+        raise TypeError(f"{type(f).__name__}.forward returned None. Return an array, or a tuple.")
     if not isinstance(ys, (tuple, list)):
         return [Variable(ys)]
     if f._num_saved:

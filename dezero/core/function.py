@@ -82,13 +82,13 @@ class Function:
             for y in outputs:
                 y.requires_grad = False  # a constant
         elif Config.enable_backprop:
-            self._link(inputs, outputs)
+            self._link_graph(inputs, outputs)
         else:
             for y in outputs:
                 y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
         return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
 
-    def _link(self, inputs: list[Variable], outputs: list[Variable]) -> None:
+    def _link_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
         """Become the node of the graph between `inputs` and `outputs`."""
         self.inputs, self._serial = inputs, next(serials)
         self.outputs = references = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from dezero.backend import Array, as_float, xp
 from dezero.core import Function, Operand, Variable, lift
-from dezero.functions.elementwise import floating, tanh
+from dezero.functions.elementwise import as_floating, tanh
 from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
 
@@ -122,4 +122,4 @@ class GELU(Fused, traceable=True):
 
 def gelu(x: Operand) -> Variable:
     """The Gaussian error linear unit, a smooth ReLU, in the tanh approximation that GPT-2 uses."""
-    return GELU()(floating(x))
+    return GELU()(as_floating(x))

@@ -8,7 +8,7 @@ import numpy as np
 
 from dezero.backend import Array, arange_like, xp
 from dezero.core import NonDifferentiable, Operand, Variable, lift
-from dezero.functions.elementwise import AsType, floating
+from dezero.functions.elementwise import AsType, as_floating
 from dezero.functions.fused import Fused
 from dezero.functions.selection import where
 from dezero.functions.shape import swapaxes
@@ -77,7 +77,7 @@ def attention(
     from each query; if there are fewer queries than keys, the queries are the last positions.
     A query whose keys are all masked gives zeros.
     """
-    q, k, v = floating(q), floating(k), floating(v)
+    q, k, v = as_floating(q), as_floating(k), as_floating(v)
     bias = None if mask is None else lift(mask)
     _check_inputs(q, k, v, bias)
     minus_inf = lift(-math.inf, [q])

@@ -10,7 +10,7 @@ from dezero.backend.shapes import Axis, Pair
 from dezero.core import Operand, Variable, constant, lift
 from dezero.core.extend import array_of
 from dezero.functions.convolution import checked_operands
-from dezero.functions.elementwise import exp, floating, tanh
+from dezero.functions.elementwise import as_floating, exp, tanh
 from dezero.functions.losses import OneHot, as_targets, batch_size, mse_operands, weighted_log_probs
 from dezero.functions.normalization import batch_norm
 from dezero.functions.pooling import max_pool_windows
@@ -36,7 +36,7 @@ def sigmoid_simple(x: Operand) -> Variable:
 
 def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
     """exp(x) / sum(exp(x)), after subtracting the maximum so that `exp` cannot overflow."""
-    x = floating(x)
+    x = as_floating(x)
     y = exp(x - x.max(axis, keepdims=True))
     return y / y.sum(axis, keepdims=True)
 
@@ -52,7 +52,7 @@ def softmax_cross_entropy_simple(x: Operand, t: Operand) -> Variable:
     """The mean of -log softmax(x)[t]."""
     log_p = log_softmax(x, -1)
     t = as_targets("softmax_cross_entropy_simple", log_p, t, None)
-    weights = floating(t, like=log_p) if t.shape == log_p.shape else OneHot()(t, log_p)
+    weights = as_floating(t, like=log_p) if t.shape == log_p.shape else OneHot()(t, log_p)
     return -weighted_log_probs(weights, log_p).sum(-1).mean()
 
 
@@ -69,6 +69,6 @@ def conv2d_simple(
 
 def pooling_simple(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """`pooling` as `im2col` and `max`. Equal values share the gradient."""
-    x, windows = floating(x), max_pool_windows(kernel_size, stride, pad)
+    x, windows = as_floating(x), max_pool_windows(kernel_size, stride, pad)
     inside = Im2col(windows)(constant(xp.ones_like(array_of(x), bool)))
     return where(inside, Im2col(windows)(x), -math.inf).max((2, 3))

@@ -123,7 +123,7 @@ def promote_integers(x: Operand) -> Variable:
     return AsType(xp.int64)(x) if x.dtype.kind in "biu" and x.dtype.itemsize < 8 else x
 
 
-def floating(x: Operand, like: Variable | None = None) -> Variable:
+def as_floating(x: Operand, like: Variable | None = None) -> Variable:
     """Convert integers to the float dtype of `like` (NumPy would promote it), or to float64."""
     x = lift(x, [like])
     if x.dtype.kind in "fc":

@@ -11,7 +11,7 @@ from dezero.core.extend import array_of
 from dezero.functions.transfer import to_device_of
 
 
-class InRange(NonDifferentiable, traceable=True):
+class CheckRange(NonDifferentiable, traceable=True):
     """Return ids or labels unchanged, after a range check. NumPy would read -1 as the last row."""
 
     def __init__(
@@ -46,7 +46,7 @@ class NaNIfInvalid(NonDifferentiable, traceable=True):
 def nan_if_invalid(y: Variable, ids: Variable, count: int, ignored: int | None = None) -> Variable:
     """y, or NaN if its ids on the GPU are out of range.
 
-    InRange uses the range that a data loader recorded, which is wrong if the batch was modified
+    CheckRange uses the range that a data loader recorded, which is wrong if the batch was modified
     later. Raising an error would need to wait for the GPU. A NaN does not, and is easy to notice.
     """
     if on_gpu(array_of(ids)) and y.dtype.kind == "f":
@@ -90,5 +90,5 @@ def embed_id(x: Operand, W: Operand) -> Variable:
             "(convert them with .astype(int)), and then a table with a row for each id."
         )
     remedy = "Number the ids from 0, and give the embedding a row for each."
-    ids = to_device_of(InRange(len(W), "embed_id", "id", remedy)(x), W)
+    ids = to_device_of(CheckRange(len(W), "embed_id", "id", remedy)(x), W)
     return nan_if_invalid(EmbedID()(ids, W), x, len(W))

@@ -7,7 +7,7 @@ from numpy.linalg import LinAlgError
 from dezero.backend import Array, raise_if_singular, xp
 from dezero.backend.shapes import Axis
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
-from dezero.functions.elementwise import floating
+from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where
 from dezero.functions.shape import swapaxes
 
@@ -54,7 +54,7 @@ def solve(A: Operand, b: Operand) -> Variable:
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
     A, b = _checked_square("solve", lift(A)), lift(b)
-    A, b = floating(A, like=b), floating(b, like=A)
+    A, b = as_floating(A, like=b), as_floating(b, like=A)
     if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != A.shape[-1]:
         raise ValueError(
             f"solve: A has shape {A.shape} and b has shape {b.shape}. For A of shape (..., n, n), "
@@ -81,7 +81,7 @@ def inv(A: Operand) -> Variable:
 
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
-    return Inv()(_checked_square("inv", floating(A)))
+    return Inv()(_checked_square("inv", as_floating(A)))
 
 
 class LogDet(Function, traceable=True):
@@ -105,7 +105,7 @@ def logdet(A: Operand) -> Variable:
 
     A determinant that is zero or negative raises `np.linalg.LinAlgError`.
     """
-    return LogDet()(_checked_square("logdet", floating(A)))
+    return LogDet()(_checked_square("logdet", as_floating(A)))
 
 
 class Norm(Reduction, traceable=True):
@@ -127,4 +127,4 @@ class Norm(Reduction, traceable=True):
 
 def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:
     """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0."""
-    return Norm(axis, keepdims)(floating(x))
+    return Norm(axis, keepdims)(as_floating(x))

@@ -22,8 +22,8 @@ from dezero.core import (
     lift,
 )
 from dezero.functions.activations import softplus
-from dezero.functions.elementwise import floating, log
-from dezero.functions.embedding import InRange, nan_if_invalid
+from dezero.functions.elementwise import as_floating, log
+from dezero.functions.embedding import CheckRange, nan_if_invalid
 from dezero.functions.selection import Gate, where
 from dezero.functions.softmax import log_softmax, shifted, softmax
 from dezero.functions.transfer import to_device_of
@@ -65,7 +65,7 @@ def mse_operands(x0: Operand, x1: Operand) -> tuple[Variable, Variable]:
                 "comparing every prediction with every target. Reshape one to match the other, "
                 "as in t.reshape(-1, 1)."
             )
-    return floating(x0, like=x1), floating(x1, like=x0)
+    return as_floating(x0, like=x1), as_floating(x1, like=x0)
 
 
 def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None) -> Variable:
@@ -89,7 +89,7 @@ def as_targets(operation: str, x: Variable, t: Operand, ignore_label: int | None
             "or, for one yes-or-no output, use sigmoid_cross_entropy."
         )
     remedy = "Number the classes from 0, and give the model an output for each."
-    t = to_device_of(InRange(x.shape[-1], operation, "label", remedy, ignore_label)(t), x)
+    t = to_device_of(CheckRange(x.shape[-1], operation, "label", remedy, ignore_label)(t), x)
     return t if t.shape == rows else t.reshape(rows)
 
 
@@ -133,7 +133,7 @@ def _outside_unit_interval(x: Array) -> Any:
     return (x < 0) | (x > 1)
 
 
-class Probabilities(Function, traceable=True):
+class CheckProbabilities(Function, traceable=True):
     """Return x unchanged, after checking that it lies in [0, 1]."""
 
     def __init__(self, what: str, remedy: str) -> None:
@@ -165,9 +165,9 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
             f"scores' shape {x.shape}. Give labels of shape {x.shape[:-1]}."
         )
     remedy = "Give labels or probabilities."
-    t = Probabilities("softmax_cross_entropy's soft targets", remedy)(t)
+    t = CheckProbabilities("softmax_cross_entropy's soft targets", remedy)(t)
     log_p = log_softmax(x, -1)
-    t = floating(to_device_of(t, x), like=log_p)
+    t = as_floating(to_device_of(t, x), like=log_p)
     return -weighted_log_probs(t, log_p).sum() / math.prod(x.shape[:-1])
 
 
@@ -210,13 +210,13 @@ def _binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
             f"{operation}: targets of shape {t.shape} do not fit predictions of shape {x.shape}. "
             "Give one target for each prediction, and at least one."
         )
-    t = Probabilities(f"{operation}'s targets", "Give 1 for yes and 0 for no.")(t)
-    return floating(to_device_of(t, x), like=x)
+    t = CheckProbabilities(f"{operation}'s targets", "Give 1 for yes and 0 for no.")(t)
+    return as_floating(to_device_of(t, x), like=x)
 
 
 def sigmoid_cross_entropy(x: Operand, t: Operand) -> Variable:
     """`binary_cross_entropy(sigmoid(x), t)`, accurate even if the sigmoid rounds to 0 or 1."""
-    x = floating(x)
+    x = as_floating(x)
     t = _binary_targets("sigmoid_cross_entropy", x, t)
     log_p, log_q = -softplus(-x), -softplus(x)  # p = sigmoid(x), and q = 1 - p
     return -(weighted_log_probs(t, log_p) + weighted_log_probs(1 - t, log_q)).sum() / batch_size(x)
@@ -229,7 +229,7 @@ def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
     Prefer `sigmoid_cross_entropy`.
     """
     remedy = "For scores of any size, use sigmoid_cross_entropy."
-    p = Probabilities("binary_cross_entropy's predictions", remedy)(floating(p))
+    p = CheckProbabilities("binary_cross_entropy's predictions", remedy)(as_floating(p))
     t = _binary_targets("binary_cross_entropy", p, t)
     return -(_xlogy(t, p) + _xlogy(1 - t, 1 - p)).sum() / batch_size(p)
 

@@ -8,7 +8,7 @@ from dezero import backend
 from dezero.backend import Array, is_array, shapes, xp
 from dezero.backend.shapes import Shape
 from dezero.core import Config, Operand, Variable, constant, lift
-from dezero.functions.elementwise import AsType, floating, sqrt
+from dezero.functions.elementwise import AsType, as_floating, sqrt
 from dezero.functions.fused import Fused
 from dezero.functions.reductions import var as variance
 from dezero.tracing.effects import Update
@@ -61,7 +61,7 @@ def layer_norm(
     x: Operand, gain: Operand | None = None, bias: Operand | None = None, eps: float = 1e-5
 ) -> Variable:
     """Normalize x to mean 0 and variance 1 along its last axis. Multiply by `gain`, add `bias`."""
-    x = floating(x)
+    x = as_floating(x)
     if x.dtype == xp.float16:  # in float16, the square of 256 already overflows
         return AsType(x.dtype)(layer_norm(AsType(xp.float32)(x), gain, bias, eps))
     gain, bias = lift(1 if gain is None else gain, [x]), lift(0 if bias is None else bias, [x])
@@ -104,7 +104,7 @@ def batch_norm(
     Training uses the batch's statistics, and updates the running averages `mean` and `var` in
     place, giving their old values the weight `decay`. Test mode uses those averages, as constants.
     """
-    x, eps = floating(x), _checked_eps("batch_norm", eps)
+    x, eps = as_floating(x), _checked_eps("batch_norm", eps)
     if x.dtype == xp.float16:  # sums overflow in float16
         wide = AsType(xp.float32)(x)
         return AsType(x.dtype)(batch_norm(wide, gamma, beta, mean, var, decay, eps))

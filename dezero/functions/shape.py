@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from dezero import pytree
 from dezero.backend import Array, shapes, xp
 from dezero.backend.shapes import Shape
 from dezero.core import Function, Grads, Operand, Variable, checks, lift
@@ -82,10 +83,10 @@ def split(x: Operand, indices_or_sections: int | Sequence[int], axis: int = 0) -
     """Split x along `axis` into the given number of equal parts, or at the given positions."""
     cuts = indices_or_sections
     if not isinstance(cuts, int | np.integer):
-        return _as_list(Split(tuple(map(int, cuts)), axis)(x))
+        return pytree.leaves(Split(tuple(map(int, cuts)), axis)(x))
     if cuts < 1:
         raise ValueError(f"split cannot make {cuts} parts. Ask for one or more.")
-    return _as_list(Split(int(cuts), axis)(x))
+    return pytree.leaves(Split(int(cuts), axis)(x))
 
 
 class Stack(Function, traceable=True):
@@ -120,8 +121,4 @@ class Unstack(Function, traceable=True):
 
 def unstack(x: Operand, axis: int = 0) -> list[Variable]:
     """The slices of x along `axis`. With x[i], each slice would need a gradient of x's size."""
-    return _as_list(Unstack(axis)(x))
-
-
-def _as_list(outputs: Variable | list[Variable]) -> list[Variable]:
-    return outputs if isinstance(outputs, list) else [outputs]
+    return pytree.leaves(Unstack(axis)(x))

@@ -112,7 +112,7 @@ def members(layer: Layer) -> Iterator[Layer | Parameter]:
 
 
 def _search(layer: Layer, kind: type, seen: set[int]) -> Iterator[Any]:
-    for member in pytree.leaves(layer._attributes(), (kind, Layer)):
+    for member in pytree.leaves(layer._keyed_attributes(), (kind, Layer)):
         if id(member) not in seen:
             seen.add(id(member))
             yield member

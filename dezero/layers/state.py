@@ -63,7 +63,7 @@ class LayerState:
         tied = {id(slot.param) for slot in self.slots if len(slot.keys) > 1}
         layers = {}
         for key, layer in self.layers.items():
-            attributes = dict.fromkeys(_declared_state(layer)) | layer._attributes()
+            attributes = dict.fromkeys(_declared_state(layer)) | layer._keyed_attributes()
             # A tied Parameter can be state too, as after `self.h = self.h0` with a learned h0.
             state = {k: v for k, v in attributes.items() if _may_be_state(v) or id(v) in tied}
             layers[key] = {

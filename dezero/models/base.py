@@ -53,7 +53,7 @@ class _Chain(Model):
             names.update(self._names())
         return self.layers
 
-    def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+    def _keyed_attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
         attributes: dict[str, Any] = {}
         for name, value in vars(self).items():
             attributes |= self._names(is_stored) if name == "_last_names" else {name: value}

@@ -25,7 +25,7 @@ class LayerBase:
     def params(self) -> Iterator[Parameter]:
         raise NotImplementedError
 
-    def _attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+    def _keyed_attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
         """The attributes, under the names that keys use. While a file is being loaded,
         `is_stored(path)` tells whether the file has keys under that path from this layer."""
         return vars(self)
@@ -106,7 +106,9 @@ def _walk(
     """Every path from `owner` to a Layer or a Parameter. `parents` has the ids along `path`."""
     holder, direct = owner, direct and isinstance(owner, LayerBase)
     if isinstance(owner, LayerBase):
-        holder = owner._attributes(lambda p: any(k.startswith(_key((*path, p))) for k in stored))
+        holder = owner._keyed_attributes(
+            lambda p: any(k.startswith(_key((*path, p))) for k in stored)
+        )
     for name, value in pytree.items(holder):
         if not isinstance(value, (Parameter, LayerBase, *pytree.CONTAINERS)):
             continue

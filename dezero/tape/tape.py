@@ -185,7 +185,7 @@ class Tape(Wrapper):
 
         persistent = comparison.persistent_values(old, new)
         # An array that the step made with NumPy becomes a constant, so its sources must not change.
-        made = [to_host(x.array) for v, x in new.recording.outside.items() if v not in persistent]
+        made = [to_host(x.array) for v, x in new.recording.externals.items() if v not in persistent]
         if any(a.size > _LARGE or (a.size > 1 and (a != a.flat[0]).any()) for a in made):
             new.guards.guard_large_arrays()
         entry.replay = Replay(new, persistent, self._fuse, self._arena)

@@ -64,7 +64,7 @@ def test_unsigned_labels_can_be_compared_with_a_negative_label_to_ignore():
         return F.softmax_cross_entropy(x, t, ignore_label=-100)
 
     plan = plan_of(step, np.arange(10.0).reshape(2, 5), np.array([0, 1], np.uint8))
-    assert "InRange" in plan.opaque
+    assert "CheckRange" in plan.opaque
 
 
 def test_a_bug_in_lowering_is_an_error_and_not_a_slow_replay(monkeypatch):

@@ -14,7 +14,7 @@ def difference_in_calls(old: Capture, new: Capture) -> str | None:
         same = (key, first.inputs, first.outputs) == (other, second.inputs, second.outputs)
         if not same or any(a.layouts[v] != b.layouts[v] for v in values):
             return f"{location}: {errors.DIFFERENT_CALLS}"
-    if (len(a.calls), a.inputs, a.outside.keys()) != (len(b.calls), b.inputs, b.outside.keys()):
+    if (len(a.calls), a.inputs, a.externals.keys()) != (len(b.calls), b.inputs, b.externals.keys()):
         return f"{new.location}: {errors.DIFFERENT_CALLS}"
     if _outputs(old) != _outputs(new):
         return f"{new.location}: {errors.DIFFERENT_RESULTS}"
@@ -28,7 +28,7 @@ def _outputs(capture: Capture) -> tuple[object, ...]:
 
 def persistent_values(old: Capture, new: Capture) -> set[int]:
     """The external values that were in the same memory both times, such as weights."""
-    a, b = old.recording.outside, new.recording.outside
+    a, b = old.recording.externals, new.recording.externals
     return {value for value in b if _position(a[value].array) == _position(b[value].array)}
 
 
@@ -38,8 +38,8 @@ def _position(array: Array) -> tuple[object, ...]:
 
 def difference_in_constants(old: Capture, new: Capture) -> str | None:
     """The other external values become constants. Return an error message if one has changed."""
-    for value, b in new.recording.outside.items():
-        a = old.recording.outside[value]
+    for value, b in new.recording.externals.items():
+        a = old.recording.externals[value]
         if _position(a.array) != _position(b.array) and a.initial.tobytes() != b.initial.tobytes():
             return f"{b.location}: {errors.UNKNOWN_ARRAY}"
     return None

@@ -12,8 +12,8 @@ from dezero.backend import Array, on_gpu
 from dezero.core import Config, Function, checks
 from dezero.core.extend import is_traceable
 from dezero.tape.ir import addresses
-from dezero.tape.ir.program import Buffer, Op, Program, View, constant, fresh
-from dezero.tape.ir.symbols import Symbol, Unsupported, Writer
+from dezero.tape.ir.program import Buffer, Op, Program, View, constant, temporary
+from dezero.tape.ir.symbols import Builder, Symbol, Unsupported
 from dezero.tape.trace.recorder import Recording
 from dezero.tape.trace.tracer import NumPyCall
 from dezero.tracing.effects import Source, Update
@@ -22,42 +22,43 @@ from dezero.tracing.trace import Call
 _BAD_ARGUMENTS = (TypeError, ValueError, LookupError, AttributeError, OverflowError)
 
 
-def lower(recording: Recording, held: Iterable[int], in_blocks: bool) -> Program:
-    """The `held` values are read where they are. Other values from outside become constants."""
-    writer = Writer(in_blocks)
-    inputs = [fresh(*recording.layouts[value]) for value in recording.inputs]
-    symbols = dict(zip(recording.inputs, map(writer.symbol, inputs)))
-    views = _in_place({value: recording.outside[value].array for value in held})
-    for value, outside in recording.outside.items():
+def lower(recording: Recording, persistent: Iterable[int], in_blocks: bool) -> Program:
+    """The `persistent` external values are used in place, and the others become constants."""
+    builder = Builder(in_blocks)
+    inputs = [temporary(*recording.layouts[value]) for value in recording.inputs]
+    symbols = dict(zip(recording.inputs, map(builder.symbol, inputs)))
+    views = _in_place({value: recording.externals[value].array for value in persistent})
+    for value, external in recording.externals.items():
         if value in views:
-            symbols[value] = writer.symbol(views[value])
-        else:  # copied, in case an Update writes to it; `folding` removes the copy if none does
-            symbols[value] = writer.symbol(
-                constant(outside.initial, gpu=on_gpu(outside.array))
-            ).copy()
+            symbols[value] = builder.symbol(views[value])
+        else:  # copied, in case an Update writes to it; constant folding removes the copy if none does
+            view = constant(external.initial, gpu=on_gpu(external.array))
+            symbols[value] = builder.symbol(view).copy()
 
     opaque = []
     for number, (call, key) in enumerate(zip(recording.calls, recording.keys), 1):
-        writer.origin, start = call.name, len(writer.ops)
+        builder.origin, start = call.name, len(builder.ops)
         xs = [None if value is None else symbols[value] for value in call.inputs]
         layouts = [recording.layouts[value] for value in call.outputs]
-        writer.gpu = any(gpu for _, _, gpu in layouts)
-        ys = _traced(writer, call.function, xs, layouts)
+        builder.gpu = any(gpu for _, _, gpu in layouts)
+        ys = _traced(builder, call.function, xs, layouts)
         if not ys:
-            ys = _opaque(writer, call, key, xs, layouts)
+            ys = _opaque(builder, call, key, xs, layouts)
             f = call.function
             opaque.append(call.name if isinstance(f, NumPyCall) else type(f).__name__)
         symbols.update(zip(call.outputs, ys))
-        for op in writer.ops[start:] if isinstance(call.function, Update) else ():
+        for op in builder.ops[start:] if isinstance(call.function, Update) else ():
             op.update = number
-    return Program(writer.ops, inputs, [symbols[value].view for value in recording.outputs], opaque)
+    return Program(
+        builder.ops, inputs, [symbols[value].view for value in recording.outputs], opaque
+    )
 
 
-def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
-    """f's outputs, after its operations have been written out; or nothing, if they cannot be."""
+def _traced(builder: Builder, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+    """Emit f's operations and return its outputs. If f cannot be lowered, return none."""
     if not is_traceable(f) or isinstance(f, Source):
         return []
-    start, writer.renamed = len(writer.ops), []
+    start, builder.renamed = len(builder.ops), []
     # Any other exception is a bug, except in a NumPy call, whose arguments the user has chosen.
     with suppress(Unsupported, *(_BAD_ARGUMENTS if isinstance(f, NumPyCall) else ())):
         if all(x is None or x.size for x in xs):
@@ -65,9 +66,9 @@ def _traced(writer: Writer, f: Function, xs: list[Any], layouts: list[Any]) -> l
             ys = list(result) if isinstance(result, tuple | list) else [result]
             if all(type(y) is Symbol for y in ys) and list(map(_layout, ys)) == layouts:
                 return ys
-    del writer.ops[start:]
-    for home, buffer in reversed(writer.renamed):
-        home[0] = buffer
+    del builder.ops[start:]
+    for storage, buffer in reversed(builder.renamed):
+        storage[0] = buffer
     return []
 
 
@@ -76,7 +77,7 @@ def _layout(y: Symbol) -> tuple[Any, ...]:
 
 
 def _opaque(
-    writer: Writer, call: Call, key: Any, xs: list[Any], layouts: list[Any]
+    builder: Builder, call: Call, key: Any, xs: list[Any], layouts: list[Any]
 ) -> list[Symbol]:
     f, given = call.function, [x is not None for x in xs]
 
@@ -87,28 +88,28 @@ def _opaque(
         try:
             return f.forward(*xs)
         except Exception as error:
-            raise checks.in_forward(error, f, xs).with_traceback(error.__traceback__) from None
+            raise checks.in_forward(error, f, xs) from None
         finally:
             Config.train = mode
 
     op = Op(
         "call",
         call.name,
-        outs=tuple(fresh(*layout) for layout in layouts),
+        outs=tuple(temporary(*layout) for layout in layouts),
         ins=tuple(x.view for x in xs if x is not None),
         origin=call.name,
         function=forward if xs else f.forward,
         key=(key, tuple(given)),
         effect=isinstance(f, Source) and not f._only_reads,
         updates=isinstance(f, Update),
-        foreign=isinstance(f, Source) or not is_traceable(f),
+        impure=isinstance(f, Source) or not is_traceable(f),
     )
-    writer.ops.append(op)
-    return [writer.symbol(view) for view in op.outs]
+    builder.ops.append(op)
+    return [builder.symbol(view) for view in op.outs]
 
 
 def _in_place(arrays: dict[int, Array]) -> dict[int, View]:
-    """Views on existing arrays. Those that overlap share a buffer, so that passes see they do."""
+    """Views on existing arrays. Those that overlap share a buffer, so passes see the aliasing."""
     spans: list[list[Any]] = []  # each a device, two addresses, and the values between them
     found = sorted(
         (on_gpu(a), *addresses.bounds(a), value) for value, a in arrays.items() if a.size

@@ -26,7 +26,7 @@ class Buffer:
     gpu: bool = False
 
     @property
-    def held(self) -> bool:
+    def persistent(self) -> bool:
         """Whether this is persistent: memory of the model, which a replay uses in place."""
         return self.memory is not None and not self.constant
 
@@ -75,7 +75,7 @@ class View(NamedTuple):
         return View(self.buffer, self.offset, shape, strides, self.dtype)
 
 
-def fresh(shape: Shape, dtype: Any, gpu: bool, order: Sequence[int] | None = None) -> View:
+def temporary(shape: Shape, dtype: Any, gpu: bool, order: Sequence[int] | None = None) -> View:
     """A new temporary. `order` lists its axes from the slowest in memory to the fastest."""
     dtype = np.dtype(dtype)
     strides, nbytes = [0] * len(shape), dtype.itemsize
@@ -126,7 +126,7 @@ class Op:
     key: Any = None  # calls with equal keys and inputs give equal results
     effect: bool = False  # whether it must run, in order, even if nothing reads its outputs
     updates: bool = False  # whether a call may write to its inputs
-    foreign: bool = False  # whether a call may read more than its inputs: a Source, or user code
+    impure: bool = False  # whether a call may read more than its inputs: a Source, or user code
     update: int = 0  # the number of the Update call that it belongs to, or 0
 
     @property

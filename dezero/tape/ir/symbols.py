@@ -13,24 +13,25 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dezero.backend import SymbolicArray, shapes
 from dezero.backend.shapes import Axis, Shape
-from dezero.tape.ir.program import Buffer, Op, View, constant, fresh, memory_order
+from dezero.tape.ir.program import Buffer, Op, View, constant, memory_order, temporary
 
 _BASIC = (int, np.integer, slice, type(Ellipsis), type(None))
-_MAPS = frozenset(name for name, f in vars(np).items() if isinstance(f, np.ufunc) and f.nout == 1)
+_UFUNCS = {name: f for name, f in vars(np).items() if isinstance(f, np.ufunc)}
+_MAPS = {name for name, f in _UFUNCS.items() if f.nout == 1 and not f.signature}
 
 
 class Unsupported(Exception):
     """An operation cannot be lowered: it needs values, or more of NumPy than Symbols support."""
 
 
-class Writer:
+class Builder:
     """Collects the operations that Symbols emit."""
 
     def __init__(self, in_blocks: bool) -> None:
         self.ops: list[Op] = []
-        self.origin, self.gpu = "", False  # the Function being written out, and its device
-        self.in_blocks = in_blocks  # whether long passes should be cut up to stay in the cache
-        self.renamed: list[tuple[list[Buffer], Buffer]] = []  # so that it can be undone
+        self.origin, self.gpu = "", False  # the Function being lowered, and its device
+        self.in_blocks = in_blocks  # whether long passes should be split to stay in the cache
+        self.renamed: list[tuple[list[Buffer], Buffer]] = []  # a log of `for_writing`, to undo it
         self._numbers: dict[Any, View] = {}
         self._scratch = np.empty(0, np.uint8)
 
@@ -51,7 +52,7 @@ class Writer:
                     raise Unsupported(str(error)) from error
             return self._numbers[key]
         if not isinstance(x, Symbol | np.ndarray | np.generic):
-            raise Unsupported(f"{type(x)} is no operand")
+            raise Unsupported(f"{type(x)} is not an operand")
         if not isinstance(x, Symbol):
             return constant(x, dtype, self.gpu)
         return x.view if dtype is None or x.dtype == dtype else x.astype(dtype).view
@@ -71,10 +72,10 @@ class Writer:
         if out is not None and out.dtype == dtype and out.shape == shape:
             self.emit("map", name, out.for_writing(), *ins)
             return out
-        model = max(ins, key=lambda view: -view.steps.count(0))  # as NumPy, keep the layout
+        model = max(ins, key=lambda view: -view.steps.count(0))  # keep the layout, as NumPy does
         # Arithmetic on an optimizer's settings stays on the host.
         devices = [view.buffer.gpu for view in ins if not view.buffer.constant]
-        result = fresh(shape, dtype, any(devices or [self.gpu]), memory_order(model))
+        result = temporary(shape, dtype, any(devices or [self.gpu]), memory_order(model))
         self.emit("map", name, result, *ins)
         return self.symbol(result) if out is None else out.assign(self.symbol(result))
 
@@ -86,7 +87,7 @@ class Writer:
             y: Symbol = a * b
         else:
             stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-            y = self.symbol(fresh((*stack, a.shape[-2], b.shape[-1]), dtype, self.gpu))
+            y = self.symbol(temporary((*stack, a.shape[-2], b.shape[-1]), dtype, self.gpu))
             self.emit("product", "matmul", y.view, a.view, b.view)
         return y[..., 0 if x.ndim == 1 else slice(None), 0 if W.ndim == 1 else slice(None)]
 
@@ -94,56 +95,56 @@ class Writer:
         """A NumPy function whose result's shape follows from the shapes of its first arguments."""
         ins = tuple(map(self.view, arrays))
         y = function(*[np.broadcast_to(np.zeros((), v.dtype), v.shape) for v in ins], *rest)
-        out, key = fresh(y.shape, y.dtype, self.gpu), (function, rest)
+        out, key = temporary(y.shape, y.dtype, self.gpu), (function, rest)
         bound = lambda *xs: function(*xs, *rest)  # noqa: E731
         self.ops.append(Op("call", function.__name__, (out,), ins, self.origin, bound, key))
         return self.symbol(out)
 
 
 class Symbol(SymbolicArray, NDArrayOperatorsMixin):
-    """An array that does not exist yet."""
+    """An array without values: a view of a buffer of the program."""
 
-    __slots__ = ("_home", "_layout", "dtype", "shape", "strides", "weak", "writer")
+    __slots__ = ("_storage", "_layout", "dtype", "shape", "strides", "weak", "builder")
 
-    def __init__(self, writer: Writer, home: list[Buffer], layout: View) -> None:
-        self.writer, self._home, self._layout = writer, home, layout  # views share their home
+    def __init__(self, builder: Builder, storage: list[Buffer], layout: View) -> None:
+        self.builder, self._storage, self._layout = builder, storage, layout  # shared by all views
         self.shape, self.strides, self.dtype = layout.shape, layout.strides, layout.dtype
-        self.weak = False  # whether it stands for a Python float, which takes its partner's dtype
+        self.weak = False  # True for a Python float, which takes the other operand's dtype
 
     @property
     def view(self) -> View:
-        if self._layout.buffer is not self._home[0]:
-            self._layout = self._layout._replace(buffer=self._home[0])
+        if self._layout.buffer is not self._storage[0]:
+            self._layout = self._layout._replace(buffer=self._storage[0])
         return self._layout
 
     def for_writing(self) -> View:
-        """A temporary that is overwritten whole moves to a new buffer, so each is written once."""
-        buffer = self._home[0]
+        """A fully overwritten temporary gets a new buffer (static single assignment)."""
+        buffer = self._storage[0]
         if buffer.constant:
             raise Unsupported("a constant cannot be written to")
-        if self.view.whole and not buffer.held:
-            self.writer.renamed.append((self._home, buffer))
-            self._home[0] = Buffer(buffer.nbytes, gpu=buffer.gpu)
+        if self.view.whole and not buffer.persistent:
+            self.builder.renamed.append((self._storage, buffer))
+            self._storage[0] = Buffer(buffer.nbytes, gpu=buffer.gpu)
         return self.view
 
     def assign(self, value: Any) -> "Symbol":
-        source = self.writer.view(value, None if isinstance(value, Symbol) else self.dtype)
+        source = self.builder.view(value, None if isinstance(value, Symbol) else self.dtype)
         if np.broadcast_shapes(source.shape, self.shape) != self.shape:
             raise ValueError("the value does not fit")
         if source != self.view:  # as after `a[i] += b`
-            self.writer.emit("map", "copy", self.for_writing(), source.broadcast(self.shape))
+            self.builder.emit("map", "copy", self.for_writing(), source.broadcast(self.shape))
         return self
 
-    # Views. NumPy works out their layout, on a mock array.
+    # Views. NumPy computes their layout, on a mock array.
 
     def viewed(self, function: Callable[[Any], Any]) -> "Symbol":
-        mock, address = self.writer.mock(self.view)
+        mock, address = self.builder.mock(self.view)
         result = function(mock)
         offset = result.ctypes.data - address
-        if result.size == 0 or not 0 <= offset < self._home[0].nbytes:
-            raise Unsupported("this is no view")
-        layout = View(self._home[0], offset, result.shape, result.strides, self.dtype)
-        return Symbol(self.writer, self._home, layout)
+        if result.size == 0 or not 0 <= offset < self._storage[0].nbytes:
+            raise Unsupported("the result is not a view")
+        layout = View(self._storage[0], offset, result.shape, result.strides, self.dtype)
+        return Symbol(self.builder, self._storage, layout)
 
     def __getitem__(self, key: Any) -> "Symbol":
         parts = key if isinstance(key, tuple) else (key,)
@@ -173,7 +174,7 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
         return self.transpose(self._order(order)).reshape(-1)
 
     def strided(self, shape: Shape, strides: Shape) -> "Symbol":
-        return Symbol(self.writer, self._home, self.view._replace(shape=shape, strides=strides))
+        return Symbol(self.builder, self._storage, self.view._replace(shape=shape, strides=strides))
 
     T = property(transpose)
     ndim = property(lambda self: len(self.shape))
@@ -181,7 +182,7 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
     itemsize = property(lambda self: self.dtype.itemsize)
 
     def prefers_blocks(self) -> bool:
-        return self.writer.in_blocks and not self.writer.gpu
+        return self.builder.in_blocks and not self.builder.gpu
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -215,7 +216,7 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
         shape = self.shape if shape is None else shapes.as_shape(shape)
         axes = self._order(order) if len(shape) == self.ndim else None
         dtype = self.dtype if dtype is None else dtype
-        return self.writer.symbol(fresh(shape, dtype, self._home[0].gpu, axes))
+        return self.builder.symbol(temporary(shape, dtype, self._storage[0].gpu, axes))
 
     def astype(self, dtype: Any) -> "Symbol":
         return self.like(dtype).assign(self)
@@ -224,13 +225,13 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
         return self.like(order=order).assign(self)
 
     def _reduced(self, name: str, axis: Axis, keepdims: bool, dtype: Any) -> "Symbol":
-        source = self.writer.view(self, dtype)
-        out = fresh(
+        source = self.builder.view(self, dtype)
+        out = temporary(
             shapes.kept_shape(self.shape, axis), dtype, source.buffer.gpu, memory_order(source)
         )
         kind, name = ("map", "copy") if out.shape == self.shape else ("reduce", name)
-        self.writer.emit(kind, name, out, source)
-        y = self.writer.symbol(out)
+        self.builder.emit(kind, name, out, source)
+        y = self.builder.symbol(out)
         return y if keepdims else y.squeeze(shapes.reduced_axes(axis, self.ndim))
 
     def sum(self, axis: Axis = None, *, keepdims: bool = False) -> "Symbol":
@@ -254,20 +255,25 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
         return np.sqrt(self) if type(c) is float and c == 0.5 else np.power(self, c)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **options: Any) -> Any:
-        writer, (out,), dtype = self.writer, options.pop("out", (None,)), options.pop("dtype", None)
+        builder, (out,), dtype = (
+            self.builder,
+            options.pop("out", (None,)),
+            options.pop("dtype", None),
+        )
         if ufunc is np.add and method == "at":
-            ins = tuple(map(writer.view, xs))
-            writer.ops.append(Op("call", "add.at", (), ins, writer.origin, np.add.at, updates=True))
+            ins = tuple(map(builder.view, xs))
+            builder.ops.append(
+                Op("call", "add.at", (), ins, builder.origin, np.add.at, updates=True)
+            )
             return None
-        if options or method != "__call__" or ufunc.__name__ not in _MAPS:
+        is_matmul = ufunc is np.matmul and dtype is None
+        if options or method != "__call__" or not (is_matmul or ufunc.__name__ in _MAPS):
             raise Unsupported(ufunc.__name__)
-        if ufunc is np.matmul and dtype is None:
-            return writer.product(*xs) if out is None else out.assign(writer.product(*xs))
-        if ufunc.signature:
-            raise Unsupported(ufunc.__name__)
+        if is_matmul:
+            return builder.product(*xs) if out is None else out.assign(builder.product(*xs))
         kinds = [_kind(x) if dtype is None else np.dtype(dtype) for x in xs]
         *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
-        y = writer.map(ufunc.__name__, list(map(writer.view, xs, dtypes)), result, out)
+        y = builder.map(ufunc.__name__, list(map(builder.view, xs, dtypes)), result, out)
         y.weak = out is None and all(isinstance(kind, type) for kind in kinds)
         return y
 
@@ -278,7 +284,7 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
 
 
 def _kind(x: Any) -> Any:
-    """The dtype of an operand, or the Python type of one that takes its partner's."""
+    """The dtype of an operand, or the Python type of a weakly typed one."""
     if type(x) in (int, float):
         return type(x)
     return float if getattr(x, "weak", False) else np.result_type(getattr(x, "dtype", x))
@@ -290,8 +296,8 @@ def _result_type(*xs: Any) -> np.dtype[Any]:
 
 def _where(s: Symbol, condition: Any, x0: Any, x1: Any) -> Symbol:
     dtype = _result_type(x0, x1)
-    ins = list(map(s.writer.view, (condition, x0, x1), (np.dtype(bool), dtype, dtype)))
-    return s.writer.map("where", ins, dtype, None)
+    ins = list(map(s.builder.view, (condition, x0, x1), (np.dtype(bool), dtype, dtype)))
+    return s.builder.map("where", ins, dtype, None)
 
 
 def _concatenate(s: Symbol, xs: Sequence[Symbol], axis: int = 0) -> Symbol:
@@ -310,7 +316,7 @@ def _stack(s: Symbol, xs: Sequence[Symbol], axis: int = 0) -> Symbol:
 
 
 def _split(s: Symbol, x: Symbol, sections: Any, axis: int) -> list[Symbol]:
-    parts = np.split(x.writer.mock(x.view)[0], sections, axis)
+    parts = np.split(x.builder.mock(x.view)[0], sections, axis)
     return [x.viewed(lambda _, part=part: part) for part in parts]  # type: ignore[misc]
 
 
@@ -322,7 +328,7 @@ def _full_like(s: Symbol, x: Symbol, value: Any, dtype: Any = None, **layout: An
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda s, x, low, high: np.minimum(np.maximum(x, low), high),
-    np.dot: lambda s, x, W: s.writer.product(x, W) if max(x.ndim, W.ndim) <= 2 else NotImplemented,
+    np.dot: lambda s, x, W: s.builder.product(x, W) if max(x.ndim, W.ndim) <= 2 else NotImplemented,
     np.concatenate: _concatenate,
     np.stack: _stack,
     np.split: _split,
@@ -332,8 +338,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.full_like: _full_like,
     np.zeros_like: lambda s, x, *args, **layout: _full_like(s, x, 0, *args, **layout),
     np.ones_like: lambda s, x, *args, **layout: _full_like(s, x, 1, *args, **layout),
-    np.arange: lambda s, count: s.writer.symbol(constant(np.arange(count), gpu=s.writer.gpu)),
+    np.arange: lambda s, count: s.builder.symbol(constant(np.arange(count), gpu=s.builder.gpu)),
     np.result_type: lambda s, *xs: _result_type(*xs),
-    np.take: lambda s, x, ids, axis: s.writer.call(np.take, (x, ids), axis),
-    np.take_along_axis: lambda s, x, i, axis: s.writer.call(np.take_along_axis, (x, i), axis),
+    np.take: lambda s, x, ids, axis: s.builder.call(np.take, (x, ids), axis),
+    np.take_along_axis: lambda s, x, i, axis: s.builder.call(np.take_along_axis, (x, i), axis),
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dezero.tape.ir.program import Op, Program, Substitutions, constant, fresh
+from dezero.tape.ir.program import Op, Program, Substitutions, constant, temporary
 from dezero.tape.runtime.runners import make_runner
 
 _IDENTITIES = {"add": 0, "multiply": 1, "subtract": 0, "divide": 1}  # as the right operand
@@ -16,8 +16,10 @@ def fold_constants(program: Program) -> None:
         op.ins = substitutions.apply(op.ins)
         if op.kind == "map" and op.name in _IDENTITIES:
             _drop_identity_operand(op)
-        rewritten = any(not v.whole or writes[v.buffer] > 1 or v.buffer.held for v in op.writes)
-        if rewritten or op.effect or op.foreign or op.updates:
+        rewritten = any(
+            not v.whole or writes[v.buffer] > 1 or v.buffer.persistent for v in op.writes
+        )
+        if rewritten or op.effect or op.impure or op.updates:
             kept.append(op)
         elif all(view.buffer.constant for view in op.ins):
             _evaluate(op, substitutions)
@@ -47,7 +49,7 @@ def _evaluate(op: Op, substitutions: Substitutions) -> None:
     outs = op.outs
     if op.kind == "map" and all(view.uniform for view in op.ins):  # one element is enough
         op.ins = tuple(view._replace(shape=(), strides=()) for view in op.ins)
-        op.outs = (fresh((), outs[0].dtype, gpu=False),)
+        op.outs = (temporary((), outs[0].dtype, gpu=False),)
 
     memories = {view.buffer: np.zeros(view.buffer.nbytes, np.uint8) for view in op.writes}
     with np.errstate(all="ignore"):  # the recorded step has given any warning already

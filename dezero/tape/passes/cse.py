@@ -39,14 +39,14 @@ def eliminate_common_subexpressions(program: Program) -> None:
             operands.sort()
         effects += op.effect
         # What a call reads besides its inputs stays the same until the next side effect.
-        operation = _operator_key(op), tuple(operands), effects if op.foreign else None
+        operation = _operator_key(op), tuple(operands), effects if op.impure else None
         for i, view in enumerate(op.writes):
             buffer = view.buffer
-            unwritten = not (buffer.held or buffer in inputs or buffer in contents)
+            unwritten = not (buffer.persistent or buffer in inputs or buffer in contents)
             before = (buffer.nbytes, buffer.gpu) if unwritten else content(buffer)
             layout = view.offset, view.shape, view.steps, view.dtype
             contents[buffer] = value = number((before, operation, i, layout))
-            finished = last_write[buffer] == position and not (buffer.held or op.updates)
+            finished = last_write[buffer] == position and not (buffer.persistent or op.updates)
             if finished and first_with.setdefault(value, buffer) is not buffer:
                 substitutions[buffer] = first_with[value], 0
     program.outputs = list(substitutions.apply(program.outputs))

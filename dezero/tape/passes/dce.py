@@ -7,7 +7,7 @@ def eliminate_dead_code(program: Program) -> None:
     live = {view.buffer for view in program.outputs}
     kept = []
     for op in reversed(program.ops):
-        if op.effect or any(view.buffer in live or view.buffer.held for view in op.writes):
+        if op.effect or any(view.buffer in live or view.buffer.persistent for view in op.writes):
             if op.kind == "call":
                 op.outs = tuple(v if v is not None and v.buffer in live else None for v in op.outs)
             live.update(view.buffer for view in op.ins)

@@ -66,7 +66,9 @@ def _schedule(ops: list[Op], on_cpu: bool) -> Iterator[Op | Loop]:
         part = LoopOp.of(op) if compiles else None
         if part is None or not Loop(part).accepts(part):
             # A call may raise, so earlier writes to persistent arrays must be done before it.
-            barrier = op.kind == "call" and any(b.held for loop in pending for b in loop.written)
+            barrier = op.kind == "call" and any(
+                b.persistent for loop in pending for b in loop.written
+            )
             if barrier or any(loop.must_precede(op) for loop in pending):
                 yield from pending
                 pending = []

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from dezero.tape.ir.program import Buffer, Op, Program, View, constant, fresh
+from dezero.tape.ir.program import Buffer, Op, Program, View, constant, temporary
 
 _MIN_TERMS = 8  # products in one sum; with fewer, the copies cost more than joining saves
 _INNER_SIZE = 320  # the joined inner size: efficient for BLAS, while the operands stay in the cache
@@ -37,7 +37,7 @@ def _summed_products(program: Program) -> list[list[Op]]:
             total, read_as = total_of.get(op.outs[0].buffer, (op, None))
             total = total if read_as == op.outs[0] else op
             for view in op.ins:
-                if reads[view.buffer] == writes[view.buffer] == 1 and not view.buffer.held:
+                if reads[view.buffer] == writes[view.buffer] == 1 and not view.buffer.persistent:
                     total_of[view.buffer] = total, view
         elif op.kind == "product" and len(op.outs[0].shape) == 2 and op.outs[0].buffer in total_of:
             total, read_as = total_of[op.outs[0].buffer]
@@ -48,8 +48,8 @@ def _summed_products(program: Program) -> list[list[Op]]:
 def _joined(terms: list[Op]) -> dict[Op, list[Op]]:
     out, origin = terms[-1].outs[0], terms[-1].origin
     inner = sum(op.ins[1].shape[0] for op in terms)
-    left = fresh((out.shape[0], inner), out.dtype, out.buffer.gpu, order=(1, 0))
-    right = fresh((inner, out.shape[1]), out.dtype, out.buffer.gpu)
+    left = temporary((out.shape[0], inner), out.dtype, out.buffer.gpu, order=(1, 0))
+    right = temporary((inner, out.shape[1]), out.dtype, out.buffer.gpu)
     zeros = constant(0, out.dtype).broadcast(out.shape)
     replacements, start = {}, 0
     for op in terms:
@@ -73,7 +73,7 @@ def make_operands_dense(program: Program) -> None:
             for i, view in enumerate(operands):
                 by_rows, by_columns = _is_dense(view, -1), _is_dense(view, -2)
                 if not (by_rows or (by_columns and not (i == 1 and _is_small(view)))):
-                    operands[i] = fresh(view.shape, view.dtype, op.outs[0].buffer.gpu)
+                    operands[i] = temporary(view.shape, view.dtype, op.outs[0].buffer.gpu)
                     ops.append(_copy(operands[i], view, op.origin))
             op.ins = tuple(operands)
         ops.append(op)

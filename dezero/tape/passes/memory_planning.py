@@ -75,7 +75,12 @@ def _padded_size(buffer: Buffer) -> int:
 
 def _reusable_input(op: Op, ending: list[Buffer]) -> Buffer | None:
     """An input that a ufunc reads for the last time, and that has the layout of its output."""
-    if op.kind != "map" or op.name == "where" or op.outs[0].buffer.held or not op.outs[0].whole:
+    if (
+        op.kind != "map"
+        or op.name == "where"
+        or op.outs[0].buffer.persistent
+        or not op.outs[0].whole
+    ):
         return None
     (out,) = op.outs
     for buffer in (view.buffer for view in op.ins):

@@ -99,7 +99,7 @@ class Replay:
         self._outputs = []  # each is (array, converter, the form if it can be copied lazily)
         for form, view in zip(self._forms, program.outputs):
             array = self._array(view, view.buffer.gpu)
-            lazy = not view.buffer.held and view.size > _SMALL
+            lazy = not view.buffer.persistent and view.size > _SMALL
             self._outputs.append((array, results.converter(form), lazy and form))
 
     def _array(self, view: View, gpu: bool) -> Array:

@@ -115,7 +115,7 @@ class Capture:
                 value = recorder.find(x)
                 if value is None or any(x is earlier for earlier in leaves[:i]):
                     value = recorder.define(x)  # an input that nothing reads
-                elif recording.outside.pop(value, None) is None or id(x) in guards.variable_ids:
+                elif recording.externals.pop(value, None) is None or id(x) in guards.variable_ids:
                     # The step has two references to this array, and we cannot tell which it used.
                     guards.changed_by_step = reference.label
                 recording.inputs.append(value)
@@ -139,7 +139,7 @@ class Capture:
 
     def external_variables(self) -> dict[int, Variable]:
         """The external Variables that the step used, and their ancestors, by id."""
-        used = [x.variable for x in self.recording.outside.values() if x.variable is not None]
+        used = [x.variable for x in self.recording.externals.values() if x.variable is not None]
         ancestors = [x for f in autograd.ancestors(used) for x in f.inputs]
         return {id(x): x for x in (*used, *ancestors)}
 

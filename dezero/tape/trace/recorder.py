@@ -55,7 +55,7 @@ class Recording:
     keys: list[Any] = field(default_factory=list)  # of each call: its Function's class and settings
     locations: list[str] = field(default_factory=list)  # of each call: the user's line
     layouts: list[tuple[Any, Any, bool]] = field(default_factory=list)  # shape, dtype, on the GPU
-    outside: dict[int, External] = field(default_factory=dict)
+    externals: dict[int, External] = field(default_factory=dict)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
     updated: set[int] = field(default_factory=set)  # the inputs of Updates
@@ -83,7 +83,7 @@ class Recorder(Trace):
         super().__exit__(*exception)
         self._check_source_state(self.step_location)
         for value in self._checksums.keys() - self.recording.updated:
-            self._check_contents(value, self.recording.outside[value].location)
+            self._check_contents(value, self.recording.externals[value].location)
 
     def reject(self, reason: str, location: str | None = None) -> None:
         """Store the reason why the step cannot be replayed, unless there is one already."""
@@ -118,20 +118,20 @@ class Recorder(Trace):
         value, array = self.define(x), signature.array_of(x)
         variable = x if isinstance(x, Variable) else None
         location = errors.location(self._step_file)
-        self.recording.outside[value] = External(array, variable, location, array)
+        self.recording.externals[value] = External(array, variable, location, array)
         if not isinstance(x, Parameter):
             self._checksums[value] = checksum(array)
         return value
 
     def updated_host_arrays(self) -> list[Array]:
         """The external arrays on the host that an Update may have changed."""
-        external = self.recording.outside
+        external = self.recording.externals
         arrays = [external[value].array for value in self.recording.updated & external.keys()]
         return [array for array in arrays if not on_gpu(array)]
 
     def _check_contents(self, value: int, location: str | None = None) -> None:
         """Only Updates may write to an external array, since a replay repeats no other write."""
-        array = self.recording.outside[value].array
+        array = self.recording.externals[value].array
         if checksum(array) != self._checksums[value] and not any(
             np.may_share_memory(array, other) for other in self.updated_host_arrays()
         ):
@@ -166,7 +166,7 @@ class Recorder(Trace):
         if not trusted:
             self._check_attributes(f, before, [*inputs, *outputs])
 
-        results = [*outputs, *f._saved]
+        results = [*outputs, *(f._saved if f._num_saved else ())]
         for y in results:
             # A result that is an existing array needs a new view, so that each has its own number.
             if self.find(y) is not None or any(array_of(y) is array for array in arrays):
@@ -189,7 +189,7 @@ class Recorder(Trace):
 
     def _begin_update(self, xs: list[Variable]) -> None:
         """Save the initial values of small arrays, which the step itself may have created."""
-        external = self.recording.outside
+        external = self.recording.externals
         for value in list(map(self.number, xs)):
             self.recording.updated.add(value)
             self._checksums.pop(value, None)
@@ -200,8 +200,8 @@ class Recorder(Trace):
     def _check_masks(self, index: Sequence[Any]) -> None:
         for value in index:
             if self.recording.layouts[value][1] == np.bool_:
-                if value in self.recording.outside:
-                    self.masks.append(self.recording.outside[value].array)
+                if value in self.recording.externals:
+                    self.masks.append(self.recording.externals[value].array)
                 else:
                     self.reject(errors.CHANGING_SHAPE.format(what="a boolean index"))
 

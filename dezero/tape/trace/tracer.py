@@ -22,15 +22,8 @@ from dezero.tape.trace import signature
 # Names of NumPy's attributes, methods and functions that need special treatment.
 _METADATA = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device"}
 _METADATA |= {"result_type", "can_cast", "iscomplexobj", "isrealobj"}
-_DYNAMIC_SHAPE = {
-    "nonzero",
-    "flatnonzero",
-    "argwhere",
-    "unique",
-    "bincount",
-    "compress",
-    "extract",
-}
+_DYNAMIC_SHAPE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
+_DYNAMIC_SHAPE |= {"extract"}
 _IN_PLACE = {"fill", "sort", "put", "partition", "resize", "at", "setitem", "copyto", "putmask"}
 _IN_PLACE |= {"place", "put_along_axis", "fill_diagonal"}
 

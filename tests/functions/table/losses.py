@@ -31,7 +31,7 @@ def cross_entropy(case, t, shape, **options):
         return F.softmax_cross_entropy(x, t, **options)
 
     return Row(
-        f"softmax_cross_entropy:{case}", ours, reference, peer, [normal(*shape)], opaque="InRange"
+        f"softmax_cross_entropy:{case}", ours, reference, peer, [normal(*shape)], opaque="CheckRange"
     )
 
 
@@ -64,7 +64,7 @@ ROWS = [
         lambda x, t: -(t * special.log_softmax(x, -1)).sum() / 4,
         lambda x, t: torch.nn.functional.cross_entropy(x.reshape(4, 3), t.reshape(4, 3)),
         [normal(2, 2, 3), probability(2, 2, 3)],
-        opaque="Probabilities",
+        opaque="CheckProbabilities",
     ),
     Row(
         "sigmoid_cross_entropy",
@@ -72,7 +72,7 @@ ROWS = [
         lambda x, t: yes_or_no(special.expit(x), t),
         lambda x, t: 3 * torch.nn.functional.binary_cross_entropy_with_logits(x, t),
         [normal(4, 3), probability(4, 3)],
-        opaque="Probabilities",
+        opaque="CheckProbabilities",
     ),
     Row(
         "sigmoid_cross_entropy:integer labels in a row",
@@ -82,7 +82,7 @@ ROWS = [
             x[:, 0], x.new_tensor(LABELS % 2)
         ),
         [normal(4, 1)],
-        opaque="Probabilities",
+        opaque="CheckProbabilities",
     ),
     Row(
         "binary_cross_entropy",
@@ -90,7 +90,7 @@ ROWS = [
         yes_or_no,
         lambda p, t: -(t * p.log() + (1 - t) * (1 - p).log()).sum() / 4,
         [probability(4, 3), probability(4, 3)],
-        opaque="Probabilities",
+        opaque="CheckProbabilities",
     ),
     Row(
         "accuracy",
@@ -99,6 +99,6 @@ ROWS = [
         lambda y: (y.argmax(1) == torch.tensor(LABELS)).double().mean(),
         [np.eye(3)[[2, 0, 0, 2]]],
         differentiable=False,
-        opaque="InRange Accuracy",
+        opaque="CheckRange Accuracy",
     ),
 ]

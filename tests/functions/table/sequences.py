@@ -69,7 +69,7 @@ ROWS = [
         lambda W: W[IDS],
         lambda W: torch.nn.functional.embedding(torch.tensor(IDS).long(), W),
         [normal(5, 2)],
-        opaque="InRange",
+        opaque="CheckRange",
     ),
     Row(
         "embed_id:one id",
@@ -77,7 +77,7 @@ ROWS = [
         lambda W: W[2],
         lambda W: W[2],
         [normal(3)],
-        opaque="InRange",
+        opaque="CheckRange",
     ),
     layer_norm("bare", (5,)),
     layer_norm("gain", (3, 5), (5,)),
