@@ -139,7 +139,7 @@ def planning() -> Rows:
 
 
 def exp_and_tanh() -> Rows:
-    yield "| Nanoseconds an element | NumPy, alone | Fused, with 2 * x + 1 |\n|---|---|---|", True
+    yield "| Nanoseconds per element | NumPy, alone | Fused, with 2 * x + 1 |\n|---|---|---|", True
     for name in ("exp", "tanh"):
         for dtype in (np.float32, np.float64):
             x = np.random.randn(1 << 15).astype(dtype)

@@ -16,11 +16,9 @@ from typing import Any
 import numpy as np
 
 from dezero import core
-from dezero.backend import Array, shapes
-from dezero.core import as_array as as_array
-from dezero.core import autograd, checks
-from dezero.core import setup_variable as setup_variable
-from dezero.core.extend import next_serial
+from dezero.backend import Array, sum_to
+from dezero.core import autograd, checks, extend
+from dezero.core.convert import as_array as as_array, setup_variable as setup_variable
 from dezero.tracing.watcher import Watcher
 
 _NUMBERS = (int, float, np.number)
@@ -140,10 +138,31 @@ class Variable:
     cleargrad, set_creator = _full.cleargrad, _full.set_creator
     __len__, __repr__ = _full.__len__, _full.__repr__
 
-    __add__ = __radd__ = add
-    __mul__ = __rmul__ = mul
-    __sub__, __rsub__, __truediv__, __rtruediv__ = sub, rsub, div, rdiv
-    __neg__, __pow__ = neg, pow
+    def __add__(self, other: Any) -> Variable:
+        return add(self, other)
+
+    def __sub__(self, other: Any) -> Variable:
+        return sub(self, other)
+
+    def __rsub__(self, other: Any) -> Variable:
+        return rsub(self, other)
+
+    def __mul__(self, other: Any) -> Variable:
+        return mul(self, other)
+
+    def __truediv__(self, other: Any) -> Variable:
+        return div(self, other)
+
+    def __rtruediv__(self, other: Any) -> Variable:
+        return rdiv(self, other)
+
+    def __neg__(self) -> Variable:
+        return neg(self)
+
+    def __pow__(self, c: float) -> Variable:
+        return pow(self, c)
+
+    __radd__, __rmul__ = __add__, __mul__
 
 
 def as_variable(obj: Any) -> Variable:
@@ -177,7 +196,7 @@ class Function:
         outputs = [Variable(y) for y in (ys if isinstance(ys, tuple | list) else [ys])]
         if Config.enable_backprop:
             self.generation = max((x.generation for x in inputs), default=0)
-            self._serial = next_serial()
+            self._serial = extend.next_serial()
             self._layouts = [(y.shape, y.dtype) for y in outputs]
             self.inputs, self.outputs = inputs, [weakref.ref(y) for y in outputs]
             for y in outputs:
@@ -202,7 +221,7 @@ class _BackwardOnArrays(Watcher):
                 gx = np.asarray(gx)
                 if gx.shape != x.shape:
                     checks.check_gradient_shape(f, x, gx)
-                    gx = gx.sum(shapes.stretched_axes(x.shape, gx.shape)).reshape(x.shape)
+                    gx = sum_to(gx, x.shape)
                 pairs.append((x, gx))
         return pairs
 
@@ -212,24 +231,21 @@ class _Broadcasting(Function):
 
 
 class Add(_Broadcasting):
-    def forward(self, x0: Array, x1: Array) -> Any:
-        return x0 + x1
+    forward = core.Add.forward
 
     def backward(self, gy: Array) -> Any:
         return gy, gy
 
 
 class Sub(_Broadcasting):
-    def forward(self, x0: Array, x1: Array) -> Any:
-        return x0 - x1
+    forward = core.Sub.forward
 
     def backward(self, gy: Array) -> Any:
         return gy, -gy
 
 
 class Mul(_Broadcasting):
-    def forward(self, x0: Array, x1: Array) -> Any:
-        return x0 * x1
+    forward = core.Mul.forward
 
     def backward(self, gy: Array) -> Any:
         x0, x1 = self.inputs
@@ -237,8 +253,7 @@ class Mul(_Broadcasting):
 
 
 class Div(_Broadcasting):
-    def forward(self, x0: Array, x1: Array) -> Any:
-        return x0 / x1
+    forward = core.Div.forward
 
     def backward(self, gy: Array) -> Any:
         gx0 = gy / self.inputs[1].data
@@ -246,8 +261,7 @@ class Div(_Broadcasting):
 
 
 class Neg(Function):
-    def forward(self, x: Array) -> Any:
-        return -x
+    forward = core.Neg.forward
 
     def backward(self, gy: Array) -> Any:
         return -gy
@@ -261,8 +275,7 @@ class Pow(Function):
             )
         self.c = core.Pow(c).c  # as a number that neither widens float32 nor fails on integers
 
-    def forward(self, x: Array) -> Any:
-        return x**self.c
+    forward = core.Pow.forward
 
     def backward(self, gy: Array) -> Any:
         x, c = self.inputs[0].data, self.c

@@ -8,8 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from dezero.backend import Array, devices
-from dezero.core import Variable
-from dezero.core.extend import is_on_gpu
+from dezero.core import Variable, extend
 
 __all__ = ["as_cupy", "as_numpy", "get_array_module", "gpu_enable"]
 
@@ -31,7 +30,7 @@ def __getattr__(name: str) -> Any:
 def get_array_module(x: Any) -> ModuleType:
     """The library that computes on a Variable or an array."""
     is_variable = isinstance(x, Variable)
-    return devices.array_module(is_on_gpu(x) if is_variable else devices.on_gpu(x))
+    return devices.array_module(extend.is_on_gpu(x) if is_variable else devices.on_gpu(x))
 
 
 def as_numpy(x: Any) -> Array:

@@ -46,7 +46,7 @@ def make_parser(description: str, sizes: dict[str, str], page: Settings) -> argp
     parser = argparse.ArgumentParser(
         description=description,
         epilog=f"A text under {PAGE:,} characters gets defaults for learning by heart: "
-        f"{flags(page)}. If the checkpoint exists, training carries on from it with the settings "
+        f"{flags(page)}. If the checkpoint exists, training resumes from it with the settings "
         "that it holds. So a second run only writes, with any --prompt and --temperature.",
     )
     count, shown = within(int, 1), "(default: %(default)s)"
@@ -205,4 +205,4 @@ def run(main: Callable[[], None]) -> None:
     except (OSError, ValueError, FloatingPointError) as error:
         sys.exit(str(error).replace("encoding=", "--encoding="))
     except KeyboardInterrupt:
-        sys.exit("\nStopped. Run it again, without --restart, to carry on from the last save.")
+        sys.exit("\nStopped. Run it again, without --restart, to resume from the last save.")

@@ -68,7 +68,7 @@ def main() -> None:
     except (OSError, ValueError) as error:  # as from the checkpoint of another run
         sys.exit(str(error))
     except KeyboardInterrupt:
-        sys.exit("Stopped. Run the same command to carry on." if args.checkpoint else "Stopped.")
+        sys.exit("Stopped. Run the same command to resume." if args.checkpoint else "Stopped.")
 
     print(f"Training accuracy: {history['accuracy'][-1]:.2%}")
     print(f"Test accuracy: {history['test_accuracy'][-1]:.2%}")

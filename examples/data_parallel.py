@@ -34,7 +34,7 @@ def parse_options() -> argparse.Namespace:
     )
     option = parser.add_argument
     option("--epochs", type=int, default=10, help="passes over the training set (default: 10)")
-    option("--checkpoint", help="a file to save the run to, and to carry on from")
+    option("--checkpoint", help="a file to save the run to, and to resume from")
     option("--tape", action="store_true", help="record the step, and replay it")
     args = parser.parse_args()
     if args.epochs < 1:

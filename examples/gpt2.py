@@ -47,7 +47,7 @@ def load_tokenizer(source: str) -> Any:
     try:
         return Tokenizer.from_file(str(path))
     except Exception as error:  # the library raises no narrower kind
-        sys.exit(f"Cannot load {path}: {error}. Replace it with a sound copy.")
+        sys.exit(f"Cannot load {path}: {error}. Replace it with an undamaged copy.")
 
 
 def pieces(tokenizer: Any, ids: Iterable[int]) -> Iterator[str]:

@@ -107,7 +107,7 @@ print([param.shape for param in Pair().params()])
 #
 # `dezero.Layer` is our `Owner` with two gaps closed. It looks inside lists, tuples and dicts, and
 # it yields a Parameter once even if two layers share it, which would otherwise be updated twice.
-# The search is `_search` in `dezero/layers/base.py`. You define `forward`, and call the layer like
+# The search is `members` in `dezero/layers/base.py`. You define `forward`, and call the layer like
 # a function. (Calling `super().__init__()` is customary, but not needed.) `dezero.Model` is a Layer
 # that can also describe itself, and `L.Linear` is our `Affine`.
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from dezero import dataloaders
-from dezero import transforms as T
+from dezero import dataloaders, transforms as T
 from dezero.dataloaders import DataLoader, SeqDataLoader
 from dezero.datasets import ArrayDataset
 

@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 import dezero.layers as L
-from dezero import Parameter
-from dezero import optimizers as opt
+from dezero import Parameter, optimizers as opt
 
 
 def descend(optimizer, p0, gradients):

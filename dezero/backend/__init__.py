@@ -15,9 +15,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
-from dezero.backend import devices, index_bounds
+from dezero.backend import devices, index_bounds, shapes
 from dezero.backend.devices import array_module, is_array, on_gpu, to_device, using_gpu
 from dezero.backend.proxies import ArrayProxy, SymbolicArray
+from dezero.backend.shapes import Axis, Pair, Shape
 
 xp = np
 Array: TypeAlias = NDArray[Any]
@@ -97,6 +98,11 @@ def sum(x: Array, axis: Any, keepdims: bool) -> Any:
     for one in sorted(normalize_axis_tuple(axis, x.ndim)):
         x = x.sum(one, keepdims=True)
     return x if keepdims else x.squeeze(axis)
+
+
+def sum_to(x: Array, shape: Shape) -> Any:
+    """x summed over the axes along which `shape` would broadcast to it."""
+    return sum(x, shapes.stretched_axes(shape, x.shape), True).reshape(shape)
 
 
 def matmul(x: Array, W: Array) -> Any:

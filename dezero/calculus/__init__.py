@@ -4,19 +4,19 @@ Derivatives are Variables if you pass a Variable, or if f uses one that requires
 a model's Parameters, outside `no_grad`). Otherwise they are plain arrays, as SciPy expects.
 """
 
-from dezero.calculus.derivatives import hessian, hvp, jacobian, jvp, value_and_grad, vjp
-from dezero.calculus.parameters import flatten_params, functional_call, unflatten_params
-from dezero.calculus.recomputation import recompute
+from dezero.calculus.derivatives import (
+    hessian as hessian,
+    hvp as hvp,
+    jacobian as jacobian,
+    jvp as jvp,
+    value_and_grad as value_and_grad,
+    vjp as vjp,
+)
+from dezero.calculus.parameters import (
+    flatten_params as flatten_params,
+    functional_call as functional_call,
+    unflatten_params as unflatten_params,
+)
+from dezero.calculus.recomputation import recompute as recompute
 
-__all__ = [
-    "flatten_params",
-    "functional_call",
-    "hessian",
-    "hvp",
-    "jacobian",
-    "jvp",
-    "recompute",
-    "unflatten_params",
-    "value_and_grad",
-    "vjp",
-]
+__all__ = [name for name, x in globals().items() if callable(x)]

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 from dezero.backend import xp
 from dezero.calculus.evaluation import Argnums, DataReads, Evaluation, depends_on, new_input
-from dezero.core import Variable, constant, grad, using_config
-from dezero.core.extend import array_of
+from dezero.core import Variable, constant, extend, grad, using_config
 from dezero.functions import concat, stack
 from dezero.functions.elementwise import as_floating
 
@@ -108,7 +107,7 @@ def _symbolic_vjp(call: Evaluation) -> tuple[Variable, list[Variable]]:
     They are linear in u, so a backward pass from them to u, starting from v, computes J @ v.
     This gives forward-mode differentiation without a second rule for each operation.
     """
-    u = new_input(constant(xp.ones_like(array_of(call.y))))
+    u = new_input(constant(xp.ones_like(extend.array_of(call.y))))
     with DataReads() as reads:
         gxs = grad(call.y, call.xs, u, create_graph=True)
     if any(depends_on(x, [u]) for x in reads.variables):
@@ -137,14 +136,14 @@ def _jacobian_by_columns(call: Evaluation) -> Any:
 def _unit_vectors(x: Variable) -> Iterator[Variable]:
     """For each element of x, an array of x's shape that is 1 there and 0 elsewhere."""
     for i in range(x.size):
-        unit = xp.zeros_like(array_of(x), shape=x.size)
+        unit = xp.zeros_like(extend.array_of(x), shape=x.size)
         unit[i] = 1
         yield constant(unit.reshape(x.shape))
 
 
 def _block(parts: list[Variable], axis: int, y: Variable, x: Variable) -> Variable:
     if not parts:
-        return constant(xp.zeros_like(array_of(x), shape=y.shape + x.shape))
+        return constant(xp.zeros_like(extend.array_of(x), shape=y.shape + x.shape))
     return stack(parts, axis).reshape(y.shape + x.shape)
 
 

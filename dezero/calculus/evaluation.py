@@ -5,8 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dezero.core import Config, Variable, autograd, constant, lift, using_config
-from dezero.core.extend import has_data, next_serial
+from dezero.core import Config, Variable, autograd, constant, extend, lift, using_config
 from dezero.functions.elementwise import as_floating
 from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
@@ -55,7 +54,7 @@ class Evaluation:
         self, name: str, f: Callable[..., Any], argnums: Argnums, args: Any, others: Iterable[Any]
     ) -> None:
         self.name, self.argnums = name, argnums  # `name` is the public function's, for messages
-        start, replaced, positions = next_serial(), list(args), self._positions(len(args))
+        start, replaced, positions = extend.next_serial(), list(args), self._positions(len(args))
         with using_config("enable_backprop", True):
             for i in positions:
                 replaced[i] = new_input(self._argument(args[i], i))
@@ -94,7 +93,7 @@ class Evaluation:
                 "array or a Variable. Pass several as separate arguments, or make one vector of "
                 "them with flatten_params."
             ) from error
-        if not has_data(variable):
+        if not extend.has_data(variable):
             raise ValueError(f"{self.name}: argument {position} has no value. Give it one.")
         return as_floating(variable)
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import is_array, to_host
-from dezero.core import Copy, Operand, Parameter, Variable, lift
-from dezero.core.extend import has_data
+from dezero.core import Copy, Operand, Parameter, Variable, extend, lift
 from dezero.functions import concat, split
 from dezero.functions.elementwise import as_floating
 from dezero.storage.keys import LayerBase, index
@@ -77,7 +76,7 @@ def _interchangeable(a: Any, b: Any) -> bool:
 
 
 def _substitute(param: Variable, value: Any, name: str) -> Variable:
-    lazy = not has_data(param)
+    lazy = not extend.has_data(param)
     x = _initialized("functional_call", name, value)
     if not lazy and x.shape != param.shape:
         raise ValueError(
@@ -147,7 +146,7 @@ def _as_list(operation: str, params: Any) -> list[Variable]:
 
 def _initialized(operation: str, name: str, value: Any) -> Variable:
     x = lift(value)
-    if not has_data(x):
+    if not extend.has_data(x):
         raise ValueError(
             f"{operation}: {name} has no values yet. Call the model once, so that its layers "
             "learn their sizes and draw their weights."

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 from dezero import pytree
 from dezero.backend import Array
-from dezero.core import Config, Constant, Copy, Function, Grads, Variable, constant, using_config
-from dezero.core.extend import array_of, is_traceable
+from dezero.core import Config, Function, Variable, extend, using_config
+from dezero.core.ops import Constant, Copy, Grads, constant
 from dezero.tracing.effects import Source, Update
 from dezero.tracing.partials import aliased_inputs, vector_jacobian
 from dezero.tracing.trace import Call, Trace
@@ -92,7 +92,7 @@ class SegmentTrace(Trace):
 
     def may_be_random(self, f: Function) -> bool:
         # A user's forward may draw random numbers without being a Source, as in the book.
-        return not is_traceable(f)
+        return not extend.is_traceable(f)
 
     def external(self, x: Variable) -> int:
         return self.kept.setdefault(x, self.define(x))
@@ -109,7 +109,7 @@ class SegmentTrace(Trace):
 
     def segment(self, ys: list[Variable]) -> Segment:
         detached = {number for y, number in self.computed.items() if y.creator is None}
-        edited = {number: constant(array_of(y)) for number, y in self.edited.items()}
+        edited = {number: constant(extend.array_of(y)) for number, y in self.edited.items()}
         results = [self.computed[y] for y in ys]
         return Segment(self.calls, list(self.kept.values()), results, detached, edited)
 

@@ -7,7 +7,6 @@ MOVED = {
     "config": "core.config",
     "devices": "backend.devices",
     "shapes": "backend.shapes",
-    "effects": "tracing.effects",
     "history": "trainer.history",
     "functions.arranging": "functions.shape",
     "functions.attending": "functions.attention",

@@ -67,8 +67,8 @@ def require_graph(y: Variable) -> None:
 
 def check_leaves(leaves: Sequence[Variable]) -> None:
     """Warn if a missing graph has stopped a backward pass early."""
-    reasons = [x._missing_graph for x in leaves if x._missing_graph]
-    if reasons and not _warn_of(reasons) and len(reasons) == len(leaves):
+    cut = [x for x in leaves if x._missing_graph]
+    if cut and not _warn_of(cut) and len(cut) == len(leaves):
         frames.warn(
             "This backward pass reached only values that were computed under no_grad(), and so no "
             "parameter. Compute them outside no_grad(). To differentiate with respect to such a "
@@ -83,17 +83,14 @@ def check_grad_graph(
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
             require_graph(x)
-    _warn_of(
-        [x._missing_graph for f in nodes for x in f.inputs if x._missing_graph and x not in targets]
-    )
+    _warn_of([x for f in nodes for x in f.inputs if x._missing_graph and x not in targets])
 
 
-def _warn_of(reasons: Sequence[MissingGraph]) -> bool:
-    for reason in reasons:
-        if reason.warning:
-            frames.warn(reason.warning)
-            return True
-    return False
+def _warn_of(cut: Sequence[Any]) -> bool:
+    warnings = [x._missing_graph.warning for x in cut if x._missing_graph.warning]
+    if warnings:
+        frames.warn(warnings[0])
+    return bool(warnings)
 
 
 def listed(arrays: Sequence[Any]) -> str:

@@ -34,7 +34,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
         return result
-    value = x.item() if isinstance(x, number) else x
+    value: Any = x.item() if isinstance(x, number) else x
     dtype: Any = type(value)
     on_host = True
     for partner in partners:
@@ -48,16 +48,11 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         if array.dtype.kind == "f":
             dtype = array.dtype
             break
-        if array.dtype.kind in "iu" and dtype is int and _fits(value, array.dtype):
-            dtype = array.dtype
+        if array.dtype.kind in "iu" and dtype is int:
+            limits = np.iinfo(array.dtype)
+            dtype = array.dtype if limits.min <= value <= limits.max else int
     data = asarray(value, dtype)
-    result = Variable(data if on_host else to_device(data, gpu=True))
-    result.requires_grad = False
-    return result
-
-
-def _fits(value: Any, dtype: Any) -> bool:
-    return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+    return new_constant(data if on_host else to_device(data, gpu=True))
 
 
 def as_variable(obj: Any) -> Variable:

@@ -10,8 +10,7 @@ from dezero import backend, pytree
 from dezero.backend import Array
 from dezero.core.checks import MissingGraph
 from dezero.core.config import Config
-from dezero.core.function import NODE_FIELDS as NODE_FIELDS
-from dezero.core.function import Function, serials
+from dezero.core.function import NODE_FIELDS as NODE_FIELDS, Function, serials
 from dezero.core.variable import Variable
 
 ARRAY_FIELD = "_data"  # for generated code, which cannot afford a call to `array_of`
@@ -47,9 +46,8 @@ def restart(x: Variable, array: Array, f: Function) -> None:
 
 def leaf_fields(x: Variable, reason: MissingGraph | None = None) -> dict[str, Any]:
     """What `new_leaf` needs to make Variables like x. A `reason` replaces x's own."""
-    fields = vars(Variable(None, x.name)) | {"requires_grad": x.requires_grad}
-    del fields["_data"]
-    return fields | {"_missing_graph": reason or x._missing_graph}
+    fields = {k: v for k, v in vars(Variable(None, x.name)).items() if k != "_data"}
+    return fields | {"requires_grad": x.requires_grad, "_missing_graph": reason or x._missing_graph}
 
 
 def new_leaf(fields: dict[str, Any], array: Array) -> Variable:

@@ -246,7 +246,7 @@ class SumTo(Function, traceable=True):
         self.shape = shape
 
     def forward(self, x: Array) -> Any:
-        return backend.sum(x, shapes.stretched_axes(self.shape, x.shape), True).reshape(self.shape)
+        return backend.sum_to(x, self.shape)
 
     def backward(self, gy: Variable) -> Variable:
         return broadcast_to(gy, self.inputs[0].shape)

@@ -14,8 +14,7 @@ import numpy as np
 from numpy import ndarray
 
 from dezero import backend
-from dezero.backend import Array, shapes
-from dezero.backend.shapes import Axis, Shape
+from dezero.backend import Array, Axis, Shape, shapes
 from dezero.core.config import BackwardPass, Config
 
 if TYPE_CHECKING:

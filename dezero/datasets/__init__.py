@@ -1,29 +1,18 @@
 """Datasets: the base class, standard datasets, and readers for your own data."""
 
-from dezero.datasets.arrays import ArrayDataset
-from dezero.datasets.cifar import CIFAR10, CIFAR100
-from dezero.datasets.dataset import Dataset
-from dezero.datasets.image_folder import ImageFolder
-from dezero.datasets.imagenet import ImageNet
-from dezero.datasets.mnist import MNIST, FashionMNIST
-from dezero.datasets.synthetic import SinCurve, Spiral, get_spiral
-from dezero.datasets.text import CharDataset, Shakespeare
+from dezero.datasets.arrays import ArrayDataset as ArrayDataset
+from dezero.datasets.cifar import CIFAR10 as CIFAR10, CIFAR100 as CIFAR100
+from dezero.datasets.dataset import Dataset as Dataset
+from dezero.datasets.image_folder import ImageFolder as ImageFolder
+from dezero.datasets.imagenet import ImageNet as ImageNet
+from dezero.datasets.mnist import MNIST as MNIST, FashionMNIST as FashionMNIST
+from dezero.datasets.synthetic import (
+    SinCurve as SinCurve,
+    Spiral as Spiral,
+    get_spiral as get_spiral,
+)
+from dezero.datasets.text import CharDataset as CharDataset, Shakespeare as Shakespeare
 
 Shakespear = Shakespeare  # the book's spelling
 
-__all__ = [
-    "CIFAR10",
-    "CIFAR100",
-    "MNIST",
-    "ArrayDataset",
-    "CharDataset",
-    "Dataset",
-    "FashionMNIST",
-    "ImageFolder",
-    "ImageNet",
-    "Shakespear",
-    "Shakespeare",
-    "SinCurve",
-    "Spiral",
-    "get_spiral",
-]
+__all__ = [name for name, x in globals().items() if callable(x)]

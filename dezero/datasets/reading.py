@@ -12,14 +12,7 @@ from pathlib import Path
 from dezero.backend import Array
 from dezero.files import StrPath
 
-_READ_ERRORS = (
-    ValueError,
-    EOFError,
-    gzip.BadGzipFile,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_ARCHIVE_ERRORS = (gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -27,7 +20,7 @@ def errors_naming(path: Path) -> Iterator[None]:
     """Turn the errors of a corrupt file into a ValueError that names `path`."""
     try:
         yield
-    except _READ_ERRORS as error:
+    except (ValueError, EOFError, *_ARCHIVE_ERRORS) as error:
         raise ValueError(
             f"Cannot read {path}: {str(error).rstrip('.')}. Replace it with an undamaged copy, or, "
             "if it is in the download cache, delete it to have it downloaded again."

@@ -12,6 +12,7 @@ from dezero.datasets.dataset import Dataset
 from dezero.datasets.decoding import normalized, read_text
 from dezero.datasets.reading import errors_naming
 from dezero.files import StrPath, get_file
+from dezero.layers.init import check_sizes
 
 
 class CharDataset(Dataset):
@@ -34,7 +35,14 @@ class CharDataset(Dataset):
         vocabulary: Iterable[str] | None = None,
         encoding: str | None = None,
     ) -> None:
-        _check_settings(window, stride, held_out)
+        sizes = {"window": window, "stride": stride}
+        check_sizes(self, **{name: size for name, size in sizes.items() if size is not None})
+        if window is None and stride is not None:
+            raise ValueError(
+                "CharDataset: a stride is the distance between windows. Give a window."
+            )
+        if not 0 <= held_out <= 1:
+            raise ValueError(f"CharDataset: held_out is {held_out!r}. Give a share from 0 to 1.")
         super().__init__(train)
         path = Path(path).expanduser()
         text = read_text(path, encoding)
@@ -96,17 +104,6 @@ class CharDataset(Dataset):
                 "that has them."
             )
         return np.fromiter(map(numbers.__getitem__, text), np.int32, len(text))
-
-
-def _check_settings(window: Any, stride: Any, held_out: float) -> None:
-    for name, size in {"window": window, "stride": stride}.items():
-        is_int = isinstance(size, int | np.integer) and not isinstance(size, bool)
-        if size is not None and not (is_int and size >= 1):
-            raise ValueError(f"CharDataset: {name} is {size!r}. Give a positive whole number.")
-    if window is None and stride is not None:
-        raise ValueError("CharDataset: a stride is the distance between windows. Give a window.")
-    if not 0 <= held_out <= 1:
-        raise ValueError(f"CharDataset: held_out is {held_out!r}. Give a share from 0 to 1.")
 
 
 class Shakespeare(Dataset):

@@ -12,8 +12,7 @@ import numpy as np
 
 from dezero import frames
 from dezero.backend import Array, to_host, xp
-from dezero.core import Config, Function, Mask, Variable
-from dezero.core.extend import array_of, has_data, in_backward, is_traceable
+from dezero.core import Config, Function, Mask, Variable, extend
 from dezero.functions.selection import Where
 from dezero.tracing.watcher import Watcher, current
 
@@ -70,7 +69,7 @@ class CallRecord:
             lines.append(f"    {source}")
         lines += [f"  {value}" for value in values]
         error = AnomalyError("\n".join([*lines, _ADVICE[cause]]))
-        error.cause, error.function, error.backward = cause, self.name, in_backward()
+        error.cause, error.function, error.backward = cause, self.name, extend.in_backward()
         error.file, error.line = file, line
         return error
 
@@ -115,7 +114,7 @@ class Detector(Watcher):
             return super().backward(f, gys)
         modified = _find_modified(f, record)
         # A user's backward may use arrays that its forward has stored, and we cannot observe that.
-        if modified and not is_traceable(f):
+        if modified and not extend.is_traceable(f):
             raise next(iter(modified.values()))
         self.running.append((record, modified))
         try:
@@ -171,7 +170,8 @@ def _find_modified(f: Function, record: CallRecord) -> dict[Variable, AnomalyErr
 
 def _checksum(x: Variable) -> Any:
     """This depends on the values only, so it detects a write through any name or view."""
-    return (x.shape, zlib.crc32(to_host(array_of(x)).tobytes())) if has_data(x) else None
+    array = extend.array_of(x)
+    return (x.shape, zlib.crc32(to_host(array).tobytes())) if extend.has_data(x) else None
 
 
 def _masks(array: Array) -> dict[str, Array]:
@@ -182,13 +182,13 @@ def _masks(array: Array) -> dict[str, Array]:
 
 def _nonfinite(*xs: Variable | None) -> set[str]:
     """The kinds of non-finite value that occur in any of xs."""
-    arrays = [array_of(x) for x in xs if x is not None and has_data(x) and x.dtype.kind in "fc"]
-    masks = [_masks(array) for array in arrays if not xp.isfinite(array).all()]
+    arrays = [extend.array_of(x) for x in xs if x is not None and extend.has_data(x)]
+    masks = [_masks(a) for a in arrays if a.dtype.kind in "fc" and not xp.isfinite(a).all()]
     return {kind for by_kind in masks for kind, mask in by_kind.items() if mask.any()}
 
 
 def _phase() -> str:
-    if not in_backward():
+    if not extend.in_backward():
         return ""
     return (
         " in a backward pass, either where gradients add up or for an operation from before the "
@@ -198,13 +198,13 @@ def _phase() -> str:
 
 def _worst_index(x: Variable) -> tuple[int, ...]:
     """The index of x's first NaN, or else of its first +inf, or else of its first -inf."""
-    mask = next(mask for mask in _masks(to_host(array_of(x))).values() if mask.any())
+    mask = next(mask for mask in _masks(to_host(extend.array_of(x))).values() if mask.any())
     return tuple(map(int, np.unravel_index(np.argmax(mask), x.shape)))
 
 
 def _worst_value(x: Variable) -> str:
     index = _worst_index(x)
-    return f"{array_of(x)[index]}" + f" at element {index}" * bool(index)
+    return f"{extend.array_of(x)[index]}" + f" at element {index}" * bool(index)
 
 
 def _describe_all(xs: Sequence[Any], bad: Variable | None = None, noun: str = "input") -> list[str]:
@@ -213,9 +213,9 @@ def _describe_all(xs: Sequence[Any], bad: Variable | None = None, noun: str = "i
 
 def _describe(x: Variable, bad: Variable | None = None) -> str:
     """A summary of x's values, including the one at the index where `bad` is not finite."""
-    if not has_data(x):
+    if not extend.has_data(x):
         return "None"
-    array, name = to_host(array_of(x)), f"{x.name}, " if x.name else ""
+    array, name = to_host(extend.array_of(x)), f"{x.name}, " if x.name else ""
     text = f"{name}{array.dtype} {array.shape}, "
     if array.size <= 6:
         return text + " ".join(str(array).split())

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Array, to_device
-from dezero.core import Function, Variable, constant, lift, sum_to
+from dezero.core import Function, Variable, constant, extend, lift, sum_to
 from dezero.core.config import BackwardPass
-from dezero.core.extend import array_of, is_traceable
 from dezero.debug.finite_differences import Comparison
 from dezero.debug.probing import Probe, host_copy
 from dezero.tracing.partials import between
@@ -66,7 +65,9 @@ class Diagnosis(NamedTuple):
 def diagnose(probe: Probe, order: int, create_graph: bool) -> Diagnosis:
     """Why the gradient of `probe`, which is derivative number `order` of f, is wrong."""
     # The library's own Functions are the least likely to be wrong, so they come last.
-    calls = sorted(_isolate(probe, create_graph), key=lambda c: is_traceable(c.call.function))
+    calls = sorted(
+        _isolate(probe, create_graph), key=lambda c: extend.is_traceable(c.call.function)
+    )
     for isolated in calls:
         if diagnosis := isolated.diagnose():
             return diagnosis
@@ -99,7 +100,7 @@ class InputTrace(Trace):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         self.used.update(inputs)
-        arrays = [copy.copy(array_of(x)) for x in inputs]
+        arrays = [copy.copy(extend.array_of(x)) for x in inputs]
         ys = super().apply(f, inputs)
         self.nodes[f] = self.calls[-1], arrays
         return ys

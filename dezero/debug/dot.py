@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_host
-from dezero.core import Div, Function, Parameter, Power, Sub, Variable
-from dezero.core.extend import array_of, has_data, in_backward
+from dezero.core import Div, Function, Parameter, Power, Sub, Variable, extend
 from dezero.debug.layer_scopes import LayerCall, Scope
 from dezero.debug.rendering import printable, quoted
 from dezero.debug.scene import Node, Scene
@@ -57,7 +56,7 @@ def _norm(array: Array) -> float:
 
 
 def _gradient(x: Variable) -> Any:
-    return array_of(x.grad) if isinstance(x.grad, Variable) else x.grad
+    return extend.array_of(x.grad) if isinstance(x.grad, Variable) else x.grad
 
 
 def kind(node: Node) -> str:
@@ -65,10 +64,10 @@ def kind(node: Node) -> str:
     if isinstance(node, LayerCall):
         return "layer"
     if isinstance(node, Function):
-        return "made by backward" if in_backward(node) else "operation"
+        return "made by backward" if extend.in_backward(node) else "operation"
     if not node.requires_grad:
         return "constant"
-    if node.creator and in_backward(node.creator):
+    if node.creator and extend.in_backward(node.creator):
         return "made by backward"
     return "parameter" if isinstance(node, Parameter) else "variable"
 
@@ -111,14 +110,18 @@ def _rows(caption: str, lines: list[str], colour: str) -> Iterator[str]:
 
 def _variable_rows(x: Variable, name: str, gradient: list[str]) -> list[str]:
     heading = [_text(name, size=13, bold=True)] if name.strip() else []
-    if not has_data(x):
+    if not extend.has_data(x):
         return [_heading(*heading, _text("None", GREY))]
     if x.ndim > 1 or not is_small(x.shape):
         heading.append(_text(str(x.shape)))
     rows = [_heading(*heading)] if heading else []
     if not gradient:
-        return [*rows, *(_heading(_text(line, font=MONO)) for line in describe(array_of(x)))]
-    return [*rows, *_rows("value", describe(array_of(x)), BLACK), *_rows("grad", gradient, RED)]
+        return [*rows, *(_heading(_text(line, font=MONO)) for line in describe(extend.array_of(x)))]
+    return [
+        *rows,
+        *_rows("value", describe(extend.array_of(x)), BLACK),
+        *_rows("grad", gradient, RED),
+    ]
 
 
 def _settings(f: Function) -> str:
@@ -135,7 +138,7 @@ def _settings(f: Function) -> str:
 
 
 def _layer_rows(call: LayerCall, name: str, with_gradient: bool) -> list[str]:
-    params = [p for p in call.layer.params() if has_data(p)]
+    params = [p for p in call.layer.params() if extend.has_data(p)]
     rows = [_heading(_text(name, size=13, bold=True), _text(type(call.layer).__name__))]
     if params:
         rows.append(_heading(_text(f"{sum(p.size for p in params):,} parameters", GREY, 10)))

@@ -11,8 +11,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend.devices import is_array, use_device
-from dezero.core import Variable, lift, using_config
-from dezero.core.extend import has_data, is_on_gpu
+from dezero.core import Variable, extend, lift, using_config
 from dezero.debug.diagnosis import Diagnosis, InputTrace, diagnose, find_array_backward
 from dezero.debug.probing import Probe, host_copy, restoring
 from dezero.tracing import watcher
@@ -66,7 +65,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
         return ys
 
     labels: list[Label] = [(positions[x], x.name) for x in variables]
-    device = "gpu" if any(map(is_on_gpu, variables)) else "cpu"
+    device = "gpu" if any(map(extend.is_on_gpu, variables)) else "cpu"
     with (
         restoring(variables),
         use_device(device),
@@ -87,7 +86,7 @@ def _argument(x: Any, position: int) -> Any:
     """The argument that f receives for x. Floats become a Variable."""
     if _holds_floats(x):
         x = Variable(x)
-    if isinstance(x, Variable) and (not has_data(x) or x.dtype.kind == "c"):
+    if isinstance(x, Variable) and (not extend.has_data(x) or x.dtype.kind == "c"):
         raise ValueError(
             f"gradcheck: input {position} holds no real numbers. Give floats; if it is a weight "
             "that has no values yet, call the model once first."

@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dezero.core import Function, Parameter, Variable
-from dezero.core.extend import array_of, serial
+from dezero.core import Function, Parameter, Variable, extend
 from dezero.storage.keys import LayerBase, index
 
 
@@ -85,7 +84,7 @@ def _dereference(references: Sequence[Any]) -> list[Any]:
 def _is_input(x: Variable, layer: LayerBase) -> bool:
     """Whether the last call was given x, or the bare array that x was made from."""
     return any(
-        x is given or (array_of(x) is given and not x.requires_grad)
+        x is given or (extend.array_of(x) is given and not x.requires_grad)
         for given in _dereference(layer.inputs)
     )
 
@@ -97,21 +96,30 @@ def _last_call(layer: LayerBase) -> list[Function]:
     def is_external(x: Variable) -> bool:
         return isinstance(x, Parameter) and x not in own and not _is_input(x, layer)
 
-    before = max((serial(x.creator) for x in inputs if getattr(x, "creator", None)), default=-1)
+    before = max(
+        (extend.serial(x.creator) for x in inputs if getattr(x, "creator", None)), default=-1
+    )
     found: set[Function] = set()
     pending = [y for y in _dereference(layer.outputs) if isinstance(y, Variable)]
     while pending:
         f = pending.pop().creator
-        if f and f not in found and serial(f) > before and not any(map(is_external, f.inputs)):
+        if (
+            f
+            and f not in found
+            and extend.serial(f) > before
+            and not any(map(is_external, f.inputs))
+        ):
             found.add(f)
             pending += f.inputs
 
     # A Function that ran before the first use of an input computed recurrent state or a keyword
     # argument, and is not part of the call, unless it only transformed the layer's own Parameters.
-    start = min((serial(f) for f in found for x in f.inputs if _is_input(x, layer)), default=-1)
+    start = min(
+        (extend.serial(f) for f in found for x in f.inputs if _is_input(x, layer)), default=-1
+    )
     call: dict[Function, None] = {}
-    for f in sorted(found, key=serial):
-        if serial(f) >= start or all(x in own or x.creator in call for x in f.inputs):
+    for f in sorted(found, key=extend.serial):
+        if extend.serial(f) >= start or all(x in own or x.creator in call for x in f.inputs):
             call[f] = None
     return list(call)
 

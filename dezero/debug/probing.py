@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Add, Function, Sub, Variable, constant
+from dezero.core import Add, Function, Sub, Variable, constant, extend
 from dezero.core.config import BackwardPass
 from dezero.core.convert import zeros_like
-from dezero.core.extend import array_of, in_backward, restart, set_array
 from dezero.debug.finite_differences import Comparison, Neighborhood
 from dezero.tracing.effects import Update
 from dezero.tracing.partials import Alias, between, vector_jacobian
@@ -41,7 +40,7 @@ class Sandbox(Watcher):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         if isinstance(f, Update):
-            inputs = [constant(array_of(x).copy()) for x in inputs]
+            inputs = [constant(extend.array_of(x).copy()) for x in inputs]
         return super().apply(f, inputs)
 
     def access_state(self, layer: Any, name: str, writes: bool) -> None:
@@ -61,7 +60,7 @@ class LargestValue(Watcher):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
-        for y in map(host_copy, ys if in_backward() else []):
+        for y in map(host_copy, ys if extend.in_backward() else []):
             self.value = float(np.abs(y).max(initial=self.value, where=np.isfinite(y)))
         return ys
 
@@ -74,11 +73,11 @@ class RandomRounding(Watcher):
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
-        active = in_backward() or not self.backward_only
+        active = extend.in_backward() or not self.backward_only
         if active and isinstance(f, Add | Sub) and ys[0].dtype.kind == "f":
             size = np.nan_to_num(np.minimum(*[np.abs(host_copy(x)) for x in inputs]), posinf=0)
             error = self.epsilon * size * self.random.uniform(-4, 4, size.shape)
-            set_array(ys[0], to_device(host_copy(ys[0]) + error).astype(ys[0].dtype))
+            extend.set_array(ys[0], to_device(host_copy(ys[0]) + error).astype(ys[0].dtype))
         return ys
 
 
@@ -116,7 +115,7 @@ class Probe:
         """Call f on a copy of `point`. Return its inputs and its outputs."""
         arrays = [to_device(np.array(x)) for x in point]
         for x, array in zip(self.variables, arrays):
-            restart(x, array, Alias())  # a new creator makes x newer than its earlier graphs
+            extend.restart(x, array, Alias())  # a new creator makes x newer than its earlier graphs
         xs = [*self.variables, *map(Variable, arrays[len(self.variables) :])]
         with Sandbox():
             return xs, self.f(xs)
@@ -194,7 +193,7 @@ class Probe:
 
 def host_copy(x: Variable) -> Array:
     """A float64 copy of x's data, on the host."""
-    return to_host(array_of(x)).astype(np.float64)
+    return to_host(extend.array_of(x)).astype(np.float64)
 
 
 def _backpropagate(

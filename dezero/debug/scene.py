@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from dezero.core import Function, Variable, autograd
-from dezero.core.extend import has_data
+from dezero.core import Function, Variable, autograd, extend
 from dezero.debug.layer_scopes import LayerCall, Scope, find_scopes, named_members
 from dezero.storage.keys import LayerBase
 
@@ -26,7 +25,7 @@ class Scene:
         self._users: dict[Variable, list[Function]] = defaultdict(list)
         for f in self.functions:
             for x in f.inputs:
-                if has_data(x):  # an omitted bias has no data
+                if extend.has_data(x):  # an omitted bias has no data
                     self._users[x].append(f)
         for y in results:
             self._users.setdefault(y, [])

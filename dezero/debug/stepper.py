@@ -5,9 +5,8 @@ from collections import defaultdict
 from string import Template
 from typing import Any
 
-from dezero.core import Function, Variable, autograd, checks, convert
+from dezero.core import Function, Variable, autograd, checks, convert, extend
 from dezero.core.config import BackwardPass
-from dezero.core.extend import array_of
 from dezero.debug.dot import RED, describe, is_small, title, to_dot
 from dezero.debug.rendering import render
 from dezero.debug.scene import Node, Scene
@@ -42,8 +41,8 @@ class StepRecorder(Watcher):
         if x in self.scene.nodes:
             before = self.sums.get(x)
             self.sums[x] = gx if before is None else before + gx
-            had = [] if before is None else describe(array_of(before))
-            gets, now = describe(array_of(gx)), describe(array_of(self.sums[x]))
+            had = [] if before is None else describe(extend.array_of(before))
+            gets, now = describe(extend.array_of(gx)), describe(extend.array_of(self.sums[x]))
             name = title(x, self.scene) or default_name
             name += "" if is_small(x.shape) else f" {x.shape}"
             row = {"node": self.scene.ids[x], "name": name, "had": had, "gets": gets, "now": now}

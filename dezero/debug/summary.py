@@ -2,18 +2,16 @@
 
 import copy
 import functools
-import inspect
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from dezero.backend import is_array
-from dezero.core import Variable, no_grad, test_mode
-from dezero.core.extend import has_data
+from dezero.core import Variable, extend, no_grad, test_mode
 from dezero.debug.layer_scopes import named_members
 from dezero.debug.probing import restoring
 from dezero.storage.keys import LayerBase
-from dezero.tracing.effects import State
+from dezero.tracing.effects import state_names
 
 
 def _isolate_state(objects: list[Any]) -> None:
@@ -21,7 +19,7 @@ def _isolate_state(objects: list[Any]) -> None:
     copies: dict[int, Any] = {}
     for owner in objects:
         for name, value in vars(owner).items():
-            if isinstance(inspect.getattr_static(type(owner), name, None), State):
+            if name in state_names(owner):
                 vars(owner)[name] = None  # the current sequence may have another batch size
             elif isinstance(value, list | dict | set | deque) or is_array(value):
                 vars(owner)[name] = copies.setdefault(id(value), copy.copy(value))
@@ -64,7 +62,7 @@ def summarize(model: Any, *inputs: Any, **options: Any) -> str:
 
 def _count(layer: LayerBase) -> str:
     """The number of elements, with a + if some Parameters have no size yet."""
-    sizes = [p.size if has_data(p) else None for p in layer.params()]
+    sizes = [p.size if extend.has_data(p) else None for p in layer.params()]
     return f"{sum(filter(None, sizes)):,}" + "+" * (None in sizes)
 
 

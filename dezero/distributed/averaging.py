@@ -16,8 +16,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Variable
-from dezero.core.extend import array_of, has_data, is_on_gpu
+from dezero.core import Variable, extend
 from dezero.dataloaders import DataLoader
 from dezero.distributed import weights
 from dezero.distributed.sharding import ShardedLoader, shard
@@ -91,7 +90,7 @@ class AverageGradients:
         self.started = False
         params = self.params()
         weights.synchronize(group, params)
-        self.synced = {param for param in params if has_data(param)}
+        self.synced = {param for param in params if extend.has_data(param)}
         if len(self.synced) < len(params):  # until the first update, when all are initialized
             weights.share_random_state(group)
         elif not group.shares_random_state:  # otherwise another model is still uninitialized
@@ -101,7 +100,7 @@ class AverageGradients:
         all_params, statistics = self.params(), self.statistics()
         trained = set(self.optimizer._params())
         values = [p if p in statistics else p.grad if p in trained else None for p in all_params]
-        present = {i: x for i, x in enumerate(values) if x is not None and has_data(x)}
+        present = {i: x for i, x in enumerate(values) if x is not None and extend.has_data(x)}
         all_reduce = AllReduce(self, tuple(present))
         _, *means = pytree.leaves(all_reduce(*present.values()))
 
@@ -134,7 +133,7 @@ class AverageGradients:
         group = self._process_group
         new = [param for param in self.params() if param not in self.synced]
         stale = weights.synchronize(group, new, keep=self.statistics())
-        self.synced |= {param for param in new if has_data(param)}
+        self.synced |= {param for param in new if extend.has_data(param)}
         # A gradient that was computed with the overwritten weights is not valid for the new ones.
         rows = 0 if stale else rows
         stale_by_rank, counts = zip(*group.all_gather("sharing weights", (stale, rows)))
@@ -207,7 +206,7 @@ class AllReduce(Collective, traceable=True):
         if any(entry.position not in own for entry in layout):
             # A missing gradient is zero, but a statistic may have just come from another rank.
             statistics = self.hook.statistics()
-            own = {i: array_of(p) for i, p in enumerate(params) if p in statistics} | own
+            own = {i: extend.array_of(p) for i, p in enumerate(params) if p in statistics} | own
         weight = counts[group.rank] / sum(counts)
 
         ends = list(itertools.accumulate((math.prod(entry.shape) for entry in layout), initial=0))
@@ -219,7 +218,9 @@ class AllReduce(Collective, traceable=True):
                 np.multiply(to_host(own[entry.position]), weight, piece, dtype=buffer.dtype)
         group.all_reduce(buffer)
         means = [
-            to_device(piece.astype(entry.dtype, copy=False), is_on_gpu(params[entry.position]))
+            to_device(
+                piece.astype(entry.dtype, copy=False), extend.is_on_gpu(params[entry.position])
+            )
             for entry, piece in zip(layout, pieces)
         ]
         return [np.array(sum(counts)), *means]
@@ -228,7 +229,7 @@ class AllReduce(Collective, traceable=True):
         """Return each rank's number of rows, and the layout that all ranks will use."""
         hook, group = self.hook, self.hook._process_group
         own = [Entry(i, x.shape, x.dtype.char) for i, x in xs.items()]
-        has_new = any(has_data(p) and p not in hook.synced for p in params)
+        has_new = any(extend.has_data(p) and p not in hook.synced for p in params)
         rows, batch = hook.rows(), 0 if hook.loader is None else hook.loader.iteration
         action = f"updating after batch {batch}" if batch else "updating"
         gathered = group.all_gather(action, (rows, len(params), has_new, own, self.layout))

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Variable
-from dezero.core.extend import array_of, has_data, is_on_gpu, set_array
+from dezero.core import Variable, extend
 from dezero.distributed.world import ProcessGroup
 
 
@@ -19,7 +18,7 @@ def synchronize(
 
     Those in `keep` are set only if uninitialized. Return whether any local value was overwritten.
     """
-    layouts = [(p.shape, p.dtype.name) if has_data(p) else None for p in params]
+    layouts = [(p.shape, p.dtype.name) if extend.has_data(p) else None for p in params]
     gathered = group.all_gather("sharing weights", layouts)
     check_counts([len(theirs) for theirs in gathered])
     changed = False
@@ -31,12 +30,15 @@ def synchronize(
                 "Build the same model on every rank."
             )
         if owners:
-            own = to_host(array_of(param)) if has_data(param) else None
+            own = to_host(extend.array_of(param)) if extend.has_data(param) else None
             values: Any = group.broadcast("sharing weights", own, owners[0])
             if own is None:
-                set_array(param, to_device(values, is_on_gpu(param)))
+                extend.set_array(param, to_device(values, extend.is_on_gpu(param)))
             elif not (param in keep or np.array_equal(own, values, equal_nan=True)):
-                array_of(param)[...], changed = to_device(values, is_on_gpu(param)), True
+                extend.array_of(param)[...], changed = (
+                    to_device(values, extend.is_on_gpu(param)),
+                    True,
+                )
     return changed
 
 
@@ -50,7 +52,7 @@ def check_counts(counts: list[int]) -> None:
 
 def check_still_equal(group: ProcessGroup, params: Sequence[Variable]) -> None:
     """Compare a few values of each parameter, with a tolerance for differences in rounding."""
-    own: list[Array] = [to_host(array_of(p).ravel()[:: p.size // 8 + 1]) for p in params]
+    own: list[Array] = [to_host(extend.array_of(p).ravel()[:: p.size // 8 + 1]) for p in params]
     gathered = group.all_gather("comparing weights", own)
     for other, theirs in enumerate(gathered):
         for param, a, b in zip(params, gathered[0], theirs):

@@ -5,10 +5,8 @@ A `_simple` form writes the formula with smaller operations. The package itself 
 
 import math
 
-from dezero.backend import xp
-from dezero.backend.shapes import Axis, Pair
-from dezero.core import Operand, Variable, constant, lift
-from dezero.core.extend import array_of
+from dezero.backend import Axis, Pair, xp
+from dezero.core import Operand, Variable, constant, extend, lift
 from dezero.functions.convolution import checked_operands
 from dezero.functions.elementwise import as_floating, exp, tanh
 from dezero.functions.losses import OneHot, as_targets, batch_size, mse_operands, weighted_log_probs
@@ -70,5 +68,5 @@ def conv2d_simple(
 def pooling_simple(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """`pooling` as `im2col` and `max`. Equal values share the gradient."""
     x, windows = as_floating(x), max_pool_windows(kernel_size, stride, pad)
-    inside = Im2col(windows)(constant(xp.ones_like(array_of(x), bool)))
+    inside = Im2col(windows)(constant(xp.ones_like(extend.array_of(x), bool)))
     return where(inside, Im2col(windows)(x), -math.inf).max((2, 3))

@@ -4,24 +4,21 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from dezero import core
-from dezero.backend import Array, shapes
-from dezero.backend.shapes import Axis, Pair
-from dezero.core import Variable
-from dezero.core.extend import array_of
-from dezero.functions import logsumexp as log_sum_exp
-from dezero.functions import windows
+from dezero.backend import Array, Axis, Pair, shapes
+from dezero.core import Variable, extend
+from dezero.functions import logsumexp as log_sum_exp, windows
 
 Gradient = TypeVar("Gradient", Variable, Array)
 
 
 def sum_to(x: Array, shape: int | Sequence[int]) -> Array:
     """An array summed down to `shape`, which undoes broadcasting."""
-    return array_of(core.sum_to(x, shape))
+    return extend.array_of(core.sum_to(x, shape))
 
 
 def logsumexp(x: Array, axis: Axis = 1) -> Array:
     """log(sum(exp(x))) of an array, without overflow. The axis is kept, with length 1."""
-    return array_of(log_sum_exp(x, axis, keepdims=True))
+    return extend.array_of(log_sum_exp(x, axis, keepdims=True))
 
 
 def reshape_sum_backward(
@@ -40,7 +37,7 @@ def im2col_array(
     img: Array, kernel_size: Pair, stride: Pair, pad: Pair, to_matrix: bool = True
 ) -> Array:
     """`F.im2col` from an array to an array."""
-    return array_of(windows.im2col(img, kernel_size, stride, pad, to_matrix))
+    return extend.array_of(windows.im2col(img, kernel_size, stride, pad, to_matrix))
 
 
 def col2im_array(
@@ -52,4 +49,4 @@ def col2im_array(
     to_matrix: bool = True,
 ) -> Array:
     """`F.col2im` from an array to an array."""
-    return array_of(windows.col2im(col, img_shape, kernel_size, stride, pad, to_matrix))
+    return extend.array_of(windows.col2im(col, img_shape, kernel_size, stride, pad, to_matrix))

@@ -6,8 +6,7 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the oth
 
 from typing import Any
 
-from dezero.backend import Array, in_blocks, shapes, xp
-from dezero.backend.shapes import Pair
+from dezero.backend import Array, Pair, in_blocks, shapes, xp
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import promote_integers
 from dezero.functions.linear import add_bias

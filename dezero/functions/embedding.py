@@ -4,10 +4,8 @@ import math
 from functools import partial
 from typing import Any
 
-from dezero.backend import Array, arange_like, index_bounds, on_gpu, xp
-from dezero.backend.shapes import Shape
-from dezero.core import Function, Grads, NonDifferentiable, Operand, Variable, lift
-from dezero.core.extend import array_of
+from dezero.backend import Array, Shape, arange_like, index_bounds, on_gpu, xp
+from dezero.core import Function, Grads, NonDifferentiable, Operand, Variable, extend, lift
 from dezero.functions.transfer import to_device_of
 
 
@@ -49,7 +47,7 @@ def nan_if_invalid(y: Variable, ids: Variable, count: int, ignored: int | None =
     CheckRange uses the range that a data loader recorded, which is wrong if the batch was modified
     later. Raising an error would need to wait for the GPU. A NaN does not, and is easy to notice.
     """
-    if on_gpu(array_of(ids)) and y.dtype.kind == "f":
+    if on_gpu(extend.array_of(ids)) and y.dtype.kind == "f":
         return y * NaNIfInvalid(count, ignored, y.dtype)(ids)
     return y
 

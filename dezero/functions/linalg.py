@@ -4,8 +4,7 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from dezero.backend import Array, raise_if_singular, xp
-from dezero.backend.shapes import Axis
+from dezero.backend import Array, Axis, raise_if_singular, xp
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
 from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where

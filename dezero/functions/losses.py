@@ -8,19 +8,8 @@ import numpy as np
 
 from dezero import frames
 from dezero.backend import Array, arange_like, index_bounds, xp
-from dezero.core import (
-    Broadcasting,
-    Config,
-    Function,
-    Grads,
-    Mask,
-    NonDifferentiable,
-    Operand,
-    ScaledMul,
-    Variable,
-    constant,
-    lift,
-)
+from dezero.core import Config, Function, Operand, Variable, lift
+from dezero.core.ops import Broadcasting, Grads, Mask, NonDifferentiable, ScaledMul, constant
 from dezero.functions.activations import softplus
 from dezero.functions.elementwise import as_floating, log
 from dezero.functions.embedding import CheckRange, nan_if_invalid

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dezero import backend
-from dezero.backend import Array, is_array, shapes, xp
-from dezero.backend.shapes import Shape
+from dezero.backend import Array, Shape, is_array, xp
 from dezero.core import Config, Operand, Variable, constant, lift
 from dezero.functions.elementwise import AsType, as_floating, sqrt
 from dezero.functions.fused import Fused
@@ -42,15 +41,11 @@ class Normalization(Fused, traceable=True):
             gx = gz - z * self._mean(gz * z)
             gx -= self._mean(gz)
             gx *= scale
-        ggain = _sum_to_shape_of(gy * z, gain) if needs[1] else None
-        return gx, ggain, _sum_to_shape_of(gy, bias) if needs[2] else None
+        ggain = backend.sum_to(gy * z, gain.shape) if needs[1] else None
+        return gx, ggain, backend.sum_to(gy, bias.shape) if needs[2] else None
 
     def _mean(self, x: Array) -> Any:
         return backend.sum(x, self.axes, True) / math.prod(x.shape[axis] for axis in self.axes)
-
-
-def _sum_to_shape_of(g: Array, x: Array) -> Any:
-    return backend.sum(g, shapes.stretched_axes(x.shape, g.shape), True).reshape(x.shape)
 
 
 class LayerNorm(Normalization, traceable=True):

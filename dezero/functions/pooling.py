@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, as_float, gate, xp
-from dezero.backend.shapes import Pair
+from dezero.backend import Array, Pair, as_float, gate, xp
 from dezero.core import Grads, NonDifferentiable, Operand, Variable
 from dezero.functions.windows import Windowed, Windows
 

@@ -2,8 +2,7 @@
 
 import math
 
-from dezero.backend import shapes
-from dezero.backend.shapes import Axis
+from dezero.backend import Axis, shapes
 from dezero.core import Operand, Variable, lift
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from dezero.backend import Array, gate, xp
-from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, lift
-from dezero.core.extend import has_data
+from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, extend, lift
 
 
 class Gate(Broadcasting, traceable=True):
@@ -83,7 +82,7 @@ class Clip(Broadcasting, traceable=True):
         y, gxs = self.outputs[0](), []
         for i, x in enumerate(self.inputs):
             gx = None
-            if has_data(x) and any(self.needs[i:]):
+            if extend.has_data(x) and any(self.needs[i:]):
                 chosen = Mask("equal")(x, y)
                 gx = Gate()(gy, chosen)
                 if any(self.needs[i + 1 :]):

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from dezero import pytree
-from dezero.backend import Array, shapes, xp
-from dezero.backend.shapes import Shape
+from dezero.backend import Array, Shape, shapes, xp
 from dezero.core import Function, Grads, Operand, Variable, checks, lift
 
 

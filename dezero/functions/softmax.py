@@ -6,8 +6,7 @@ Each subtracts the largest score first. The result is the same, and `exp` cannot
 import math
 from typing import Any
 
-from dezero.backend import Array, as_float, xp
-from dezero.backend.shapes import Axis
+from dezero.backend import Array, Axis, as_float, xp
 from dezero.core import Function, Mask, Operand, Reduction, Variable, checks
 from dezero.functions.elementwise import exp
 from dezero.functions.selection import where

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dezero.backend import Array, shapes, strided, xp
-from dezero.backend.shapes import Pair, Shape
+from dezero.backend import Array, Pair, Shape, shapes, strided, xp
 from dezero.core import Function, Operand, Variable
 from dezero.functions.elementwise import promote_integers
 

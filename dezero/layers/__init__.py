@@ -1,29 +1,16 @@
 """Layers: operations that own parameters or state, usually imported as `L`."""
 
-from dezero.layers.base import Layer
-from dezero.layers.cells import GRUCell, LSTMCell, RNNCell
-from dezero.layers.convolutional import Conv2d, Deconv2d
-from dezero.layers.dropout import Dropout
-from dezero.layers.embedding import EmbedID
-from dezero.layers.linear import Linear
-from dezero.layers.normalization import BatchNorm, LayerNorm
-from dezero.layers.recurrent import LSTM, RNN
-from dezero.layers.transformer import MultiHeadAttention, TransformerBlock
+from dezero.layers.base import Layer as Layer
+from dezero.layers.cells import GRUCell as GRUCell, LSTMCell as LSTMCell, RNNCell as RNNCell
+from dezero.layers.convolutional import Conv2d as Conv2d, Deconv2d as Deconv2d
+from dezero.layers.dropout import Dropout as Dropout
+from dezero.layers.embedding import EmbedID as EmbedID
+from dezero.layers.linear import Linear as Linear
+from dezero.layers.normalization import BatchNorm as BatchNorm, LayerNorm as LayerNorm
+from dezero.layers.recurrent import LSTM as LSTM, RNN as RNN
+from dezero.layers.transformer import (
+    MultiHeadAttention as MultiHeadAttention,
+    TransformerBlock as TransformerBlock,
+)
 
-__all__ = [
-    "LSTM",
-    "RNN",
-    "BatchNorm",
-    "Conv2d",
-    "Deconv2d",
-    "Dropout",
-    "EmbedID",
-    "GRUCell",
-    "LSTMCell",
-    "Layer",
-    "LayerNorm",
-    "Linear",
-    "MultiHeadAttention",
-    "RNNCell",
-    "TransformerBlock",
-]
+__all__ = [name for name, x in globals().items() if callable(x)]

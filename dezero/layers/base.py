@@ -6,8 +6,7 @@ from typing import Any
 
 from dezero import pytree
 from dezero.backend import devices
-from dezero.core import Parameter, Variable
-from dezero.core.extend import array_of, has_data, is_on_gpu, move
+from dezero.core import Parameter, Variable, extend
 from dezero.files import StrPath
 from dezero.layers.state import LayerState
 from dezero.storage.keys import LayerBase, index
@@ -95,43 +94,37 @@ class Layer(LayerBase):
 
     def __getstate__(self) -> dict[str, Any]:
         # Weak references cannot be pickled, and a copy has not been called yet.
-        state = dict(vars(self))
-        for name in ("inputs", "outputs"):
-            value = state.get(name)
-            if isinstance(value, list) and any(isinstance(v, weakref.ref) for v in value):
-                del state[name]
-        return state
+        calls = {name: vars(self).get(name) for name in ("inputs", "outputs")}
+        weak = [name for name, value in calls.items() if pytree.leaves(value, weakref.ref)]
+        return {name: value for name, value in vars(self).items() if name not in weak}
 
 
 _PARTS = (Parameter, Layer)
 
 
-def members(layer: Layer) -> Iterator[Layer | Parameter]:
-    """The Layers and Parameters inside a layer, at any depth, each once."""
-    return _search(layer, Parameter, {id(layer)})
-
-
-def _search(layer: Layer, kind: type, seen: set[int]) -> Iterator[Any]:
+def members(layer: Layer, kind: type = Parameter, seen: set[int] | None = None) -> Iterator[Any]:
+    """The Layers and the instances of `kind` inside a layer, at any depth, each once."""
+    seen = seen or {id(layer)}
     for member in pytree.leaves(layer._keyed_attributes(), (kind, Layer)):
         if id(member) not in seen:
             seen.add(id(member))
             yield member
             if isinstance(member, Layer):
-                yield from _search(member, kind, seen)
+                yield from members(member, kind, seen)
 
 
 def _move(layer: Layer, gpu: bool) -> None:
     devices.array_module(gpu)  # an error even if there is nothing to move
-    for x in _search(layer, Variable, {id(layer)}):
+    for x in members(layer, Variable):
         if isinstance(x, Variable):
-            if is_on_gpu(x) != gpu:
+            if extend.is_on_gpu(x) != gpu:
                 x.unchain()  # its graph is on the other device
-            move(x, gpu)
+            extend.move(x, gpu)
 
 
 def follow_first_input(layer: Layer, weight: Parameter, x: Variable) -> None:
     """Move a layer to the GPU if x is there and its `weight` has not been initialized yet."""
-    if not has_data(weight) and devices.on_gpu(array_of(x)):
+    if not extend.has_data(weight) and devices.on_gpu(extend.array_of(x)):
         with watcher.suspended():  # this happens once, and is not part of a step
             _move(layer, gpu=True)
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import xp
-from dezero.core import Operand, Variable, constant, lift
-from dezero.core.extend import array_of
+from dezero.core import Operand, Variable, constant, extend, lift
 from dezero.functions import concat, linear, sigmoid, swapaxes, tanh
 from dezero.functions.recurrence import LSTMSequence, LSTMStep
 from dezero.layers.base import Layer, follow_first_input
@@ -47,7 +46,7 @@ def _checked_input(layer: Layer, x: Operand, x2h: Linear, *state: Any, ndim: int
 
 def _zero_state(x: Variable, W: Variable) -> Variable:
     """The state at the start of a sequence, for a layer whose recurrent weight is W."""
-    return constant(xp.zeros_like(array_of(W), shape=(len(x), len(W))))
+    return constant(xp.zeros_like(extend.array_of(W), shape=(len(x), len(W))))
 
 
 class RNNWeights(Layer):

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend.shapes import Pair, pair
-from dezero.core import Operand, Parameter, Variable, lift
-from dezero.core.extend import has_data
+from dezero.core import Operand, Parameter, Variable, extend, lift
 from dezero.functions import conv2d, deconv2d
 from dezero.functions.windows import Windows
 from dezero.layers.base import Layer, follow_first_input
@@ -42,7 +41,7 @@ class _ConvBase(Layer):
     @property
     def in_channels(self) -> int | None:
         """The number of input channels, or None if it is not known yet. Loading weights sets it."""
-        return self._in_channels if not has_data(self.W) else self.W.shape[self._in_axis]
+        return self._in_channels if not extend.has_data(self.W) else self.W.shape[self._in_axis]
 
     @in_channels.setter
     def in_channels(self, channels: int | None) -> None:
@@ -66,7 +65,7 @@ class _ConvBase(Layer):
                 f"{type(self).__name__} takes images of shape (N, C, H, W), not {x.shape}. "
                 "Reshape them, keeping a batch axis and a channel axis even for one."
             )
-        if not has_data(self.W):
+        if not extend.has_data(self.W):
             follow_first_input(self, self.W, x)
             self._initialize_weight(x.shape[1])
         return x

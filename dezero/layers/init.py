@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, devices
-from dezero.backend.shapes import Shape
-from dezero.core import Parameter
-from dezero.core.extend import is_on_gpu
+from dezero.backend import Array, Shape, devices
+from dezero.core import Parameter, extend
 
 
 def check_sizes(layer: object, **sizes: Any) -> None:
@@ -34,10 +32,9 @@ def random_weights(shape: Shape, fan_in: int, dtype: Any) -> Array:
 
     The weights are drawn on the CPU, so that `np.random.seed` gives the same ones on any device.
     """
-    weights: Array = np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in)
-    return weights
+    return np.asarray(np.random.randn(*shape).astype(dtype) * math.sqrt(1 / fan_in))
 
 
 def initialize(param: Parameter, values: Array) -> None:
     """Give a Parameter its initial values, on the device that it is assigned to."""
-    param.data = devices.to_device(values, is_on_gpu(param))
+    param.data = devices.to_device(values, extend.is_on_gpu(param))

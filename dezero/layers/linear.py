@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dezero.core import Operand, Parameter, Variable, lift
-from dezero.core.extend import has_data
+from dezero.core import Operand, Parameter, Variable, extend, lift
 from dezero.functions.linear import linear
 from dezero.layers.base import Layer, follow_first_input
 from dezero.layers.init import check_nobias, check_sizes, initialize, random_weights
@@ -32,7 +31,7 @@ class Linear(Layer):
     @property
     def in_size(self) -> int | None:
         """The number of input features, or None if it is not known yet. Loading weights sets it."""
-        return self._in_size if not has_data(self.W) else len(self.W)
+        return self._in_size if not extend.has_data(self.W) else len(self.W)
 
     @in_size.setter
     def in_size(self, size: int | None) -> None:
@@ -43,7 +42,7 @@ class Linear(Layer):
 
     def _initialized_weight(self, in_size: int) -> Parameter:
         """Return W, after initializing it if it has no values yet."""
-        if not has_data(self.W):
+        if not extend.has_data(self.W):
             check_sizes(self, in_size=in_size)
             initialize(self.W, random_weights((in_size, self.out_size), in_size, self.dtype))
         return self.W

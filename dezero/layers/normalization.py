@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import float_dtype
-from dezero.core import Operand, Parameter, Variable, lift
-from dezero.core.extend import array_of, has_data
+from dezero.core import Operand, Parameter, Variable, extend, lift
 from dezero.functions import batch_norm, layer_norm
 from dezero.layers.base import Layer, follow_first_input
 from dezero.layers.init import check_sizes, initialize
@@ -15,7 +14,7 @@ from dezero.layers.init import check_sizes, initialize
 def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -> None:
     """Initialize each parameter that has no values yet with its constant."""
     for param, value in params.items():
-        if not has_data(param):
+        if not extend.has_data(param):
             check_sizes(layer, size=size)
             initialize(param, np.full(size, value, dtype))
 
@@ -40,7 +39,7 @@ class BatchNorm(Layer):
             raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
         follow_first_input(self, self.gamma, x)
         initial = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
-        _fill(self, initial, x.shape[1], float_dtype(array_of(x)))
+        _fill(self, initial, x.shape[1], float_dtype(extend.array_of(x)))
         averages = self.avg_mean, self.avg_var
         return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
 

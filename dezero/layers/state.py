@@ -13,7 +13,7 @@ from dezero.storage.arrays import ArrayFile, LoadError, some
 from dezero.storage.keys import LayerBase, Slot, index
 from dezero.storage.values import Decoder, Encoder, host_copy, restore, store
 from dezero.storage.weights import Weights, assign, by_key, for_file, read_weights
-from dezero.tracing.effects import State
+from dezero.tracing.effects import state_names
 
 _STATE_TYPES = (Variable, np.random.Generator, np.random.RandomState)
 
@@ -63,7 +63,7 @@ class LayerState:
         tied = {id(slot.param) for slot in self.slots if len(slot.keys) > 1}
         layers = {}
         for key, layer in self.layers.items():
-            attributes = dict.fromkeys(_declared_state(layer)) | layer._keyed_attributes()
+            attributes = dict.fromkeys(state_names(layer)) | layer._keyed_attributes()
             # A tied Parameter can be state too, as after `self.h = self.h0` with a learned h0.
             state = {k: v for k, v in attributes.items() if _may_be_state(v) or id(v) in tied}
             layers[key] = {
@@ -130,11 +130,6 @@ def _architecture(layer: LayerBase) -> dict[str, Any]:
     return {name: v.item() if isinstance(v, np.generic) else v for name, v in settings}
 
 
-def _declared_state(layer: LayerBase) -> list[str]:
-    classes = type(layer).__mro__
-    return [name for cls in classes for name, v in vars(cls).items() if isinstance(v, State)]
-
-
 def _leaves(value: Any) -> Iterable[Any]:
     """Like `pytree.leaves`, but it also enters deques, which a checkpoint can hold."""
     for leaf in pytree.leaves(value):
@@ -159,7 +154,7 @@ def _may_be_state(value: Any) -> bool:
 def _should_restore(layer: LayerBase, name: str, saved: Any) -> bool:
     """Whether a saved attribute is state, rather than a setting or a part of the structure."""
     current = vars(layer).get(name)
-    if name in _declared_state(layer) or _is_state(current):
+    if name in state_names(layer) or _is_state(current):
         return True
     if isinstance(saved, Parameter):
         return name in vars(layer) and current is None

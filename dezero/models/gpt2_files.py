@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import to_device
-from dezero.backend.shapes import Shape
+from dezero.backend import Shape, to_device
 from dezero.storage.arrays import ArrayFile, LoadError, some
 
 _SIZES = ("vocab_size", "n_positions", "n_embd", "n_head", "n_layer")  # the arguments of GPT

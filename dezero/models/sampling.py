@@ -24,8 +24,7 @@ def draw(logits: Array, temperature: float, top_k: int | None) -> Array:
         # The Gumbel-max trick: the argmax of logits plus Gumbel noise is a sample of the softmax.
         # We scale the noise, since dividing the logits by a tiny temperature would overflow.
         logits = logits + temperature * np.random.gumbel(size=logits.shape)
-    ids: Array = logits.argmax(-1)
-    return ids
+    return np.asarray(logits.argmax(-1))
 
 
 def check_settings(count: Any, temperature: Any, top_k: Any) -> None:
@@ -58,8 +57,7 @@ def checked_prompt(prompt: Any, vocab_size: int) -> Array:
             f"The prompt has shape {ids.shape}. Give at least one id to continue from, in shape "
             "(length,) or (batch, length)."
         )
-    outside = ids[(ids < 0) | (ids >= vocab_size)]
-    if outside.size:
+    if (outside := ids[(ids < 0) | (ids >= vocab_size)]).size:
         raise ValueError(
             f"The prompt's id {outside[0]} is outside 0 to {vocab_size - 1}. "
             "Encode the text with the vocabulary that the model was trained on."

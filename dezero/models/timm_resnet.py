@@ -118,8 +118,7 @@ class TimmResNet(Model):
     @staticmethod
     def preprocess(image: Image, size: int = 224) -> Array:
         """A Pillow image as timm's weights expect it: (3, size, size) float32, normalized."""
-        x: Array = Normalize(_MEAN, _STD)(ToArray()(TimmResNet.crop(image, size)) / 255)
-        return x
+        return np.asarray(Normalize(_MEAN, _STD)(ToArray()(TimmResNet.crop(image, size)) / 255))
 
 
 class ResNet18(TimmResNet):

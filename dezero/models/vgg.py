@@ -63,5 +63,4 @@ class VGG16(Model):
         image = Convert("BGR")(image)
         if size is not None:
             image = Resize(size, Resampling.BICUBIC)(image)
-        x: Array = ToArray(dtype)(image) - np.array(_MEAN_BGR, dtype)[:, None, None]
-        return x
+        return np.asarray(ToArray(dtype)(image) - np.array(_MEAN_BGR, dtype)[:, None, None])

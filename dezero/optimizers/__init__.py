@@ -1,22 +1,23 @@
 """Optimizers, with gradient hooks and learning-rate schedules."""
 
-from dezero.optimizers.base import Optimizer
-from dezero.optimizers.hooks import ClipGrad, FreezeParam, WeightDecay
-from dezero.optimizers.rules import SGD, AdaDelta, AdaGrad, Adam, AdamW, MomentumSGD
-from dezero.optimizers.schedules import CosineSchedule, StepSchedule, WarmupSchedule
+from dezero.optimizers.base import Optimizer as Optimizer
+from dezero.optimizers.hooks import (
+    ClipGrad as ClipGrad,
+    FreezeParam as FreezeParam,
+    WeightDecay as WeightDecay,
+)
+from dezero.optimizers.rules import (
+    SGD as SGD,
+    AdaDelta as AdaDelta,
+    AdaGrad as AdaGrad,
+    Adam as Adam,
+    AdamW as AdamW,
+    MomentumSGD as MomentumSGD,
+)
+from dezero.optimizers.schedules import (
+    CosineSchedule as CosineSchedule,
+    StepSchedule as StepSchedule,
+    WarmupSchedule as WarmupSchedule,
+)
 
-__all__ = [
-    "SGD",
-    "AdaDelta",
-    "AdaGrad",
-    "Adam",
-    "AdamW",
-    "ClipGrad",
-    "CosineSchedule",
-    "FreezeParam",
-    "MomentumSGD",
-    "Optimizer",
-    "StepSchedule",
-    "WarmupSchedule",
-    "WeightDecay",
-]
+__all__ = [name for name, x in globals().items() if callable(x)]

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 from dezero import frames
 from dezero.backend import Array, devices, in_blocks
-from dezero.core import Variable, checks, convert
-from dezero.core.extend import array_of, move_listeners, move_tree
+from dezero.core import Variable, checks, convert, extend
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
 from dezero.optimizers.schedules import AdvanceSchedule, Progress, Schedule
@@ -54,7 +53,7 @@ class Optimizer:
     def setup(self, target: Layer | Iterable[Variable]) -> Self:
         """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
         self.target = target if isinstance(target, Layer) else as_parameters(target)
-        move_listeners[id(self)] = self
+        extend.move_listeners[id(self)] = self
         return self
 
     def add_hook(self, f: Hook) -> None:
@@ -110,7 +109,7 @@ class Optimizer:
         # The book's optimizers store their state by id(param), and copied parameters have new ids.
         params = state.pop("_params_by_id", {})
         vars(self).update(state)
-        move_listeners[id(self)] = self
+        extend.move_listeners[id(self)] = self
         for value in state.values():
             if isinstance(value, dict):
                 value.update({id(params[k]): value.pop(k) for k in list(value) if k in params})
@@ -122,11 +121,11 @@ class Optimizer:
 
     def _on_move(self, param: Variable) -> None:
         """Move a parameter's state to its device. The book's optimizers store it by id(param)."""
-        gpu = devices.on_gpu(array_of(param))
+        gpu = devices.on_gpu(extend.array_of(param))
         for states in vars(self).values():
             for key in (param, id(param)) if isinstance(states, dict) else ():
                 if key in states:
-                    states[key] = move_tree(states[key], gpu)
+                    states[key] = extend.move_tree(states[key], gpu)
 
     def _begin_update(self) -> None:
         """Called once in each update, before the calls of `update_one`."""
@@ -140,7 +139,7 @@ class Optimizer:
             state = self._state.setdefault(param, {})
             if name not in state:
                 state[name] = convert.zeros_like(param)
-            elif type(array_of(state[name])) is not type(array_of(param)):
+            elif type(extend.array_of(state[name])) is not type(extend.array_of(param)):
                 self._on_move(param)  # loading weights or state can leave them on different devices
             inputs.append(state[name])
         ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
@@ -155,13 +154,13 @@ def _with_gradients(params: Iterable[Variable]) -> list[Variable]:
 
 
 def _check_updatable(param: Any) -> None:
-    data, name = array_of(param), param.name or "without a name"
+    data, name = extend.array_of(param), param.name or "without a name"
     if data.dtype.kind != "f":
         raise TypeError(
             f"The parameter {name} is {data.dtype}, which cannot take small steps. "
             "Create it from floats: Parameter(2.0), not Parameter(2)."
         )
-    gradient = array_of(param.grad)
+    gradient = extend.array_of(param.grad)
     if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
         raise TypeError(
             f"The parameter {name} and its gradient are on different devices. {checks.MOVING}"

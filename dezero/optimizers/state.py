@@ -8,8 +8,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import Array, devices
-from dezero.core import Variable, constant
-from dezero.core.extend import array_of, has_data, is_on_gpu
+from dezero.core import Variable, constant, extend
 from dezero.layers.state import match_slots
 from dezero.storage.arrays import ArrayFile
 from dezero.storage.keys import Slot, index
@@ -17,6 +16,7 @@ from dezero.storage.values import Decoder, Encoder, check_state_dict, host_copy,
 from dezero.storage.weights import Weights
 
 _SAVED_SEPARATELY = ("target", "hooks", "_state", "_progress")
+_PROGRESS = {"updates": int, "rate": float, "full_rate": float}
 
 
 class OptimizerState:
@@ -41,27 +41,18 @@ class OptimizerState:
 
     def state_dict(self) -> dict[str, Any]:
         encode, progress = Encoder(self.params), self.optimizer._progress
-        parameters = []
-        for slot in self.slots:
-            state = self.optimizer._state.get(slot.param, {})
-            parameters.append(
-                {
-                    "keys": slot.keys,
-                    "shape": slot.param.shape if has_data(slot.param) else None,
-                    "state": {name: host_copy(v.data) for name, v in state.items()},
-                }
-            )
+        position = progress and {k: kind(getattr(progress, k)) for k, kind in _PROGRESS.items()}
         return {
             "classes": self.classes,
-            "parameters": parameters,
+            "parameters": [self._entry(slot.param, slot.keys) for slot in self.slots],
             "attributes": [encode.attributes(x, self._attributes(x)) for x in self.owners],
-            "progress": progress
-            and {
-                "updates": progress.updates,
-                "rate": progress.rate,
-                "full_rate": float(progress.full_rate),
-            },
+            "progress": position,
         }
+
+    def _entry(self, param: Variable, keys: list[str]) -> dict[str, Any]:
+        state = {k: host_copy(v.data) for k, v in self.optimizer._state.get(param, {}).items()}
+        shape = param.shape if extend.has_data(param) else None
+        return {"keys": keys, "shape": shape, "state": state}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         check_state_dict(state)
@@ -85,26 +76,23 @@ class OptimizerState:
         """`section` is a state dict with file keys for arrays. `weights` are the new weights."""
         slots = match_slots(file, [saved["keys"] for saved in section["parameters"]], self.slots)
         for slot, saved in zip(slots, section["parameters"]):
-            self._read_state(file, slot, saved, weights.get(slot.param, array_of(slot.param)))
+            self._read_state(file, slot, saved, weights)
 
         decode = Decoder(file, [slot.param for slot in slots])
         for owner, saved in zip(self.owners, section["attributes"], strict=True):
             data = {name: decode(v) for name, v in saved.items() if self._is_data(owner, name)}
             self.attributes.append((owner, data))
         if progress := self.optimizer._progress:
-            saved = section["progress"]
-            rates = {name: float(saved[name]) for name in ("rate", "full_rate")}
-            self.attributes.append((progress, {"updates": int(saved["updates"]), **rates}))
+            position = {k: kind(section["progress"][k]) for k, kind in _PROGRESS.items()}
+            self.attributes.append((progress, position))
 
     def apply(self) -> None:
         self.optimizer._state = self.state
         for owner, attributes in self.attributes:
             restore(owner, attributes)
 
-    def _read_state(
-        self, file: ArrayFile, slot: Slot, saved: dict[str, Any], data: Array | None
-    ) -> None:
-        keys = saved["state"]
+    def _read_state(self, file: ArrayFile, slot: Slot, saved: Any, weights: Weights) -> None:
+        keys, data = saved["state"], weights.get(slot.param, extend.array_of(slot.param))
         shapes = {file.entry(key).shape for key in keys.values()}
         if saved["shape"] is not None:
             shapes.add(tuple(saved["shape"]))
@@ -113,7 +101,7 @@ class OptimizerState:
                 f"the optimizer's state for {slot.keys[0]} has shape {others.pop()}, but that "
                 f"parameter has shape {data.shape}. Build the model as it was when saved."
             )
-        gpu = is_on_gpu(slot.param)
+        gpu = extend.is_on_gpu(slot.param)
         self.state[slot.param] = {
             name: constant(devices.to_device(file.read(key, expected=data is not None), gpu))
             for name, key in keys.items()

@@ -17,8 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from dezero.backend import Array, to_host
-from dezero.backend.shapes import Shape
+from dezero.backend import Array, Shape, to_host
 from dezero.files import StrPath, atomic_write
 
 _SAFETENSORS_DTYPES = {

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dezero import pytree
-from dezero.core import Parameter, Variable
-from dezero.core.extend import has_data
+from dezero.core import Parameter, Variable, extend
 
 PartialShape = tuple[int | None, ...]  # None is a size that is not known yet
 
@@ -138,7 +137,7 @@ def _key(path: tuple[Any, ...]) -> str:
 
 def _expected_shapes(refs: list[_Reference]) -> Iterator[tuple[int, PartialShape]]:
     for param, owner, path, _ in refs:
-        if isinstance(owner, LayerBase) and not has_data(param):
+        if isinstance(owner, LayerBase) and not extend.has_data(param):
             shape = owner._expected_shapes().get(path[-1])
             if shape is not None:
                 yield id(owner), tuple(None if size is None else int(size) for size in shape)

@@ -11,8 +11,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import Array, devices, to_host
-from dezero.core import Parameter, Variable, constant
-from dezero.core.extend import is_on_gpu, move_tree
+from dezero.core import Parameter, Variable, constant, extend
 from dezero.storage.arrays import ArrayFile
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -109,7 +108,7 @@ class Decoder:
 
     def __init__(self, file: ArrayFile, params: Sequence[Variable] = ()) -> None:
         self.file, self.params = file, params
-        self.gpu_ids = {id(param) for param in params if is_on_gpu(param)}
+        self.gpu_ids = {id(param) for param in params if extend.is_on_gpu(param)}
         self.gpu = bool(self.gpu_ids)
 
     def __call__(self, value: Any) -> Any:
@@ -149,7 +148,7 @@ class Decoder:
 
     def _on_device_of(self, key: Any, item: Any) -> Any:
         address = key if type(key) is int else id(key)
-        return move_tree(item, gpu=True) if address in self.gpu_ids else item
+        return extend.move_tree(item, gpu=True) if address in self.gpu_ids else item
 
 
 def as_random_state(state: dict[str, Any]) -> np.random.RandomState:
@@ -179,7 +178,7 @@ def restore(owner: object, attributes: dict[str, Any]) -> None:
         elif isinstance(value, np.random.RandomState) and _same_algorithm(current, value):
             current.set_state(value.get_state(legacy=False))
         elif devices.on_gpu(current):
-            vars(owner)[name] = move_tree(value, gpu=True)
+            vars(owner)[name] = extend.move_tree(value, gpu=True)
         else:
             vars(owner)[name] = value
 

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, devices
-from dezero.backend.shapes import Shape
-from dezero.core import Variable
-from dezero.core.extend import has_data, is_on_gpu, set_array
+from dezero.backend import Array, Shape, devices
+from dezero.core import Variable, extend
 from dezero.files import StrPath
 from dezero.storage.arrays import ArrayFile, is_safetensors, open_arrays, some, write_arrays
 from dezero.storage.keys import LayerBase, PartialShape, Slot, by_position, index
@@ -101,7 +99,7 @@ def _check_shape(
     file: ArrayFile, key: str, slot: Slot, seen: dict[tuple[int, PartialShape], Shape]
 ) -> None:
     shape = file.entry(key).shape
-    required: list[PartialShape] = [slot.param.shape] if has_data(slot.param) else []
+    required: list[PartialShape] = [slot.param.shape] if extend.has_data(slot.param) else []
     for owner, partial in slot.expected_shapes:
         # Parameters of one layer with the same partial shape must agree, as in batch norm.
         required += [partial, seen.setdefault((owner, partial), shape)]
@@ -116,12 +114,12 @@ def _check_shape(
 
 
 def _read(file: ArrayFile, slot: Slot, keys: list[str]) -> Array:
-    expected = has_data(slot.param) or any(None not in shape for _, shape in slot.expected_shapes)
+    expected = extend.has_data(slot.param) or any(None not in s for _, s in slot.expected_shapes)
     array = file.read(keys[0], expected=expected)
     for key in keys[1:]:
         if not np.array_equal(array, file.read(key, expected=expected), equal_nan=True):
             raise _not_tied(file, keys)
-    return devices.to_device(array, is_on_gpu(slot.param))
+    return devices.to_device(array, extend.is_on_gpu(slot.param))
 
 
 def _not_tied(file: ArrayFile, keys: list[str]) -> ValueError:
@@ -135,6 +133,6 @@ def assign(weights: Weights) -> None:
     """Set the Parameters' arrays, and clear the gradients, which belong to the old values."""
     for param, array in weights.items():
         if array is None:
-            set_array(param, None)
+            extend.set_array(param, None)
         param.data = array
         param.cleargrad()

@@ -18,7 +18,6 @@ from dezero.tape.codegen import jit
 from dezero.tape.errors import TapeError
 from dezero.tape.guards import comparison
 from dezero.tape.guards.guards import Guards
-from dezero.tape.guards.reachability import Wrapper
 from dezero.tape.plan import Plan
 from dezero.tape.runtime.replay import Arena, Replay
 from dezero.tape.trace import signature
@@ -55,7 +54,7 @@ class _CacheEntry:
     extra_roots: list[Variable] = field(default_factory=list)  # used, but missed by the search
 
 
-class Tape(Wrapper):
+class Tape:
     """Record `step`, and replay it without its Python code. Call the tape as you would `step`.
 
     The first two or three calls with each kind of arguments are real steps that are recorded. Any
@@ -65,6 +64,8 @@ class Tape(Wrapper):
     `fuse` says whether to compile loops. By default that happens on the GPU, and on the CPU if
     Numba is installed.
     """
+
+    _reads_only_wrapped = True  # the guards of an outer tape follow only `__wrapped__`
 
     def __init__(self, step: Callable[..., Any], *, fuse: bool | None = None) -> None:
         if not callable(step):

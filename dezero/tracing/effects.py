@@ -73,3 +73,8 @@ class State:
         if Config._watcher:
             Config._watcher.access_state(layer, self.name, writes=True)
         vars(layer)[self.name] = value
+
+
+def state_names(layer: object) -> list[str]:
+    """The State attributes that a layer's class declares."""
+    return [k for cls in type(layer).__mro__ for k, v in vars(cls).items() if isinstance(v, State)]

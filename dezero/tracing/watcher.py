@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from dezero.core import Config, Function, Variable, autograd, lift, using_config
-from dezero.core.extend import array_of
+from dezero.core import Config, Function, Variable, autograd, extend, lift, using_config
 
 
 class Watcher:
@@ -56,7 +55,7 @@ class Watcher:
 
     def to_float(self, x: Variable) -> Any:
         """x as a float that library code returns to the program."""
-        return self.outer.to_float(x) if self.outer else float(array_of(x).item())
+        return self.outer.to_float(x) if self.outer else float(extend.array_of(x).item())
 
 
 def current() -> Watcher | None:

@@ -1,26 +1,20 @@
 """Callables that prepare one sample at a time, for a dataset's `transform`."""
 
-from dezero.transforms.arrays import AsType, Compose, Flatten, Normalize, ToFloat, ToInt
+from dezero.transforms.arrays import (
+    AsType as AsType,
+    Compose as Compose,
+    Flatten as Flatten,
+    Normalize as Normalize,
+    ToFloat as ToFloat,
+    ToInt as ToInt,
+)
 from dezero.transforms.images import (
-    CenterCrop,
-    Convert,
-    RandomHorizontalFlip,
-    Resize,
-    ToArray,
-    ToPIL,
+    CenterCrop as CenterCrop,
+    Convert as Convert,
+    RandomHorizontalFlip as RandomHorizontalFlip,
+    Resize as Resize,
+    ToArray as ToArray,
+    ToPIL as ToPIL,
 )
 
-__all__ = [
-    "AsType",
-    "CenterCrop",
-    "Compose",
-    "Convert",
-    "Flatten",
-    "Normalize",
-    "RandomHorizontalFlip",
-    "Resize",
-    "ToArray",
-    "ToFloat",
-    "ToInt",
-    "ToPIL",
-]
+__all__ = [name for name, x in globals().items() if callable(x)]

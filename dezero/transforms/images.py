@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -113,9 +114,7 @@ class ToPIL:
 
 
 def _pillow() -> ModuleType:
-    import PIL.Image
-
-    return PIL.Image
+    return importlib.import_module("PIL.Image")
 
 
 def _check_image(transform: object, image: object) -> None:

@@ -5,8 +5,7 @@ import sys
 import pytest
 
 import dezero
-from benchmarks import gpu as benchmark
-from benchmarks import problems
+from benchmarks import gpu as benchmark, problems
 from tests.gpu.traffic import traffic
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dezero.backend.shapes import Shape
+from dezero.backend import Shape
 from dezero.tape.ir.program import Buffer, Op, View, memory_order
 
 

@@ -8,13 +8,11 @@ Snapshots from before and after the step put each reachable reference in one of 
 - The step changed it (lazy weights, a counter). This recording can never be replayed.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from dezero.core import Variable
-from dezero.core.extend import ARRAY_FIELD
+from dezero.core import Variable, extend
 from dezero.tape import errors
 from dezero.tape.guards.reachability import MISSING, Reference, Snapshot
 from dezero.tape.trace import signature
@@ -115,7 +113,7 @@ class Guards:
         """Compare the contents of large arrays too, before each replay."""
         self._contents += [(array, array.tobytes(), label) for array, label in self._large_arrays]
 
-    def _compile_fast_check(self) -> Callable[[], bool]:
+    def _compile_fast_check(self) -> Any:
         """Check all lengths and identities in one expression, which is faster than a loop."""
         terms = ["True"]
         names: dict[str, Any] = {}
@@ -126,12 +124,13 @@ class Guards:
             names |= {f"o{i}": ref.owner, f"k{i}": ref.key, f"v{i}": value}
             is_attribute = not ref.is_item and ref.key.isidentifier() and value is not MISSING
             terms.append(f"o{i}.{ref.key} is v{i}" if is_attribute else f"o{i}[k{i}] is v{i}")
-        check: Callable[[], bool] = eval(f"lambda: {' and '.join(terms)}", names)
-        return check
+        return eval(f"lambda: {' and '.join(terms)}", names)
 
     def is_obsolete(self) -> bool:
         """Whether the array of a guarded Variable has been replaced."""
-        return any(ref.key == ARRAY_FIELD and ref.get() is not old for ref, old in self._values)
+        return any(
+            ref.key == extend.ARRAY_FIELD and ref.get() is not old for ref, old in self._values
+        )
 
     def broken(self) -> str | None:
         """The label of something that has changed since the recording, or None."""

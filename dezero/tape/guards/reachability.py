@@ -16,11 +16,10 @@ import numpy as np
 
 from dezero import frames, pytree
 from dezero.backend import ArrayProxy
-from dezero.core import Function, Variable
-from dezero.core.extend import ARRAY_FIELD, NODE_FIELDS
+from dezero.core import Function, Variable, extend
 from dezero.tape.errors import is_user_file
 from dezero.tape.guards.bytecode import used_names
-from dezero.tracing.effects import State
+from dezero.tracing.effects import state_names
 
 MISSING = object()
 _MAX_ITEMS = 4096  # a longer container is treated as data, and only its length is guarded
@@ -115,7 +114,7 @@ class Snapshot:
             self.arrays.append((x, label))
         elif isinstance(x, Variable):
             self.variables.append(x)
-            self._add(Reference(x, ARRAY_FIELD, False, f"{label}.data"), follow=False)
+            self._add(Reference(x, extend.ARRAY_FIELD, False, f"{label}.data"), follow=False)
             self._add(Reference(x, "requires_grad", False, f"{label}.requires_grad"), follow=False)
             self._add(Reference(x, "grad", False, f"{label}.grad", is_state=True), follow=False)
         elif isinstance(x, _GENERATORS):
@@ -171,16 +170,14 @@ class Snapshot:
         if kind in self._classes:
             return
         self._classes.add(kind)
-        dezero_names = {
-            name for base in kind.__mro__ if _is_dezero_class(base) for name in vars(base)
-        }
+        inherited = {name for base in kind.__mro__ if _is_dezero_class(base) for name in vars(base)}
         for base in kind.__mro__:
             methods = _methods_of(base)
             user_methods = [(name, f) for name, f in methods if self._is_user_code(f.__code__)]
             for name, f in user_methods:
                 # A Function's forward runs on every replay, so what it reads needs no guard.
                 if name != "__init__" and not (name == "forward" and issubclass(kind, Function)):
-                    is_called = name in dezero_names or name.startswith("__")
+                    is_called = name in inherited or name.startswith("__")
                     (self._pending if is_called else self._methods).append((name, f))
             if user_methods or (not methods and base is not object):
                 self._by_name.append((base, base.__name__))
@@ -193,9 +190,10 @@ class Snapshot:
             self._by_name.append((x, label))
             return
         self.sizes[id(vars(x))] = vars(x), len(vars(x)), f"the attributes of {label}"
-        states = [n for base in type(x).__mro__ for n, v in vars(base).items() if type(v) is State]
+        states = state_names(x)
+        ignored = extend.NODE_FIELDS if isinstance(x, Function) else ("inputs", "outputs")
         for name in [*states, *vars(x)]:
-            if name not in (NODE_FIELDS if isinstance(x, Function) else ("inputs", "outputs")):
+            if name not in ignored:
                 self._add(Reference(x, name, False, f"{label}.{name}", name in states))
 
 
@@ -210,12 +208,6 @@ def _methods_of(kind: type) -> list[tuple[str, FunctionType]]:
     return [(name, f) for name, fs in members for f in fs if isinstance(f, FunctionType)]
 
 
-class Wrapper:
-    """A callable that reads only what its `__wrapped__` function reads, such as a Tape."""
-
-    __wrapped__: Callable[..., Any]
-
-
 def _wrapped(x: Any) -> list[Any]:
     """What a method, a partial function, a property or a tape would call."""
     if isinstance(x, MethodType):
@@ -224,7 +216,7 @@ def _wrapped(x: Any) -> list[Any]:
         return [x.func, x.args, x.keywords]
     if isinstance(x, property):
         return [x.fget]
-    if isinstance(x, staticmethod | classmethod | Wrapper):
+    if isinstance(x, staticmethod | classmethod) or hasattr(type(x), "_reads_only_wrapped"):
         return [x.__wrapped__]
     return []
 

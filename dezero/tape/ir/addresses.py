@@ -1,12 +1,12 @@
 """Memory addresses and raw bytes of arrays, on the host or on the GPU."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array, devices, on_gpu
-from dezero.backend.shapes import Shape
+from dezero.backend import Array, Shape, devices, on_gpu
 
 
 def address(array: Any) -> int:
@@ -21,25 +21,21 @@ def bounds(array: Array) -> tuple[int, int]:
     return low, low + sum(map(abs, extents)) + array.itemsize
 
 
-class _Span:
-    def __init__(self, low: int, high: int, owners: Sequence[Array]) -> None:
-        self.owners = owners  # keeps the memory alive
-        self.__array_interface__ = {"data": (low, False), "shape": (high - low,), "typestr": "|u1"}
-
-
 def span(low: int, high: int, owners: Sequence[Any]) -> Any:
     """The bytes between two addresses, in the memory of some arrays that overlap."""
     if on_gpu(owners[0]):
         start = owners[0].data + (low - address(owners[0]))
         return devices.cupy().ndarray((high - low,), np.uint8, start)
-    return np.asarray(_Span(low, high, owners))
+    interface = {"data": (low, False), "shape": (high - low,), "typestr": "|u1"}
+    # The namespace becomes the array's base, so `owners` keeps the memory alive.
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owners=owners))
 
 
-def view(memory: Any, offset: int, shape: Shape, strides: Shape, dtype: Any) -> Any:
+def view(memory: Any, offset: int, shape: Shape, strides: Shape, dtype: Any) -> Array:
     """A strided view of a uint8 array. The offset and strides are in bytes."""
     if type(memory) is np.ndarray:
         return np.ndarray(shape, dtype, memory, offset, strides)
-    return type(memory)(shape, dtype, memory.data + offset, strides)
+    return type(memory)(shape, dtype, memory.data + offset, strides)  # type: ignore[no-any-return]
 
 
 def aligned(nbytes: int, gpu: bool) -> Any:

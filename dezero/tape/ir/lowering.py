@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from dezero.backend import Array, on_gpu
-from dezero.core import Config, Function, checks
-from dezero.core.extend import is_traceable
+from dezero.core import Config, Function, checks, extend
 from dezero.tape.ir import addresses
 from dezero.tape.ir.program import Buffer, Op, Program, View, constant, temporary
 from dezero.tape.ir.symbols import Builder, Symbol, Unsupported
@@ -31,7 +30,7 @@ def lower(recording: Recording, persistent: Iterable[int], in_blocks: bool) -> P
     for value, external in recording.externals.items():
         if value in views:
             symbols[value] = builder.symbol(views[value])
-        else:  # copied, in case an Update writes to it; constant folding removes the copy if none does
+        else:  # copied, in case an Update writes to it; constant folding removes a needless copy
             view = constant(external.initial, gpu=on_gpu(external.array))
             symbols[value] = builder.symbol(view).copy()
 
@@ -56,7 +55,7 @@ def lower(recording: Recording, persistent: Iterable[int], in_blocks: bool) -> P
 
 def _traced(builder: Builder, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
     """Emit f's operations and return its outputs. If f cannot be lowered, return none."""
-    if not is_traceable(f) or isinstance(f, Source):
+    if not extend.is_traceable(f) or isinstance(f, Source):
         return []
     start, builder.renamed = len(builder.ops), []
     # Any other exception is a bug, except in a NumPy call, whose arguments the user has chosen.
@@ -102,7 +101,7 @@ def _opaque(
         key=(key, tuple(given)),
         effect=isinstance(f, Source) and not f._only_reads,
         updates=isinstance(f, Update),
-        impure=isinstance(f, Source) or not is_traceable(f),
+        impure=isinstance(f, Source) or not extend.is_traceable(f),
     )
     builder.ops.append(op)
     return [builder.symbol(view) for view in op.outs]

@@ -11,9 +11,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from dezero.backend import Array, on_gpu, to_host
-from dezero.backend.shapes import Shape
+from dezero.backend import Array, Shape, on_gpu, to_host
 from dezero.tape.ir import addresses
+
+COMMUTATIVE = ("add", "multiply")
 
 
 @dataclass(eq=False, slots=True)
@@ -65,8 +66,7 @@ class View(NamedTuple):
         """The view as a real array, on its buffer's own memory or on `memory[start:]`."""
         memory = self.buffer.memory if memory is None else memory
         offset = start + self.offset if 0 not in self.shape else 0
-        array: Array = addresses.view(memory, offset, self.shape, self.strides, self.dtype)
-        return array
+        return addresses.view(memory, offset, self.shape, self.strides, self.dtype)
 
     def broadcast(self, shape: Shape) -> "View":
         if shape == self.shape:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from dezero.backend import SymbolicArray, shapes
-from dezero.backend.shapes import Axis, Shape
+from dezero.backend import Axis, Shape, SymbolicArray, shapes
 from dezero.tape.ir.program import Buffer, Op, View, constant, memory_order, temporary
 
 _BASIC = (int, np.integer, slice, type(Ellipsis), type(None))
@@ -104,7 +103,7 @@ class Builder:
 class Symbol(SymbolicArray, NDArrayOperatorsMixin):
     """An array without values: a view of a buffer of the program."""
 
-    __slots__ = ("_storage", "_layout", "dtype", "shape", "strides", "weak", "builder")
+    __slots__ = ("_layout", "_storage", "builder", "dtype", "shape", "strides", "weak")
 
     def __init__(self, builder: Builder, storage: list[Buffer], layout: View) -> None:
         self.builder, self._storage, self._layout = builder, storage, layout  # shared by all views

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from dezero.tape.ir.program import Op, Program, Substitutions, constant, temporary
+from dezero.tape.ir.program import COMMUTATIVE, Op, Program, Substitutions, constant, temporary
 from dezero.tape.runtime.runners import make_runner
 
 _IDENTITIES = {"add": 0, "multiply": 1, "subtract": 0, "divide": 1}  # as the right operand
-_COMMUTATIVE = ("add", "multiply")
 
 
 def fold_constants(program: Program) -> None:
@@ -32,7 +31,7 @@ def fold_constants(program: Program) -> None:
 
 
 def _drop_identity_operand(op: Op) -> None:
-    for x, other in (op.ins, op.ins[::-1]) if op.name in _COMMUTATIVE else (op.ins,):
+    for x, other in (op.ins, op.ins[::-1]) if op.name in COMMUTATIVE else (op.ins,):
         if other.uniform and other.array().flat[0] == _IDENTITIES[op.name]:
             op.name, op.ins = "copy", (x,)
             return

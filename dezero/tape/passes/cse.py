@@ -1,4 +1,4 @@
-"""Common-subexpression elimination by value numbering. High derivatives repeat much operation.
+"""Common-subexpression elimination by value numbering. Higher derivatives repeat much work.
 
 After each write, a buffer gets a value number for the operations that produced its contents. Two
 temporaries with the same final number hold the same bytes, so the first replaces the second.
@@ -7,9 +7,7 @@ Dead-code elimination then removes the operations that computed the second.
 
 from typing import Any
 
-from dezero.tape.ir.program import Buffer, Op, Program, Substitutions, View
-
-_COMMUTATIVE = ("add", "multiply")
+from dezero.tape.ir.program import COMMUTATIVE, Buffer, Op, Program, Substitutions, View
 
 
 def eliminate_common_subexpressions(program: Program) -> None:
@@ -35,7 +33,7 @@ def eliminate_common_subexpressions(program: Program) -> None:
     for position, op in enumerate(program.ops):
         op.ins = substitutions.apply(op.ins)
         operands = list(map(read, op.ins))
-        if op.kind == "map" and op.name in _COMMUTATIVE:
+        if op.kind == "map" and op.name in COMMUTATIVE:
             operands.sort()
         effects += op.effect
         # What a call reads besides its inputs stays the same until the next side effect.

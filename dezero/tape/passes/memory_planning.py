@@ -3,6 +3,7 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from dezero.tape.ir.program import Buffer, Op, Program, View
 
@@ -75,14 +76,9 @@ def _padded_size(buffer: Buffer) -> int:
 
 def _reusable_input(op: Op, ending: list[Buffer]) -> Buffer | None:
     """An input that a ufunc reads for the last time, and that has the layout of its output."""
-    if (
-        op.kind != "map"
-        or op.name == "where"
-        or op.outs[0].buffer.persistent
-        or not op.outs[0].whole
-    ):
+    out: Any = op.outs[0] if op.kind == "map" and op.name != "where" else None
+    if out is None or out.buffer.persistent or not out.whole:
         return None
-    (out,) = op.outs
     for buffer in (view.buffer for view in op.ins):
         same_layout = all(view[1:] == out[1:] for view in op.ins if view.buffer is buffer)
         same_memory = (buffer.nbytes, buffer.gpu) == (out.buffer.nbytes, out.buffer.gpu)

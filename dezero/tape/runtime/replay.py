@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dezero.backend import Array, devices, index_bounds
-from dezero.core import Variable
-from dezero.core.extend import LazyCopy, array_of
+from dezero.core import Variable, extend
 from dezero.tape.codegen import jit
 from dezero.tape.ir import addresses, lowering
 from dezero.tape.ir.program import Buffer, Op, Program, View
@@ -41,7 +40,7 @@ class Arena:
 
     def __init__(self) -> None:
         self.blocks: list[Any] = [(), ()]  # on the host, and on the GPU
-        self.lazy_copies: list[weakref.ref[LazyCopy]] = []
+        self.lazy_copies: list[weakref.ref[extend.LazyCopy]] = []
 
     def reserve(self, sizes: list[int]) -> None:
         for gpu, size in enumerate(sizes):
@@ -51,7 +50,7 @@ class Arena:
 
     def lazy_copy(self, fields: Any, array: Array) -> Variable:
         """State that stays in the arena, and is copied only if needed. It is rarely read."""
-        x = LazyCopy.of(fields, array)
+        x = extend.LazyCopy.of(fields, array)
         self.lazy_copies.append(weakref.ref(x))
         return x
 
@@ -59,7 +58,7 @@ class Arena:
         """Copy the state that is still referenced, before a replay overwrites it."""
         for reference in self.lazy_copies:
             if (x := reference()) is not None:
-                array_of(x)  # which makes the copy
+                extend.array_of(x)  # which makes the copy
         self.lazy_copies = []
 
 
@@ -125,7 +124,7 @@ class Replay:
             self._bind()
         for i, array, views in self._inputs:
             leaf = leaves[i]
-            array[...] = source = array_of(leaf) if isinstance(leaf, Variable) else leaf
+            array[...] = source = extend.array_of(leaf) if isinstance(leaf, Variable) else leaf
             for view in views:
                 index_bounds.note(view, index_bounds.noted(source))
 

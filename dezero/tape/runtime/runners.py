@@ -20,10 +20,8 @@ def make_runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
         return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
     gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel") and op.name != "where"
     ins = [array(view, gpu and not (takes_numbers and view.uniform)) for view in op.ins]
-    if op.kind == "kernel":
-        run: Runner = op.function.bind(outs, ins)
-        return run
-    return (_on_gpu if gpu else _on_cpu)(op, outs[0], ins)
+    bind = _on_gpu if gpu else _on_cpu
+    return op.function.bind(outs, ins) if op.kind == "kernel" else bind(op, outs[0], ins)
 
 
 def _on_cpu(op: Op, out: Array, ins: list[Array]) -> Runner:

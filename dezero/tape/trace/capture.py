@@ -4,8 +4,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from dezero import frames
-from dezero.core import Config, Variable, autograd
-from dezero.core.extend import array_of, set_array
+from dezero.core import Config, Variable, autograd, extend
 from dezero.tape import errors
 from dezero.tape.guards.guards import Guards
 from dezero.tape.guards.reachability import Snapshot
@@ -83,8 +82,8 @@ class Capture:
             recorder.recording.inputs.append(recorder.define(view))
             leaves.append(leaf if isinstance(leaf, Variable) else Tracer(recorder, view))
             if isinstance(leaf, Variable):
-                replaced.append((leaf, array_of(leaf), view))
-                set_array(leaf, view)
+                replaced.append((leaf, extend.array_of(leaf), view))
+                extend.set_array(leaf, view)
         structure = arguments.structure
         args, options = signature.rebuild(structure, iter(leaves)) if structure else ((), {})
         # The step gets copies of the caller's lists and dicts, and must not change them.
@@ -95,8 +94,8 @@ class Capture:
                 return self._step(*args, **options)
         finally:
             for x, array, view in reversed(replaced):
-                if array_of(x) is view:
-                    set_array(x, array)
+                if extend.array_of(x) is view:
+                    extend.set_array(x, array)
                     if recorder.find(array) is None:  # x is still the same value
                         recorder.define(array, recorder.find(view))
             for copy, items in copies:

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Array, on_gpu
-from dezero.core import Config, Function, GetItem, Parameter, Variable, lift
-from dezero.core.extend import array_of, has_data, in_backward, is_traceable, set_array
+from dezero.core import Config, Function, GetItem, Parameter, Variable, extend, lift
 from dezero.functions.recurrence import LSTMStep
 from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot, generator_state
@@ -90,11 +89,11 @@ class Recorder(Trace):
         self.error = self.error or f"{location or errors.location(self._step_file)}: {reason}"
 
     def access_data(self, x: Variable) -> None:
-        if has_data(x):  # without data, a layer is initializing its weights
+        if extend.has_data(x):  # without data, a layer is initializing its weights
             self.reject(errors.READS_DATA)
 
     def to_float(self, x: Variable) -> Any:
-        return Tracer(self, array_of(x.reshape(())), "float")
+        return Tracer(self, extend.array_of(x.reshape(())), "float")
 
     def find(self, x: Any) -> int | None:
         return super().find(signature.array_of(x))
@@ -138,7 +137,7 @@ class Recorder(Trace):
             self.reject(errors.REUSES_ARRAY, location)
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
-        if type(f) in _FASTER_AS_FORMULAS and (self._fusing or on_gpu(array_of(operands[0]))):
+        if type(f) in _FASTER_AS_FORMULAS and (self._fusing or extend.is_on_gpu(operands[0])):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
         return super().call(f, [self._cast_number(x, operands) for x in operands])
 
@@ -149,10 +148,10 @@ class Recorder(Trace):
         return x.astype(lift(x.eager(), [p for p in operands if p is not x]).dtype)
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
-        self.ran_backward |= in_backward()
+        self.ran_backward |= extend.in_backward()
         before = f.__getstate__()
-        trusted = is_traceable(f)
-        arrays = [array_of(x) for x in inputs if has_data(x)]
+        trusted = extend.is_traceable(f)
+        arrays = [extend.array_of(x) for x in inputs if extend.has_data(x)]
         copies = [] if trusted else [(array, array.tobytes()) for array in arrays]
         if isinstance(f, Source):
             self._begin_source(f)
@@ -169,8 +168,8 @@ class Recorder(Trace):
         results = [*outputs, *(f._saved if f._num_saved else ())]
         for y in results:
             # A result that is an existing array needs a new view, so that each has its own number.
-            if self.find(y) is not None or any(array_of(y) is array for array in arrays):
-                set_array(y, array_of(y).view())
+            if self.find(y) is not None or any(extend.array_of(y) is array for array in arrays):
+                extend.set_array(y, extend.array_of(y).view())
         self.record_call(f, inputs, results)
         return outputs
 
@@ -207,7 +206,7 @@ class Recorder(Trace):
 
     def _check_attributes(self, f: Function, before: dict[str, Any], xs: list[Variable]) -> None:
         """`forward` may store only a shape or a dtype. Anything else could depend on values."""
-        layouts = [part for x in xs if has_data(x) for part in (x.shape, x.dtype)]
+        layouts = [part for x in xs if extend.has_data(x) for part in (x.shape, x.dtype)]
         for name, value in f.__getstate__().items():
             is_layout = any(type(value) is type(part) and value == part for part in layouts)
             if not (is_layout or (name in before and before[name] is value)):

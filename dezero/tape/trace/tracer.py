@@ -14,8 +14,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dezero import pytree
 from dezero.backend import Array, ArrayProxy, is_array, on_gpu
-from dezero.core import NonDifferentiable, Variable
-from dezero.core.extend import array_of
+from dezero.core import NonDifferentiable, Variable, extend
 from dezero.tape import errors
 from dezero.tape.trace import signature
 
@@ -106,7 +105,7 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return self._read(f".{name}", lambda _: value)
 
     def __getitem__(self, key: Any) -> Any:
-        key = pytree.map(lambda x: Tracer(self._recorder, array_of(x)), key, Variable)
+        key = pytree.map(lambda x: Tracer(self._recorder, extend.array_of(x)), key, Variable)
         return self._apply(operator.getitem, self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -146,10 +145,9 @@ def unwrap(tree: Any) -> Any:
     return pytree.map(Tracer.eager, tree, Tracer)
 
 
-def new_view(x: Any) -> Array:
+def new_view(x: Any) -> Any:
     """A new array object for an array or a number, so that it gets its own value number."""
-    view: Array = (x if on_gpu(x) else np.asarray(x)).view()
-    return view
+    return (x if on_gpu(x) else np.asarray(x)).view()
 
 
 def as_form(array: Array, form: str) -> Any:

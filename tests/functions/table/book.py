@@ -26,7 +26,9 @@ def restated(row):
         with mock.patch.object(F, name, other):
             return other(*xs) if row.ours is original else row.ours(*xs)
 
-    opaque = row.opaque.replace("CheckProbabilities", "")  # the plain formula does not check its targets
+    opaque = row.opaque.replace(
+        "CheckProbabilities", ""
+    )  # the plain formula does not check its targets
     return dataclasses.replace(row, name=RESTATES[name] + colon + case, ours=ours, opaque=opaque)
 
 

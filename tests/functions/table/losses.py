@@ -31,7 +31,12 @@ def cross_entropy(case, t, shape, **options):
         return F.softmax_cross_entropy(x, t, **options)
 
     return Row(
-        f"softmax_cross_entropy:{case}", ours, reference, peer, [normal(*shape)], opaque="CheckRange"
+        f"softmax_cross_entropy:{case}",
+        ours,
+        reference,
+        peer,
+        [normal(*shape)],
+        opaque="CheckRange",
     )
 
 
