@@ -1,19 +1,35 @@
 """Finding the line of the user's program that is running, for errors and warnings."""
 
 import contextlib
+import functools
 import os
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 PACKAGE = os.path.dirname(__file__) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_shown: defaultdict[str, dict[Any, Any]] = defaultdict(dict)  # `warnings` keeps this, by file
 
 
 class Line(NamedTuple):
     file: str
     number: int
     depth: int  # in calls, from the function that asked
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to an installed package."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_user_file(file: str) -> bool:
+    """Whether a file is not part of dezero, the standard library or an installed package."""
+    return not (is_installed(file) or file.startswith((PACKAGE, _STANDARD_LIBRARY, "<frozen")))
 
 
 def caller(accept: Callable[[str], bool] = lambda file: True) -> Line | None:
@@ -28,7 +44,11 @@ def caller(accept: Callable[[str], bool] = lambda file: True) -> Line | None:
         frame, depth = frame.f_back, depth + 1
 
 
-def warn(message: str) -> None:
-    """Issue a warning that points at the line that called into dezero."""
-    line = caller()
-    warnings.warn(message, stacklevel=1 + (line.depth if line else 0))
+def warn(message: str, earlier: Line | None = None) -> None:
+    """Issue a warning that points at the line that called into dezero, or at an `earlier` one."""
+    if earlier:
+        file, number, _ = earlier
+        warnings.warn_explicit(message, UserWarning, file, number, registry=_shown[file])
+    else:
+        line = caller()
+        warnings.warn(message, stacklevel=1 + (line.depth if line else 0))

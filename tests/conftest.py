@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from dezero.core import cuts
 from tests.server import cache, server  # noqa: F401  (fixtures for every test)
 
 os.environ["MPLBACKEND"] = "Agg"
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def seeded():
     np.random.seed(0)
+    cuts.recent.clear()
 
 
 def pytest_collection_modifyitems(items):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-from dezero.backend import xp
+from dezero.backend import array_module, xp
 from dezero.calculus.evaluation import Argnums, DataReads, Evaluation, depends_on, new_input
 from dezero.core import Variable, constant, extend, grad, using_config
 from dezero.functions import concat, stack
@@ -38,6 +38,7 @@ def jacobian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
 
     def jacobian_of_f(*args: Any, **options: Any) -> Any:
         call = Evaluation("jacobian", partial(f, **options), argnums, args, options.values())
+        _check_memory(call, call.y.size, "Use jvp or vjp for its product with a vector.")
         if 0 < sum(x.size for x in call.xs) < call.y.size:
             # A user's backward that works on arrays cannot be transposed, but it can give rows.
             with contextlib.suppress(TypeError):
@@ -55,7 +56,9 @@ def hessian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
 
     def hessian_of_f(*args: Any, **options: Any) -> Any:
         call = Evaluation("hessian", partial(f, **options), argnums, args, options.values())
-        gxs = grad(call.scalar(), call.xs, create_graph=True)
+        y, rows = call.scalar(), sum(x.size for x in call.xs)
+        _check_memory(call, rows, "Use hvp for its product with a vector.")
+        gxs = grad(y, call.xs, create_graph=True)
         return call.pack(_jacobian_by_rows(call, gx) for gx in gxs)
 
     return hessian_of_f
@@ -91,6 +94,21 @@ def hvp(f: AnyFunction, x: Any, v: Any) -> Any:
     call = _evaluate_at("hvp", f, x, vs)
     gxs = grad(call.scalar(), call.xs, create_graph=True)
     return call.pack(_grad_of_dot(call, gxs, vs, call.xs))
+
+
+def _check_memory(call: Evaluation, rows: int, alternative: str) -> None:
+    """Refuse a matrix that cannot be allocated now, instead of after hours of backward passes."""
+    columns = sum(x.size for x in call.xs)
+    nbytes = rows * columns * max(x.dtype.itemsize for x in (call.y, *call.xs))
+    if nbytes > 1 << 26:
+        try:  # the rows and their stack exist together; memory that is not written costs nothing
+            array_module(extend.is_on_gpu(call.xs[0])).empty(2 * nbytes, "uint8")
+        except (MemoryError, ValueError):
+            raise MemoryError(
+                f"{call.name}: the result would have {rows:,} x {columns:,} elements, which is "
+                f"{nbytes / 1e9:,.1f} GB, and computing it takes twice that much memory. "
+                f"{alternative} For the derivative at each point of a batch, use dezero.grad."
+            ) from None
 
 
 def _grad_of_dot(call: Evaluation, gxs: list[Variable], vs: Any, xs: list[Variable]) -> list[Any]:

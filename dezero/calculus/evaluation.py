@@ -5,8 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dezero.core import Config, Variable, autograd, constant, extend, lift, using_config
+from dezero import frames
+from dezero.core import Config, Variable, autograd, constant, cuts, extend, lift, using_config
 from dezero.functions.elementwise import as_floating
+from dezero.tracing import watcher
 from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
 
@@ -32,11 +34,19 @@ class DataReads(Watcher):
 
     def __init__(self) -> None:
         self.variables: list[Variable] = []
+        # Those that were converted implicitly, each with the time, as a serial number, and a line.
+        self.conversions: list[tuple[Variable, int, frames.Line | None]] = []
 
     def access_data(self, x: Variable) -> None:
         if x.requires_grad:
             self.variables.append(x)
         super().access_data(x)
+
+    def convert(self, x: Variable) -> bool:
+        line = frames.caller(frames.is_user_file) or frames.caller()
+        self.conversions.append((x, extend.next_serial(), line))
+        super().convert(x)
+        return True
 
 
 def depends_on(y: Variable, xs: Sequence[Variable]) -> bool:
@@ -104,14 +114,29 @@ class Evaluation:
                 "several with F.stack or F.concat."
             )
         result = as_floating(y)
-        used_data = any(depends_on(x, self.xs) for x in reads.variables)
-        if used_data and not depends_on(result, self.xs):
+        # One search for all: a loop may have read thousands of Variables of one long graph.
+        nodes, xs = between(self.xs, reads.variables), set(self.xs)
+        dependent = {x for x in reads.variables if x.creator in nodes or x in xs}
+        if dependent and not depends_on(result, self.xs):
             raise TypeError(
                 f"{self.name}: f took the data out of its argument, and no graph leads from "
                 "the argument to the result. Compute with dezero.functions, not with NumPy, math "
                 "or .data. To branch, compare the Variable itself, as in `if x < 0`."
             )
+        if conversions := [(when, line) for x, when, line in reads.conversions if x in dependent]:
+            self._warn_of_cuts(result, conversions)
+        if result.creator and extend.serial(result) < extend.serial(self.xs[-1]):
+            return Alias()(result)  # f may ignore an argument, so `grad` must not warn of that
         return result
+
+    def _warn_of_cuts(self, y: Variable, conversions: list[tuple[int, Any]]) -> None:
+        """A converted value can only have returned to the graph as a later node's constant."""
+        latest = -1
+        for f, needs in between(self.xs, [y]).items():
+            if not all(needs) or any(isinstance(x, float) for x in f.__getstate__().values()):
+                latest = extend.serial(f)
+        for line in dict.fromkeys(line for when, line in conversions if when < latest):
+            frames.warn(f"{self.name}: {cuts.MESSAGE}", line)
 
     def scalar(self) -> Variable:
         """y, after a check that it is one number."""
@@ -131,6 +156,8 @@ class Evaluation:
         if self.create_graph:
             return result
         if not self._took_variables:
+            if active := watcher.current():
+                return active.to_array(result)
             return result.data if result.ndim else result.data[()]
         # Under no_grad, an Alias has no graph, so differentiating it raises an error.
         return Alias()(result) if self._differentiable else constant(result)

@@ -5,8 +5,9 @@
     variable    Variable, with `backward` and the operators
     ops         the operations behind those operators
 
-The others are support: `convert` and `interop` (conversions), `checks` (error messages), `config`
-(switches), and `extend`, the interface for the rest of the package.
+The others are support: `convert`, `interop` and `equality` (conversions and protocols), `checks`
+and `cuts` (errors and warnings), `slices` (an optimization), `config` (switches), and `extend`, the
+interface for the rest of the package.
 """
 
 from dezero.core.variable import Operand, Parameter, Variable  # first: it loads the others

@@ -20,7 +20,7 @@ from collections.abc import Collection, Iterable, Iterator
 from operator import attrgetter
 from typing import Any
 
-from dezero.core import checks, convert, ops
+from dezero.core import checks, convert, ops, slices
 from dezero.core.config import BackwardPass, Config
 from dezero.core.function import Function
 from dezero.core.variable import Operand, Variable
@@ -36,7 +36,7 @@ def sweep(
     `grads` starts as {result: gradient of the result}, and then holds partial sums.
     """
     run_backward = Config._watcher.backward if Config._watcher else input_gradients
-    for f, needs in reversed(nodes_to_visit(nodes, targets).items()):
+    for f, needs in slices.newest_first(nodes_to_visit(nodes, targets), grads):
         # Every node that uses f's outputs is newer than f, and so has been visited. Their gradients
         # are therefore complete, and removing them from `grads` frees their memory early.
         gys: list[Variable | None] = []
@@ -92,7 +92,7 @@ def grad(
     with BackwardPass(create_graph):  # inside, Config.enable_backprop is create_graph
         start = convert.start_gradient(y, gy)
         grads = {x: gx for x, gx in sweep(nodes, {y: start}, targets) if x in targets}
-        checks.check_grad_graph(y, nodes, targets, found=bool(grads))
+        checks.check_grad_graph(y, nodes, targets, found=grads)
         return convert.listed_gradients(xs, grads, start)  # grads[x] for each x, with its graph
 
 

@@ -8,7 +8,7 @@ from numpy.exceptions import AxisError
 
 from dezero import frames
 from dezero.backend import on_gpu
-from dezero.core import autograd
+from dezero.core import autograd, cuts
 from dezero.core.config import Config
 from dezero.core.variable import Variable
 
@@ -43,6 +43,7 @@ class MissingGraph(NamedTuple):
 
     error: str  # if it is differentiated
     warning: str | None = None  # if it is used in something that is differentiated
+    line: frames.Line | None = None  # the line to blame for the warning, if it is known
 
 
 NO_GRAD = MissingGraph(
@@ -67,6 +68,7 @@ def require_graph(y: Variable) -> None:
 
 def check_leaves(leaves: Sequence[Variable]) -> None:
     """Warn if a missing graph has stopped a backward pass early."""
+    cuts.recent.clear()  # what a loop has logged must not slow down its next step
     cut = [x for x in leaves if x._missing_graph]
     if cut and not _warn_of(cut) and len(cut) == len(leaves):
         frames.warn(
@@ -77,20 +79,26 @@ def check_leaves(leaves: Sequence[Variable]) -> None:
 
 
 def check_grad_graph(
-    y: Variable, nodes: Sequence[Any], targets: Collection[Variable], found: bool
+    y: Variable, nodes: Sequence[Any], targets: Collection[Variable], found: Collection[Variable]
 ) -> None:
     """Raise or warn if a missing graph may hide a path from y to the targets of `grad`."""
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
             require_graph(x)
+    if y.creator and any(x not in found and x._serial > y._serial for x in targets):
+        frames.warn(
+            "grad was given a Variable that was made after the result, so the result cannot depend "
+            "on it, and its gradient is zero. Indexing or reshaping makes a new Variable: write "
+            "grad(y, [x])[0][:, :1] for grad(y, [x[:, :1]]), or compute y from the new Variable."
+        )
     _warn_of([x for f in nodes for x in f.inputs if x._missing_graph and x not in targets])
 
 
 def _warn_of(cut: Sequence[Any]) -> bool:
-    warnings = [x._missing_graph.warning for x in cut if x._missing_graph.warning]
-    if warnings:
-        frames.warn(warnings[0])
-    return bool(warnings)
+    reason = next((x._missing_graph for x in cut if x._missing_graph.warning), None)
+    if reason:
+        frames.warn(reason.warning, reason.line)
+    return bool(reason)
 
 
 def listed(arrays: Sequence[Any]) -> str:
@@ -150,7 +158,8 @@ def checked_targets(xs: Variable | Iterable[Variable]) -> list[Variable]:
         if not (isinstance(x, Variable) and x.requires_grad):
             raise TypeError(
                 f"grad: xs[{position}] is a constant or a bare array, and those have no gradient. "
-                "Wrap the data in Variable(...) before computing y from it."
+                "Wrap the data in Variable(...), or set its requires_grad to True, before "
+                "computing y from it."
             )
     return xs
 

@@ -10,7 +10,7 @@ from numpy import asarray, ndarray, number  # `np.name` is a slow lookup, and th
 
 from dezero import backend, pytree
 from dezero.backend import ArrayProxy, on_gpu, to_device, xp
-from dezero.core import checks, ops
+from dezero.core import checks, cuts, equality, ops
 from dezero.core.config import Config
 from dezero.core.variable import Operand, Variable
 
@@ -33,6 +33,8 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         result = new_constant(x)
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
+        if cuts.recent and Config.enable_backprop:
+            cuts.mark(result)
         return result
     value: Any = x.item() if isinstance(x, number) else x
     dtype: Any = type(value)
@@ -52,7 +54,10 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
             limits = np.iinfo(array.dtype)
             dtype = array.dtype if limits.min <= value <= limits.max else int
     data = asarray(value, dtype)
-    return new_constant(data if on_host else to_device(data, gpu=True))
+    result = new_constant(data if on_host else to_device(data, gpu=True))
+    if cuts.recent and Config.enable_backprop:
+        cuts.mark(result)
+    return result
 
 
 def as_variable(obj: Any) -> Variable:
@@ -90,6 +95,8 @@ def as_data(data: Any) -> Any:
         return data.concrete
     if on_gpu(data):
         return data
+    if isinstance(data, equality.IdentityResult):
+        raise TypeError(equality.NOT_A_MASK)
     if hasattr(data, "mask") and hasattr(data, "filled"):
         raise TypeError(checks.MASKED_ARRAY)
     if pytree.leaves(data, Variable):

@@ -10,8 +10,8 @@ from dezero import backend, pytree
 from dezero.backend import Array
 from dezero.core.checks import MissingGraph
 from dezero.core.config import Config
-from dezero.core.function import NODE_FIELDS as NODE_FIELDS, Function, serials
-from dezero.core.variable import Variable
+from dezero.core.function import NODE_FIELDS as NODE_FIELDS, Function
+from dezero.core.variable import Variable, serials
 
 ARRAY_FIELD = "_data"  # for generated code, which cannot afford a call to `array_of`
 
@@ -47,7 +47,8 @@ def restart(x: Variable, array: Array, f: Function) -> None:
 def leaf_fields(x: Variable, reason: MissingGraph | None = None) -> dict[str, Any]:
     """What `new_leaf` needs to make Variables like x. A `reason` replaces x's own."""
     fields = {k: v for k, v in vars(Variable(None, x.name)).items() if k != "_data"}
-    return fields | {"requires_grad": x.requires_grad, "_missing_graph": reason or x._missing_graph}
+    fields |= {"requires_grad": x.requires_grad, "_missing_graph": reason or x._missing_graph}
+    return fields | {"_serial": -1}
 
 
 def new_leaf(fields: dict[str, Any], array: Array) -> Variable:
@@ -87,8 +88,8 @@ def is_traceable(f: Function) -> bool:
     return f._traceable
 
 
-def serial(f: Function) -> int:
-    """The position of a node in the order of creation."""
+def serial(f: Function | Variable) -> int:
+    """The position of a node or a Variable in the order of creation."""
     return f._serial
 
 

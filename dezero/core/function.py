@@ -21,7 +21,6 @@ to x and y. A leaf is a Variable without a creator. "The book" is Deep Learning 
 """
 
 import copy
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import ref
@@ -31,9 +30,7 @@ from numpy import asarray
 from dezero.backend import NUMPY_TYPES
 from dezero.core import checks, convert
 from dezero.core.config import Config
-from dezero.core.variable import Operand, Variable
-
-serials = itertools.count()  # numbers the nodes of all graphs in order of creation
+from dezero.core.variable import Operand, Variable, serials
 
 
 class Function:

@@ -7,9 +7,9 @@ import numpy as np
 
 from dezero import frames, pytree
 from dezero.backend import is_array
-from dezero.core import checks
+from dezero.core import checks, equality, ops
 from dezero.core.config import Config
-from dezero.core.variable import Variable
+from dezero.core.variable import Variable, serials
 
 # The ufuncs behind operators, with the method for a Variable on the left and on the right.
 _OPERATORS = {
@@ -24,7 +24,7 @@ _OPERATORS = {
     "greater": ("__gt__", "__lt__"),
     "greater_equal": ("__ge__", "__le__"),
 }
-_REMEDY = "or write np.asarray(v) to leave the graph on purpose"
+_REMEDY = "or write v.data or np.asarray(v) to leave the graph on purpose"
 
 
 def ufunc(v: Variable, function: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
@@ -39,8 +39,12 @@ def ufunc(v: Variable, function: np.ufunc, method: str, inputs: Any, options: An
         if name in _OPERATORS:
             side = int(inputs[0] is not v)
             return getattr(v, _OPERATORS[name][side])(inputs[1 - side])
-        if name in ("equal", "not_equal"):  # `==` compares Variables by identity
-            return (inputs[0] is inputs[1]) == (name == "equal")
+        if name in ("equal", "not_equal"):  # elementwise for two Variables too
+            other = inputs[inputs[0] is v]
+            mask = None if isinstance(other, Variable) else equality.compare(name, v, other)
+            if mask is NotImplemented:  # such as an array of strings
+                return name == "not_equal"
+            return ops.Mask(name)(*inputs) if mask is None else mask
     result, cuts_graph = _on_arrays(getattr(function, method), inputs, options)
     if cuts_graph:
         raise TypeError(_advice(name if method == "__call__" else f"{name}.{method}"))
@@ -83,7 +87,7 @@ def _on_arrays(func: Any, args: Sequence[Any], options: dict[str, Any]) -> tuple
 def unpickle(x: Variable, state: dict[str, Any]) -> None:
     """Fill in a Variable's fields. Pickles of the first release have other private fields."""
     fields = vars(x)
-    fields.update(state)
+    fields.update(state, _serial=next(serials))
     if "_wants_grad" in fields:
         x.requires_grad, x._pending_gpu = fields.pop("_wants_grad"), fields.pop("_for_gpu", False)
         is_gradient, advice = fields.pop("_first_order"), fields.pop("_advice", None)

@@ -311,7 +311,9 @@ class GetItem(Function, traceable=True):
 
     def backward(self, gy: Variable) -> Grads:
         x, *arrays = self.inputs
-        return Scatter(self.index, x.shape)(gy, *arrays), *(None for _ in arrays)
+        is_collected = self.needs and not self.needs[0]  # see slices.py
+        gx = None if is_collected else Scatter(self.index, x.shape)(gy, *arrays)
+        return gx, *(None for _ in arrays)
 
 
 class Scatter(Function, traceable=True):

@@ -5,6 +5,7 @@ The core's other modules import Variable, so this one imports them on its last l
 
 from __future__ import annotations
 
+import itertools
 import math
 import threading
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from dezero.core.config import BackwardPass, Config
 if TYPE_CHECKING:
     from dezero.core.function import Function
 
+serials = itertools.count()  # numbers all Variables and Functions in order of creation
 _GRAD_LOCK = threading.RLock()  # threads may share a Parameter, each with its own graph
 
 
@@ -37,7 +39,8 @@ class Variable:
         self.grad: Variable | None = None  # set by `backward`
         self.creator: Function | None = None  # None for a leaf of the graph
         self.generation = 0  # the length of the longest path from a leaf
-        self.requires_grad = True  # False for a constant
+        self.requires_grad = True  # False for a constant, or for a frozen Parameter
+        self._serial = next(serials)
         self._missing_graph: checks.MissingGraph | None = None  # why there is no creator
 
     def backward(self, retain_grad: bool = False, create_graph: bool = False) -> None:
@@ -117,6 +120,14 @@ class Variable:
 
     def __ge__(self, other: Operand) -> Variable:
         return ops.Mask("greater_equal")(self, other)
+
+    def __eq__(self, other: object) -> Any:
+        return equality.compare("equal", self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return equality.compare("not_equal", self, other)
+
+    __hash__ = object.__hash__
 
     @property
     def data(self) -> Array:
@@ -217,7 +228,7 @@ class Variable:
         return (self[i] for i in range(len(self)))
 
     def __float__(self) -> float:
-        return float(self.data.item())
+        return float(cuts.convert(self).item())
 
     def __format__(self, spec: str) -> str:
         return format(self.data.item(), spec) if spec else repr(self)
@@ -226,7 +237,7 @@ class Variable:
         return bool(self.data)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(backend.to_host(self.data), dtype=dtype, copy=copy)
+        return np.array(backend.to_host(cuts.convert(self)), dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
         return "variable(" + str(self.data).replace("\n", "\n" + " " * len("variable(")) + ")"
@@ -268,4 +279,4 @@ class Parameter(Variable):
 Operand: TypeAlias = Variable | Array | float | np.number | Sequence[Any]
 
 # These modules need Variable, and its methods need them. This is the package's only import cycle.
-from dezero.core import autograd, checks, convert, extend, interop, ops  # noqa: E402
+from dezero.core import autograd, checks, convert, cuts, equality, extend, interop, ops  # noqa: E402

@@ -17,6 +17,8 @@ from dezero.tracing.watcher import Watcher
 class StepRecorder(Watcher):
     """Records each gradient that a node passes back, so that a learner sees the terms add up."""
 
+    sees_every_gradient = True
+
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.steps: list[dict[str, Any]] = []

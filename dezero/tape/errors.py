@@ -1,28 +1,15 @@
 """The errors for a step that cannot be replayed, and their locations in the user's code."""
 
-import functools
-import os
-from pathlib import Path
-
 from dezero import frames
-
-_STANDARD_LIBRARY = str(Path(os.__file__).parent) + os.sep
 
 
 class TapeError(RuntimeError):
     """A step cannot be replayed. The call that raises this has already run the step eagerly."""
 
 
-@functools.lru_cache(maxsize=4096)
-def is_user_file(file_name: str) -> bool:
-    """Whether a file is not part of dezero, the standard library or an installed package."""
-    installed = {"site-packages", "dist-packages"}.intersection(Path(file_name).parts)
-    return not (installed or file_name.startswith((frames.PACKAGE, _STANDARD_LIBRARY, "<frozen")))
-
-
 def location(step_file: str = "") -> str:
     """The running line of the user's code. `step_file` always counts as the user's code."""
-    line = frames.caller(lambda file: file == step_file or is_user_file(file))
+    line = frames.caller(lambda file: file == step_file or frames.is_user_file(file))
     return f"{line.file}, line {line.number}" if line else "the step"
 
 

@@ -14,6 +14,8 @@ class Watcher:
     A Watcher does not see the calls inside a `forward`, nor those that its own `apply` makes.
     """
 
+    sees_every_gradient = False  # if so, the sweep does not collect the gradients of slices
+
     def __enter__(self) -> Self:
         self.outer: Watcher | None = Config._watcher
         Config._watcher = self
@@ -48,6 +50,10 @@ class Watcher:
         if self.outer:
             self.outer.access_data(x)
 
+    def convert(self, x: Variable) -> bool:
+        """`float`, `math` or NumPy is converting x. Return whether a cut there will be reported."""
+        return self.outer.convert(x) if self.outer else False
+
     def access_state(self, layer: Any, name: str, writes: bool) -> None:
         """The program is about to read or write a layer's `State`."""
         if self.outer:
@@ -56,6 +62,10 @@ class Watcher:
     def to_float(self, x: Variable) -> Any:
         """x as a float that library code returns to the program."""
         return self.outer.to_float(x) if self.outer else float(extend.array_of(x).item())
+
+    def to_array(self, x: Variable) -> Any:
+        """x as an array, or a NumPy scalar if it is 0-d, that library code returns."""
+        return self.outer.to_array(x) if self.outer else x.data if x.ndim else x.data[()]
 
 
 def current() -> Watcher | None:

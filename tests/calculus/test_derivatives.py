@@ -292,3 +292,12 @@ def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call(np.ones(2))
     assert dezero.Config.enable_backprop and dezero.Config._watcher is None
+
+
+@pytest.mark.parametrize(
+    ("derivative", "f", "alternative"),
+    [(dezero.jacobian, F.sin, "jvp or vjp"), (dezero.hessian, F.sum, "hvp")],
+)
+def test_a_matrix_too_large_for_memory_is_refused_at_once(derivative, f, alternative):
+    with pytest.raises(MemoryError, match=f"4,000,000 x 4,000,000 .* 128,000.0 GB.*{alternative}"):
+        derivative(f)(np.zeros(4_000_000))

@@ -36,7 +36,8 @@ def test_targets_may_be_intermediate_and_depend_on_each_other():
     y = a * b  # 3 a**2, or 3 x**4
     assert floats(grad(y, [y, b, a, x])) == [1, 4, 24, 96]
     assert floats(grad(y, [a, b])) == [24, 4]
-    assert floats(grad(a, [y])) == [0]
+    with pytest.warns(UserWarning, match="made after the result"):
+        assert floats(grad(a, [y])) == [0]
 
 
 def test_the_target_may_be_one_of_several_outputs():
@@ -45,7 +46,8 @@ def test_the_target_may_be_one_of_several_outputs():
 
 
 def test_an_unrelated_target_gets_zeros():
-    (gx,) = grad(Variable(1.0) * 2, [Variable(np.ones((2, 3), np.float32))])
+    x = Variable(np.ones((2, 3), np.float32))
+    (gx,) = grad(Variable(1.0) * 2, [x])
     assert_array_equal(gx.data, np.zeros((2, 3), np.float32), strict=True)
 
 

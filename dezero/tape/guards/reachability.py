@@ -17,7 +17,7 @@ import numpy as np
 from dezero import frames, pytree
 from dezero.backend import ArrayProxy
 from dezero.core import Function, Variable, extend
-from dezero.tape.errors import is_user_file
+from dezero.frames import is_user_file
 from dezero.tape.guards.bytecode import used_names
 from dezero.tracing.effects import state_names
 

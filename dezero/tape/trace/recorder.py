@@ -95,6 +95,11 @@ class Recorder(Trace):
     def to_float(self, x: Variable) -> Any:
         return Tracer(self, extend.array_of(x.reshape(())), "float")
 
+    def to_array(self, x: Variable) -> Any:
+        return Tracer(
+            self, extend.array_of(x), "array" if x.ndim or extend.is_on_gpu(x) else "scalar"
+        )
+
     def find(self, x: Any) -> int | None:
         return super().find(signature.array_of(x))
 

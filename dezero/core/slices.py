@@ -1,0 +1,89 @@
+"""An optimization of the backward sweep, for a Variable that is indexed many times.
+
+The gradient of `x[t]` is an array of x's size. In a loop over t, adding these up one by one takes
+quadratic time. So the sweep collects the gradients of the slices, and scatters many in one call.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from dezero import backend
+from dezero.backend import Array, Shape, xp
+from dezero.backend.shapes import Index
+from dezero.core.config import Config
+from dezero.core.function import Function
+from dezero.core.ops import GetItem, Grads
+from dezero.core.variable import Variable
+
+Visit: TypeAlias = tuple[Function, list[bool]]  # a node, and which inputs need a gradient
+_MANY = 4  # slices of one Variable
+
+
+class ScatterMany(Function, traceable=True):
+    """The sum of several Scatters. The inputs are a value for each index, then all index arrays."""
+
+    def __init__(self, indices: Sequence[Index], counts: Sequence[int], shape: Shape) -> None:
+        self.indices, self.shape = indices, shape
+        self.counts = counts  # of the arrays in each index
+        self._host_inputs = slice(len(indices), None)
+
+    def forward(self, *inputs: Array) -> Array:
+        xs = inputs[: len(self.indices)]
+        y = backend.zeros(xs[0], self.shape, xp.result_type(*{x.dtype for x in xs}))
+        for x, (index, arrays) in zip(xs, self._keys(inputs)):
+            if arrays:
+                backend.add_at(y, index.join(arrays), x)
+            else:
+                y[index.join(arrays)] += x
+        return y
+
+    def backward(self, gy: Variable) -> Grads:
+        gxs = [GetItem(index)(gy, *arrays) for index, arrays in self._keys(self.inputs)]
+        return *gxs, *[None] * sum(self.counts)
+
+    def _keys(self, inputs: Sequence[Any]) -> Iterator[tuple[Index, Sequence[Any]]]:
+        start = len(self.indices)
+        for index, count in zip(self.indices, self.counts):
+            yield index, inputs[start : start + count]
+            start += count
+
+
+def newest_first(
+    nodes: dict[Function, list[bool]], grads: dict[Variable, Variable]
+) -> Iterable[Visit]:
+    """The nodes in the order of the sweep. The gradients of many slices go straight to `grads`."""
+    slices = [f for f in nodes if type(f) is GetItem]
+    if len(slices) < _MANY or (Config._watcher and Config._watcher.sees_every_gradient):
+        return reversed(nodes.items())
+    by_input = defaultdict(list)
+    for f in slices:
+        if nodes[f][0]:
+            by_input[f.inputs[0]].append(f)
+    groups = [group for group in by_input.values() if len(group) >= _MANY]
+    return _collecting(nodes, grads, {f: group[0] for group in groups for f in group})
+
+
+def _collecting(
+    nodes: dict[Function, list[bool]],
+    grads: dict[Variable, Variable],
+    oldest: Mapping[Function, Function],
+) -> Iterator[Visit]:
+    """`oldest` maps each slice to the oldest slice of the same Variable, which is visited last."""
+    pending: dict[Variable, list[tuple[Any, Variable]]] = defaultdict(list)
+    sizes: dict[Variable, int] = defaultdict(int)
+    for f, needs in reversed(nodes.items()):
+        if f not in oldest:
+            yield f, needs
+            continue
+        x, y = f.inputs[0], f.outputs[0]()
+        if y in grads:
+            pending[x].append((f, grads[y]))
+            sizes[x] += y.size
+        yield f, [False] * len(needs)  # the sweep still reports y's gradient
+        # Scattering whenever the slices add up to x's size keeps both time and memory linear.
+        if x in pending and (f is oldest[f] or sizes[x] >= x.size):
+            (fs, gys), sizes[x] = zip(*pending.pop(x)), 0
+            scatter = ScatterMany([f.index for f in fs], [len(f.inputs) - 1 for f in fs], x.shape)
+            gx = scatter(*gys, *(array for f in fs for array in f.inputs[1:]))
+            grads[x] = grads[x] + gx if x in grads else gx

@@ -1,0 +1,170 @@
+"""A graph that is cut in part gives a warning. Logging and plotting give none."""
+
+import gc
+import math
+import weakref
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.special
+from numpy.testing import assert_allclose
+
+import dezero
+import dezero.functions as F
+from dezero import Parameter, Variable
+
+X = np.array([2.0, 3.0])
+
+
+def array_of_variables(x):
+    return F.sum(np.array([x[0] * x[1], x[1]])) + x[0] ** 2
+
+
+def matrix_of_variables(x):
+    c, s = F.cos(x[0]), F.sin(x[0])
+    return F.sum(np.array([[c, -s], [s, c]]) @ x)
+
+
+def filled_array(x):
+    u = np.zeros((2, 50))
+    for i in range(2):
+        u[i] = F.sin(x[i])
+    return F.sum(u * x[:, None])
+
+
+def filled_whole(x):
+    u = np.zeros(2)
+    u[:] = x
+    return F.sum(u * x)
+
+
+def math_module(x):
+    s = math.sin(x[0])
+    return x[1] * s
+
+
+def math_exponent(x):
+    return x[1] ** math.sin(x[0])
+
+
+def math_in_arithmetic(x):
+    return x[1] + 2 * math.exp(x[0])
+
+
+def scipy_function(x):
+    return F.sum(scipy.linalg.expm(x[:, None] * x) * x)
+
+
+def array_method(x):
+    return F.sum(np.eye(2).dot(x) * x)
+
+
+def explicit_float(x):
+    return x[1] * float(x[0])
+
+
+IN_ANY_PASS = [array_of_variables, matrix_of_variables, filled_array, filled_whole, math_module]
+IN_CALCULUS = [math_exponent, math_in_arithmetic, scipy_function, array_method, explicit_float]
+CALCULUS = {
+    "value_and_grad": lambda f: dezero.value_and_grad(f)(X),
+    "jacobian": lambda f: dezero.jacobian(f)(X),
+    "hessian": lambda f: dezero.hessian(f)(X),
+    "vjp": lambda f: dezero.vjp(f, X, 1.0),
+    "jvp": lambda f: dezero.jvp(f, X, X),
+    "hvp": lambda f: dezero.hvp(f, X, X),
+}
+
+
+def assert_one_warning_inside(f, caught):
+    (warning,) = caught
+    lines = {line for _, _, line in f.__code__.co_lines()}
+    assert warning.filename == __file__ and warning.lineno in lines
+
+
+@pytest.mark.parametrize("name", CALCULUS)
+@pytest.mark.parametrize("f", IN_ANY_PASS + IN_CALCULUS)
+def test_the_calculus_functions_warn_at_the_users_line(f, name):
+    with pytest.warns(UserWarning, match=rf"{name}: .*F\.stack.*v\.data") as caught:
+        CALCULUS[name](f)
+    assert_one_warning_inside(f, caught)
+
+
+@pytest.mark.parametrize("run", [lambda y, x: y.backward(), dezero.grad], ids=["backward", "grad"])
+@pytest.mark.parametrize("f", IN_ANY_PASS)
+def test_a_backward_pass_warns_when_a_converted_value_returns(f, run):
+    x = Variable(X)
+    y = f(x)
+    with pytest.warns(UserWarning, match="part of its gradient is missing") as caught:
+        run(y, x)
+    assert_one_warning_inside(f, caught)
+
+
+def test_a_backward_method_that_uses_math_warns_at_the_second_order():
+    class Sin(dezero.Function):
+        def forward(self, x):
+            return np.sin(x)
+
+        def backward(self, gy):
+            return gy * math.cos(self.inputs[0])
+
+    x = Variable(0.5)
+    dezero.grad(Sin()(x * x), x)
+    with pytest.warns(UserWarning, match="gradient is missing"):
+        dezero.grad(dezero.grad(Sin()(x * x), x, create_graph=True)[0], x)
+
+
+def test_data_and_logging_are_silent_in_the_calculus_functions():
+    log, scale = [], Parameter(0.5)
+
+    def f(x):
+        log.append(f"{x[0]:.3f}")
+        y = F.sum(x * x.data) * math.exp(scale) if x[0] > 0 else x[0]
+        log.append(float(y))
+        return y
+
+    assert_allclose(dezero.jacobian(f)(X).data, X * math.exp(0.5))
+
+
+def test_logging_plotting_and_detaching_are_silent_in_a_training_loop():
+    w, data = Parameter(np.array([0.0, 2.0])), np.arange(20.0).reshape(10, 2)
+    path, losses, figure = np.zeros((5, 2)), np.zeros(5), plt.figure()
+    for i in range(5):
+        path[i] = w
+        y = data @ w
+        plt.plot(y)
+        loss = F.mean((y - 0.5 * np.asarray(y)) ** 2 + np.array(y)) * 1e-3 + 0 * float(w[1])
+        losses[i] = loss
+        perplexity = math.exp(loss)
+        w.cleargrad()
+        (2 * loss).backward()
+        w.data -= 0.01 * w.grad.data
+    plt.close(figure)
+    assert losses[-1] < losses[0] and perplexity == math.exp(losses[-1])
+
+
+def test_a_noted_conversion_keeps_no_graph_alive():
+    h = F.sin(Variable(1.0))
+    y, reference = h * h, weakref.ref(h)
+    math.exp(y)
+    del h, y
+    gc.collect()
+    assert reference() is None
+
+
+@pytest.mark.parametrize(
+    "later", [lambda x: x[:, :1], lambda x: x.reshape(-1), lambda x: Variable(x.data)]
+)
+def test_grad_warns_of_a_variable_that_was_made_after_the_result(later):
+    x = Variable(np.ones((2, 2)))
+    y = F.sum(x**2)
+    with pytest.warns(UserWarning, match="made after the result"):
+        dezero.grad(y, [x, later(x)])
+
+
+def test_an_unused_variable_is_no_mistake():
+    x, unused = Variable(2.0), Variable(3.0)
+    y = x * x
+    assert float(dezero.grad(y, unused)[0]) == 0
+    assert float(dezero.jacobian(lambda z: y)(1.0)) == 0
