@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from dezero.backend import Array, devices
+from dezero.backend.masked import check_unmasked
 from dezero.core import Variable, extend
 
 __all__ = ["as_cupy", "as_numpy", "get_array_module", "gpu_enable"]
@@ -35,9 +36,11 @@ def get_array_module(x: Any) -> ModuleType:
 
 def as_numpy(x: Any) -> Array:
     """A Variable, an array or a number as a NumPy array, copied only if it is not one."""
+    check_unmasked(x, "as_numpy's input")
     return devices.to_device(x.data if isinstance(x, Variable) else x, gpu=False)
 
 
 def as_cupy(x: Any) -> Array:
     """A Variable, an array or a number as a CuPy array, copied only if it is not one."""
+    check_unmasked(x, "as_cupy's input")
     return devices.to_device(x.data if isinstance(x, Variable) else x, gpu=True)

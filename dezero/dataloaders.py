@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from dezero.backend import Array, devices, index_bounds
+from dezero.backend.masked import check_unmasked
 from dezero.storage.values import check_state_dict
 
 
@@ -205,6 +206,7 @@ def _sample(dataset: Any, index: int) -> Any:
 
 
 def _stack(values: tuple[Any, ...], indices: Array, part: str) -> Array:
+    check_unmasked(values, f"The {part} of a sample")
     arrays = [np.asarray(value) for value in values]
     for index, value, array in zip(indices, values, arrays):
         if value is None:

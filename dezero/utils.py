@@ -5,6 +5,7 @@ from types import ModuleType
 
 from dezero import files
 from dezero.backend.shapes import get_conv_outsize, get_deconv_outsize, pair
+from dezero.core import Variable as Variable, as_variable as as_variable
 from dezero.debug.book_checks import array_allclose, array_equal, gradient_check, numerical_grad
 from dezero.debug.book_graph import _dot_func, _dot_var, get_dot_graph, plot_dot_graph
 from dezero.files import cache_dir, get_file, show_progress

@@ -23,6 +23,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^>]+ -->\s*)?^ *```python\n(.*?)^ *```$", re.M | re.S)
 CODE = re.compile(r"^ *```.*?^ *```$", re.M | re.S)
 LINK = re.compile(r'(?:\]\(|(?:src|href)=")(?!\w+:)([^)"\s]+)')
+# On the package index, the name dezero belongs to the book's package.
+BY_NAME = re.compile(r"""dezero\[|pip3? +install +(-\S+ +)*[\\"'\s]*dezero\b""", re.I)
 
 
 def each(pages):
@@ -76,6 +78,24 @@ def test_links_resolve(page):
 def test_source_files_that_are_mentioned_exist(page):
     paths = re.findall(r"(?<![\w./])dezero/[\w/]+(?:\.py)?", page.read_text("utf-8"))
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_nothing_advises_installing_dezero_by_name():
+    folders = [ROOT / name for name in ("dezero", "examples", "benchmarks", "steps", "tools")]
+    sources = [
+        path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".md")
+    ]
+    assert [path for path in PAGES + sources if BY_NAME.search(path.read_text("utf-8"))] == []
+
+
+def test_advice_to_install_by_name_is_found():
+    for advice in (
+        "pip install 'dezero[draw]'",
+        "pip install -U dezero",
+        'pip install "\n "dezero',
+    ):
+        assert BY_NAME.search(advice)
+    assert not BY_NAME.search("""Run `pip install ".[draw]"` in dezero's checkout""")
 
 
 def test_the_architecture_page_teaches_only_names_that_can_be_imported():

@@ -16,3 +16,12 @@ from dezero.datasets.text import CharDataset as CharDataset, Shakespeare as Shak
 Shakespear = Shakespeare  # the book's spelling
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports these, so programs can import them from here. They are not in __all__.
+from dezero.files import cache_dir as cache_dir, get_file as get_file  # noqa: E402
+from dezero.transforms import (  # noqa: E402
+    Compose as Compose,
+    Flatten as Flatten,
+    Normalize as Normalize,
+    ToFloat as ToFloat,
+)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
+from dezero.backend.masked import check_unmasked
 from dezero.datasets.dataset import Dataset
 from dezero.transforms.arrays import Transform
 
@@ -41,8 +42,10 @@ def _as_rows(values: Any, name: str) -> Array:
         raise ValueError(
             f"ArrayDataset's {name} has {missing} missing values. Use fillna() or dropna() first."
         )
+    rows = np.asanyarray(values) if hasattr(values, "__array__") else values  # this keeps a mask
+    check_unmasked(rows, f"ArrayDataset's {name}")
     try:
-        array = np.asarray(values)
+        array = np.asarray(rows)
         if array.dtype == object:  # the objects may still be numbers
             array = np.array(array.tolist())
     except ValueError as error:

@@ -13,15 +13,17 @@ from dezero.datasets.dataset import Dataset
 from dezero.datasets.reading import existing_folder
 from dezero.files import StrPath
 from dezero.transforms.arrays import Compose, Normalize, Transform
-from dezero.transforms.images import Convert, ToArray
+from dezero.transforms.images import ToArray
+from dezero.transforms.pixels import is_wide, levels, on_white
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _FROM_0_TO_1 = Compose([ToArray(), Normalize(0, 255)])
 
-# Pillow needs a plugin for HEIC, but an error for such a photo is better than skipping it.
-_SUFFIXES = ".avif .bmp .gif .heic .heif .jfif .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
+# Pillow may need a plugin for these, but an error for such a photo is better than skipping it.
+_PLUGIN_SUFFIXES = {".avif", ".heic", ".heif", ".jxl", ".webp"}
+_NOT_IMAGES = {"BUFR", "GRIB", "HDF5", "MPEG", "PDF"}  # formats that Pillow lists but cannot decode
 _IGNORED_PREFIXES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
@@ -53,15 +55,15 @@ class ImageFolder(Dataset):
 
     def prepare(self) -> None:
         self.paths: list[Path] = []
-        labels = []
+        labels, suffixes = [], _image_suffixes()
         for subfolder in filter(Path.is_dir, _entries(self.folder)):
-            paths = list(_images_under(subfolder))
+            paths = [path for path in _files_under(subfolder) if path.suffix.lower() in suffixes]
             self.paths += paths
             labels += [self.classes.index(_normalized(subfolder.name))] * len(paths)
         if not self.paths:
             raise ValueError(
                 f"Found no images in the subfolders of {self.folder}. Give each class a "
-                f"folder, as in {self.folder / 'cat' / 'tom.jpg'}. These count: {_SUFFIXES}"
+                f"folder, as in {self.folder / 'cat' / 'tom.jpg'}, in a format that Pillow reads."
             )
         self.data = _Images(self.paths)
         self.label = np.array(labels, dtype=np.int64)
@@ -95,26 +97,27 @@ def _read_image(path: Path) -> Image:
     import PIL.Image
     import PIL.ImageOps
 
-    with PIL.Image.open(path) as stored:
-        image = PIL.ImageOps.exif_transpose(stored)
-        if stored.format == "PPM" and stored.mode == "I":  # Pillow widens their 16 bits to 32
-            image = PIL.Image.fromarray(np.asarray(image).astype(np.uint16))
-    if image.mode in ("I", "F"):
-        raise ValueError("it has 32-bit pixels, whose range is unknown")
-    if not image.has_transparency_data:
-        return Convert("RGB")(image)
-    # Dropping the alpha channel would make a black drawing on a transparent background all black.
-    white = PIL.Image.new("RGBA", image.size, "white")
-    return PIL.Image.alpha_composite(white, Convert("RGBA")(image)).convert("RGB")
+    with PIL.Image.open(path) as image:
+        PIL.ImageOps.exif_transpose(image, in_place=True)  # a copy would lose its `levels`
+        if is_wide(image.mode) and levels(image) is None:
+            raise ValueError("it has 32-bit pixels or signed ones, whose range is unknown")
+        return on_white(image)
 
 
-def _images_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _image_suffixes() -> set[str]:
+    import PIL.Image
+
+    formats = PIL.Image.registered_extensions()
+    return _PLUGIN_SUFFIXES | {suffix for suffix in formats if formats[suffix] not in _NOT_IMAGES}
+
+
+def _files_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
     if folder.resolve() in parents:  # a symbolic link that forms a cycle
         return
     for path in _entries(folder):
         if path.is_dir():
-            yield from _images_under(path, (*parents, folder.resolve()))
-        elif path.suffix.lower() in _SUFFIXES.split():
+            yield from _files_under(path, (*parents, folder.resolve()))
+        else:
             yield path
 
 

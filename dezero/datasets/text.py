@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dezero.backend import Array, to_host
+from dezero.backend.masked import check_unmasked
 from dezero.datasets.dataset import Dataset
 from dezero.datasets.decoding import normalized, read_text
 from dezero.datasets.reading import errors_naming
@@ -80,6 +81,7 @@ class CharDataset(Dataset):
 
     def decode(self, ids: Any) -> str:
         """The string for one id, or for a sequence of them."""
+        check_unmasked(ids, "decode's input")
         ids, size = np.atleast_1d(to_host(ids)), len(self.vocabulary)
         if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
             raise ValueError(

@@ -111,3 +111,11 @@ from dezero.functions.softmax import (
 from dezero.functions.windows import col2im as col2im, im2col as im2col
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports these, so programs can import them from here. They are not in __all__.
+from dezero.core import (
+    Function as Function,
+    Variable as Variable,
+    as_array as as_array,
+    as_variable as as_variable,
+)

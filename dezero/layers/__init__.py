@@ -14,3 +14,7 @@ from dezero.layers.transformer import (
 )
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports these, so programs can import them from here. They are not in __all__.
+from dezero.backend.shapes import pair as pair
+from dezero.core import Parameter as Parameter

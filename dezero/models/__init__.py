@@ -15,3 +15,6 @@ from dezero.models.timm_resnet import ResNet18 as ResNet18, TimmResNet as TimmRe
 from dezero.models.vgg import VGG16 as VGG16
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports this, so programs can import it from here. It is not in __all__.
+from dezero.layers import Layer as Layer

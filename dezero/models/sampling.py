@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_host
+from dezero.backend.masked import check_unmasked
 from dezero.core import Variable
 
 
@@ -41,6 +42,7 @@ def check_settings(count: Any, temperature: Any, top_k: Any) -> None:
 
 def checked_prompt(prompt: Any, vocab_size: int) -> Array:
     """Check the prompt, and return a new int64 array of shape (length,) or (batch, length)."""
+    check_unmasked(prompt, "The prompt")
     try:
         ids = to_host(prompt.data if isinstance(prompt, Variable) else prompt)
     except ValueError:

@@ -25,7 +25,8 @@ from dezero.models.hub import locate
 from dezero.storage.arrays import ArrayFile, LoadError, MissingKeyError, open_arrays, some
 from dezero.storage.keys import index
 from dezero.transforms.arrays import Normalize
-from dezero.transforms.images import Convert, ToArray
+from dezero.transforms.images import ToArray
+from dezero.transforms.pixels import on_white
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -109,7 +110,7 @@ class TimmResNet(Model):
 
         if not isinstance(size, int | np.integer) or size < 1:
             raise ValueError(f"size is {size!r}. Give the side of the square, such as 224.")
-        image = Convert("RGB")(image)
+        image = on_white(image)
         width, height = (int(size / _CROP) * side // min(image.size) for side in image.size)
         left, top = round((width - size) / 2), round((height - size) / 2)  # as timm rounds
         image = image.resize((width, height), Resampling.BICUBIC)

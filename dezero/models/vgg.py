@@ -14,6 +14,7 @@ from dezero.functions import dropout, flatten, pooling, relu
 from dezero.layers import Conv2d, Linear
 from dezero.models.base import Model
 from dezero.transforms.images import Convert, Resize, ToArray
+from dezero.transforms.pixels import on_white
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -60,7 +61,7 @@ class VGG16(Model):
 
         if np.dtype(dtype).kind != "f":
             raise TypeError(f"VGG16.preprocess: dtype is {np.dtype(dtype)}. Give a float dtype.")
-        image = Convert("BGR")(image)
+        image = Convert("BGR")(on_white(image))
         if size is not None:
             image = Resize(size, Resampling.BICUBIC)(image)
         return np.asarray(ToArray(dtype)(image) - np.array(_MEAN_BGR, dtype)[:, None, None])

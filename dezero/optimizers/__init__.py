@@ -21,3 +21,6 @@ from dezero.optimizers.schedules import (
 )
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports this, so programs can import it from here. It is not in __all__.
+from dezero.core import Parameter as Parameter

@@ -43,6 +43,8 @@ class LoadError(ValueError):
 class MissingKeyError(LoadError, KeyError):
     """A file lacks an array. The book's programs expect a KeyError."""
 
+    __str__ = Exception.__str__  # KeyError would quote the message, and escape its apostrophes
+
 
 class Entry(NamedTuple):
     """The description of one array, from the file's header."""
@@ -105,11 +107,11 @@ class ArrayFile:
                 f"its {part} is damaged ({error!r}). Replace it with an undamaged copy."
             ) from error
 
-    def missing(self, names: Iterable[str]) -> MissingKeyError:
+    def missing(self, names: Iterable[str], advice: str | None = None) -> MissingKeyError:
         """The error for arrays that the file lacks."""
         return MissingKeyError(
             f"Cannot load {self.path}: it lacks {some(names)}. It holds {some(self.entries)}. "
-            "Build the model as it was when saved, or load other weights."
+            + (advice or "Build the model as it was when saved, or load other weights.")
         )
 
     def read(self, name: str, *, expected: bool = False) -> Array:

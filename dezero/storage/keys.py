@@ -46,6 +46,7 @@ class Slot:
     keys: list[str]
     # For an uninitialized Parameter: (id(layer), shape) from each layer that owns it.
     expected_shapes: list[tuple[int, PartialShape]] = field(default_factory=list)
+    in_container: bool = False  # whether every path to it goes through a list, tuple or dict
 
 
 class _Reference(NamedTuple):
@@ -78,7 +79,8 @@ def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, 
                     "Rename the attribute or the dict key of one."
                 )
         if isinstance(value, Parameter):
-            slots.append(Slot(value, keys, list(_expected_shapes(refs))))
+            in_container = not any(ref.direct for ref in refs)
+            slots.append(Slot(value, keys, list(_expected_shapes(refs)), in_container))
     return slots, {key: value for key, value in named.items() if isinstance(value, LayerBase)}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import Array, devices, to_host
+from dezero.backend.masked import check_unmasked
 from dezero.core import Parameter, Variable, constant, extend
 from dezero.storage.arrays import ArrayFile
 
@@ -31,6 +32,7 @@ class Encoder:
         """The JSON for `value`. `where` names it in error messages."""
         is_array = devices.is_array(value) or isinstance(value, np.generic)
         if is_array and value.dtype.kind in "biufc":
+            check_unmasked(value, f"An array in {where}")
             return {"scalar" if isinstance(value, np.generic) else "array": host_copy(value)}
         if type(value) is int and value in self.positions:
             return {"id": self.positions[value]}
@@ -83,6 +85,8 @@ def check_state_dict(state: Any) -> None:
             f"load_state_dict got a {type(state).__name__}. Give the dict, with strings as keys, "
             "that state_dict() returned. To load a file, use load_weights or load_checkpoint."
         )
+    for key, value in state.items():
+        check_unmasked(value, f"The state dict's {key}")
 
 
 def host_copy(array: Any) -> Array | None:

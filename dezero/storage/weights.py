@@ -14,6 +14,12 @@ from dezero.storage.keys import LayerBase, PartialShape, Slot, by_position, inde
 
 UNSET = ":unset"  # the suffix of the key of an uninitialized Parameter
 
+_BOOK_SKIPS_CONTAINERS = (
+    "The missing arrays are those that the model keeps in a list, tuple or dict. If the book's "
+    "DeZero wrote the file, that is why: it does not find layers there, so it neither trains nor "
+    "saves them. Train the model again with this package. Otherwise, build it as it was when saved."
+)
+
 Weights = dict[Variable, Array | None]
 
 
@@ -86,7 +92,8 @@ def read_weights(file: ArrayFile, slots: list[Slot], prefix: str = "") -> Weight
             missing.append(keys[0])
         stored.append((slot, present))
     if missing:
-        raise file.missing(missing)
+        in_containers = [prefix + slot.keys[0] for slot in slots if slot.in_container]
+        raise file.missing(missing, _BOOK_SKIPS_CONTAINERS if missing == in_containers else None)
 
     seen: dict[tuple[int, PartialShape], Shape] = {}
     for slot, keys in stored:

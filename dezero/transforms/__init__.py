@@ -18,3 +18,6 @@ from dezero.transforms.images import (
 )
 
 __all__ = [name for name, x in globals().items() if callable(x)]
+
+# The book's module imports this, so programs can import it from here. It is not in __all__.
+from dezero.backend.shapes import pair as pair

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from dezero.backend import Array
+from dezero.backend.masked import check_unmasked
 
 Transform: TypeAlias = Callable[[Any], Any]
 
@@ -32,6 +33,7 @@ class _ArrayTransform:
     """A transform that is defined on batches. One sample is processed as a batch of size one."""
 
     def __call__(self, x: ArrayLike) -> Any:
+        check_unmasked(x, f"{type(self).__name__}'s input")
         # Copy, so that a later in-place transform cannot change the dataset.
         return self._on_batch(np.asarray(x)[np.newaxis].copy())[0]
 
@@ -73,6 +75,7 @@ class Normalize(_ArrayTransform):
     """
 
     def __init__(self, mean: ArrayLike = 0, std: ArrayLike = 1) -> None:
+        check_unmasked([mean, std], "Normalize's mean or std")
         if np.any(np.asarray(std) == 0):
             raise ValueError(f"Normalize cannot divide by std={std!r}. Replace each 0 with 1.")
         self.mean = mean

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from dezero.backend import Array
+from dezero.backend.masked import check_unmasked
+from dezero.transforms.pixels import convert, keep_levels, pad, pillow
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -19,21 +19,20 @@ _BILINEAR = 2  # the value of Pillow's constant, to avoid importing Pillow here
 
 
 class Convert:
-    """Convert an image to one of Pillow's modes, or to "BGR"."""
+    """Convert an image to one of Pillow's modes, or to "BGR".
+
+    16-bit values are scaled to 8 bits. A mode without an alpha channel drops the transparency.
+    """
 
     def __init__(self, mode: str = "RGB") -> None:
         self.mode = mode
 
     def __call__(self, image: Image) -> Image:
         _check_image(self, image)
-        wide = ("I", "F")  # prefixes of the modes with more than 8 bits per channel
-        if image.mode.startswith("I;16") and not self.mode.startswith(wide):
-            # Pillow would clip at 255, which turns nearly every pixel white.
-            image = _pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if self.mode == "BGR":
-            swapped: Image = _pillow().merge("RGB", image.convert("RGB").split()[::-1])
+            swapped: Image = pillow().merge("RGB", convert(image, "RGB").split()[::-1])
             return swapped
-        return image.convert(self.mode)
+        return convert(image, self.mode)
 
 
 class Resize:
@@ -45,7 +44,13 @@ class Resize:
 
     def __call__(self, image: Image) -> Image:
         _check_image(self, image)
-        return image.resize(self.size, self.mode)
+        if image.mode == "PA":  # Pillow would interpolate between indices into the palette
+            image = image.convert("RGBA")
+        if image.mode.startswith("I;16"):  # it would ignore the byte order, and overflow
+            resized = image.convert("I").resize(self.size, self.mode).convert(image.mode)
+        else:
+            resized = image.resize(self.size, self.mode)
+        return keep_levels(image, resized)
 
 
 class CenterCrop:
@@ -58,7 +63,8 @@ class CenterCrop:
         _check_image(self, image)
         width, height = self.size
         left, top = (image.width - width) // 2, (image.height - height) // 2
-        return image.crop((left, top, left + width, top + height))
+        box = left, top, left + width, top + height
+        return keep_levels(image, pad(image, box) if min(left, top) < 0 else image.crop(box))
 
 
 class RandomHorizontalFlip:
@@ -78,7 +84,9 @@ class RandomHorizontalFlip:
             _check_channels_first(self, image)
             return image[..., ::-1].copy() if flip else image
         _check_image(self, image)
-        return image.transpose(_pillow().Transpose.FLIP_LEFT_RIGHT) if flip else image
+        if not flip:
+            return image
+        return keep_levels(image, image.transpose(pillow().Transpose.FLIP_LEFT_RIGHT))
 
 
 class ToArray:
@@ -93,13 +101,26 @@ class ToArray:
         _check_image(self, image)
         if image.mode == "P":  # its pixels are indices into a palette, not colours
             image = image.convert("RGBA").convert("RGB")
-        return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1).astype(self.dtype, order="C")
+        elif image.mode in ("PA", "1"):  # NumPy would read 1-bit white as 1, not 255
+            image = image.convert("RGBA" if image.mode == "PA" else "L")
+        # Channel by channel, because np.asarray(image) wraps around the negative values of LAB.
+        values = np.stack([np.asarray(channel) for channel in image.split()])
+        dtype: Any = np.dtype(self.dtype)
+        if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
+            limits, low, high = np.iinfo(dtype), values.min(), values.max()
+            if not limits.min <= low <= high <= limits.max:
+                raise ValueError(
+                    f"ToArray cannot hold values from {low} to {high} in {dtype}. Give it a "
+                    'wider dtype, or put Convert("L") before it to get 8 bits.'
+                )
+        return values.astype(dtype, copy=False)
 
 
 class ToPIL:
     """Turn a (C, H, W) or (H, W) array of whole numbers from 0 to 255 into an image."""
 
     def __call__(self, array: Array) -> Image:
+        check_unmasked(array, "ToPIL's input")
         array = np.asarray(array)
         _check_channels_first(self, array)
         if not np.array_equal(array, array.clip(0, 255).round()):
@@ -109,16 +130,12 @@ class ToPIL:
             )
         channels = array.astype(np.uint8).reshape(-1, *array.shape[-2:])
         pixels = channels[0] if len(channels) == 1 else channels.transpose(1, 2, 0)
-        image: Image = _pillow().fromarray(pixels)
+        image: Image = pillow().fromarray(pixels)
         return image
 
 
-def _pillow() -> ModuleType:
-    return importlib.import_module("PIL.Image")
-
-
 def _check_image(transform: object, image: object) -> None:
-    if not isinstance(image, _pillow().Image):
+    if not isinstance(image, pillow().Image):
         raise TypeError(
             f"{type(transform).__name__} works on Pillow images, but got {type(image).__name__}. "
             "Put it before ToArray(), or after ToPIL()."

@@ -48,6 +48,19 @@ NAMES = {
         array_equal array_allclose get_file cache_dir show_progress pair get_conv_outsize
         get_deconv_outsize sum_to logsumexp reshape_sum_backward max_backward_shape""",
 }
+# What the book's modules import from one another, and so pass on.
+PASSED_ON = {
+    "functions": "Function Variable as_array as_variable",
+    "functions_conv": """Function as_variable pair get_conv_outsize get_deconv_outsize linear
+        broadcast_to""",
+    "layers": "Parameter pair",
+    "models": "Layer",
+    "optimizers": "Parameter",
+    "datasets": "get_file cache_dir Compose Flatten ToFloat Normalize",
+    "transforms": "pair",
+    "utils": "Variable as_variable",
+    "cuda": "Variable",
+}
 
 # Names in `dezero`, and the arguments that each must begin with.
 SIGNATURES = """
@@ -133,6 +146,16 @@ utils.reshape_sum_backward: gy, x_shape, axis, keepdims
 def test_every_name_imports(module):
     found = importlib.import_module(f"dezero.{module}".rstrip("."))
     assert [name for name in NAMES[module].split() if not hasattr(found, name)] == []
+
+
+@pytest.mark.parametrize("module", PASSED_ON)
+def test_names_that_are_passed_on_import_but_are_not_exported(module):
+    found = importlib.import_module(f"dezero.{module}")
+    for name in PASSED_ON[module].split():
+        home = next(m for m in (dezero, F, dezero.utils, dezero.transforms) if name in m.__all__)
+        assert hasattr(found, name) and name not in found.__all__
+        if name != "cache_dir":  # a setting, which tests change
+            assert getattr(found, name) is getattr(home, name)
 
 
 @pytest.mark.parametrize("line", SIGNATURES.strip().splitlines(), ids=lambda line: line.split()[0])

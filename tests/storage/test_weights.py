@@ -61,6 +61,24 @@ def test_containers_give_keys_only_where_attributes_do_not(path):
     assert set(stored(path)) == {"first/W", "again/W", "blocks/1/0/k"}
 
 
+@pytest.mark.parametrize("contain", [lambda x: [x], lambda x: (x,), lambda x: {"a": x}])
+@pytest.mark.parametrize("others", [{}, {"p": 1.0}])
+def test_a_file_of_the_books_lacks_the_layers_in_a_container(tmp_path, contain, others):
+    np.savez_compressed(tmp_path / "w", **others)
+    model = holder(blocks=contain(L.Linear(1)), **{name: Parameter(0.0) for name in others})
+    with pytest.raises(KeyError, match=r"lacks blocks/./W.*list, tuple or dict.*book's DeZero"):
+        model.load_weights(tmp_path / "w.npz")
+
+
+@pytest.mark.parametrize("keys", [["p", "blocks/0"], ["other"]])
+def test_the_book_is_not_blamed_for_another_architecture(tmp_path, keys):
+    np.savez(tmp_path / "w", **dict.fromkeys(keys, 1.0))
+    model = holder(p=Parameter(0.0), blocks=[Parameter(0.0), Parameter(0.0)])
+    with pytest.raises(KeyError, match=r"lacks .*blocks/1") as raised:
+        model.load_weights(tmp_path / "w.npz")
+    assert "DeZero" not in str(raised.value)
+
+
 def test_tied_keys_must_agree(path):
     p, q = Parameter([np.nan, 1.0]), Parameter([0.0, 0.0])
     holder(a=p, b=p).save_weights(path)
