@@ -118,6 +118,7 @@ def test_padding_is_black(name, reader):
 def test_padding_keeps_the_indices_of_a_palette():
     padded = T.CenterCrop(18)(palette((0, 0, 0), ORANGE))
     assert_array_equal(padded, np.pad(np.ones(SIZE), 1))
+    assert_array_equal(T.CenterCrop(18)(Image.new("P", SIZE, 1)), padded)  # it has no colours
 
 
 def test_resize_interpolates_colours_not_bytes_or_indices():

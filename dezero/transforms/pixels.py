@@ -109,10 +109,13 @@ def pad(image: Image, box: tuple[int, int, int, int]) -> Image:
         black = known[0]
     elif result.palette:
         result.apply_transparency()  # so that a transparent black is not chosen
-        try:
-            black = result.palette.getcolor((0, 0, 0, 255), result)
-        except ValueError:  # the palette is full
-            return pad(image.convert("RGBA" if image.has_transparency_data else "RGB"), box)
+        mode = "RGBA" if result.has_transparency_data else "RGB"
+        colours = np.reshape(result.getpalette(mode) or [], (-1, len(mode))).tolist()
+        colours.append([0, 0, 0, 255][: len(mode)])
+        black = colours.index(colours[-1])  # the palette's own black, if it has one
+        if black > 255:
+            return pad(image.convert(mode), box)
+        result.putpalette(np.ravel(colours[:256]).tolist(), mode)
     result.paste(black, (0, 0, *result.size))
     result.paste(image, (-box[0], -box[1]))
     return result
