@@ -20,13 +20,11 @@ from dezero.tape.guards import comparison
 from dezero.tape.guards.guards import Guards
 from dezero.tape.plan import Plan
 from dezero.tape.runtime.replay import Arena, Replay
-from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Arguments, Capture
 from dezero.tracing import watcher
 
 _MAX_CACHE_ENTRIES = 16
 _MAX_RETRIES = 3  # the state may need a step or two before its structure stops changing
-_LARGE = 8192  # elements; a larger constant, even a uniform one, may come from a large array
 _MISSES_BEFORE_WARNING = 25  # consecutive recordings with no replay
 
 
@@ -131,9 +129,7 @@ class Tape:
 
     def _record(self, args: tuple[Any, ...], options: Any, entry: _CacheEntry | None) -> Any:
         """Run and record a real step. `entry` holds an earlier recording to compare it with."""
-        roots = [("an argument", x) for x in signature.static_values((args, options))]
-        roots += [(x.name or "a Variable", x) for x in (entry.extra_roots if entry else ())]
-        capture = Capture(self._step, roots)
+        capture = Capture(self._step, (args, options), entry.extra_roots if entry else ())
         # A Variable that is reachable from the step is static, even when it is an argument too.
         self._reached.update(capture.before.variables)
         arguments = Arguments(args, options, self._reached)
@@ -187,7 +183,6 @@ class Tape:
         persistent = comparison.persistent_values(old, new)
         # An array that the step made with NumPy becomes a constant, so its sources must not change.
         made = [to_host(x.array) for v, x in new.recording.externals.items() if v not in persistent]
-        if any(a.size > _LARGE or (a.size > 1 and (a != a.flat[0]).any()) for a in made):
-            new.guards.guard_large_arrays()
+        new.guards.guard_sources(made)
         entry.replay = Replay(new, persistent, self._fuse, self._arena)
         entry.capture = None

@@ -8,18 +8,23 @@ Snapshots from before and after the step put each reachable reference in one of 
 - The step changed it (lazy weights, a counter). This recording can never be replayed.
 """
 
+import keyword
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from dezero.backend import Array
 from dezero.core import Variable, extend
 from dezero.tape import errors
-from dezero.tape.guards.reachability import MISSING, Reference, Snapshot
+from dezero.tape.guards.reachability import Snapshot
+from dezero.tape.guards.references import MISSING, SMALL, Reference
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder, checksum
 from dezero.tape.trace.tracer import Tracer, unwrap
 
-_SMALL = 1 << 16  # bytes; the contents of an array up to this size are always guarded
+_LARGE = 8192  # elements; a larger constant, even a uniform one, may come from a large array
+_HUGE = 1 << 26  # bytes of an array that takes too long to compare before each replay
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
 
@@ -29,6 +34,25 @@ def _is_unchanged(new: Any, old: Any) -> bool:
     return new is old or (type(new) is type(old) and isinstance(new, _SCALARS) and new == old)
 
 
+def _is_equal(container: Any, copy: Any) -> bool:
+    try:
+        return bool(copy == container)  # which is fast while the items are the same objects
+    except ValueError:  # an array has been replaced
+        return False
+
+
+def _is_uniform(array: Array) -> bool:
+    return bool((array == array.flat[0]).all())
+
+
+def _overlaps(array: Array, others: Iterable[Array]) -> bool:
+    return any(np.may_share_memory(array, other) for other in others)
+
+
+def _is_identifier(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+
+
 def _leaves(tree: Any) -> list[Any]:
     leaves: list[Any] = []
     signature.flatten(tree, leaves)
@@ -36,41 +60,55 @@ def _leaves(tree: Any) -> list[Any]:
 
 
 class Guards:
-    """The guards of a step that has just been recorded. `checksums` are from `before` it too."""
+    """The guards of a step that has just been recorded."""
 
-    def __init__(self, before: Snapshot, checksums: dict[int, Any], recorder: Recorder) -> None:
+    def __init__(self, before: Snapshot, recorder: Recorder) -> None:
         self.old_state: list[tuple[Reference, Any]] = []  # the values before the step
         # Their signatures, which Capture adds. None means a gradient that exists but is not read.
         self.state: list[tuple[Reference, signature.Structure | None]] = []
-        self.changed_by_step: str | None = None  # the label of something that the step changed
+        self.changed_by_step = recorder.caught  # or the label of something that the step changed
         self._before, self._recorder = before, recorder
         self._values: list[tuple[Reference, Any]] = []
         # An attribute that the step's own code reads needs a guard, even if Sources read it too.
         read = recorder.source_attributes.items()
         self._read_owners = {i for (i, name), (x, _, _) in read if before.could_read(x, name)}
-        after = Snapshot(before.roots, before.step_file, self._classify, self._is_log)
+        after = Snapshot(
+            before.roots, before.step_file, before.parameters, self._classify, self._is_log
+        )
+        self.opaque = after.opaque  # the labels of what the step can read, but no guard can check
         self.variable_ids = {id(x) for x in after.variables}
         self._sizes = list(after.sizes.values())
-        self._sets = [(x, set(x), label) for x, _, label in self._sizes if isinstance(x, set)]
+        self._copies, self._absent = list(after.copies().values()), after.absent()
         for identity, (_, size, label) in after.sizes.items():
             if identity in before.sizes and before.sizes[identity][1] != size:
                 self.changed_by_step = label
 
-        self._contents: list[tuple[Any, bytes, str]] = []
+        for container, copy, label in recorder.copies_before.values():
+            if id(container) in after.sizes and not _is_equal(container, copy):
+                self.changed_by_step = label
+        self._guard_arrays(after, recorder)
+        self._fast_check = self._compile_fast_check()
+        del self._before, self._recorder
+
+    def _guard_arrays(self, after: Snapshot, recorder: Recorder) -> None:
+        """Guard the contents of arrays, since the step may have computed constants from them."""
+        self._contents = [(mask, mask.tobytes(), "a boolean index") for mask in recorder.masks]
         self._large_arrays: list[tuple[Any, str]] = []
-        updated = recorder.updated_host_arrays()
+        updated, operands = recorder.updated_host_arrays(), recorder.bare_operands.values()
         for array, label in after.arrays:
-            if any(np.may_share_memory(array, other) for other in updated):
-                continue
-            if array.nbytes <= _SMALL:
+            if id(array) in recorder.checksums and recorder.checksums[id(array)] != checksum(array):
+                self.changed_by_step = label
+            # A replay reads an operation's input again. It cannot repeat any other use.
+            is_read = after.could_read_contents(array) and not _overlaps(array, operands)
+            if _overlaps(array, updated):
+                if is_read:
+                    self.opaque.append(f"{label}, which shares memory with an updated weight")
+            elif is_read and array.nbytes > _HUGE:
+                self.opaque.append(f"{label}, which is too large to compare at each step")
+            elif is_read or array.nbytes <= SMALL:
                 self._contents.append((array, array.tobytes(), label))
             else:
                 self._large_arrays.append((array, label))
-            if id(array) in checksums and checksums[id(array)] != checksum(array):
-                self.changed_by_step = label
-        self._contents += [(mask, mask.tobytes(), "a boolean index") for mask in recorder.masks]
-        self._fast_check = self._compile_fast_check()
-        del self._before, self._recorder
 
     def _classify(self, reference: Reference, new: Any) -> bool:
         """Put a reference in its class, and return whether the search should stop at it."""
@@ -109,21 +147,37 @@ class Guards:
             return False
         return all(isinstance(x, (*_SCALARS, tuple, type(None))) for x in container)
 
-    def guard_large_arrays(self) -> None:
-        """Compare the contents of large arrays too, before each replay."""
-        self._contents += [(array, array.tobytes(), label) for array, label in self._large_arrays]
+    def guard_sources(self, constants: Sequence[Array]) -> None:
+        """Compare the remaining large arrays too, if the step may have made constants from them."""
+        constants = [x for x in constants if x.size > 1]
+        # dezero's own constants, such as an initial state, are uniform and rarely large.
+        any_source = any(x.size > _LARGE or not _is_uniform(x) for x in constants)
+        for array, label in self._large_arrays if constants else ():
+            if any_source or _is_uniform(array):
+                self._contents.append((array, array.tobytes(), label))
 
     def _compile_fast_check(self) -> Any:
-        """Check all lengths and identities in one expression, which is faster than a loop."""
+        """Check all lengths, names and identities in one expression, which is faster than a loop."""
         terms = ["True"]
-        names: dict[str, Any] = {}
+        names: dict[str, Any] = {"is_unchanged": _is_unchanged}
         for i, (container, size, _) in enumerate(self._sizes):
             names[f"c{i}"] = container
             terms.append(f"len(c{i}) == {size}")
+        for i, (scope, absent, _) in enumerate(self._absent):
+            names[f"s{i}"], names[f"a{i}"] = scope, absent
+            few = " and ".join(f"{name!r} not in s{i}" for name in absent)
+            terms.append(few if len(absent) <= 8 else f"a{i}.isdisjoint(s{i})")
         for i, (ref, value) in enumerate(self._values):
-            names |= {f"o{i}": ref.owner, f"k{i}": ref.key, f"v{i}": value}
-            is_attribute = not ref.is_item and ref.key.isidentifier() and value is not MISSING
-            terms.append(f"o{i}.{ref.key} is v{i}" if is_attribute else f"o{i}[k{i}] is v{i}")
+            owner = vars(ref.owner) if ref.kind == "member" else ref.owner
+            names |= {f"o{i}": owner, f"k{i}": ref.key, f"v{i}": value, f"r{i}": ref}
+            if value is not MISSING and ref.kind in ("item", "member"):
+                terms.append(f"o{i}[k{i}] is v{i}")
+            elif value is not MISSING and ref.kind == "attribute" and _is_identifier(ref.key):
+                terms.append(f"o{i}.{ref.key} is v{i}")
+            elif ref.key is type:
+                terms.append(f"type(o{i}) is v{i}")
+            else:
+                terms.append(f"is_unchanged(r{i}.get(), v{i})")
         return eval(f"lambda: {' and '.join(terms)}", names)
 
     def is_obsolete(self) -> bool:
@@ -137,8 +191,8 @@ class Guards:
         for array, contents, label in self._contents:
             if array.tobytes() != contents:
                 return label
-        for current, members, label in self._sets:
-            if current != members:
+        for container, copy, label in self._copies:
+            if not _is_equal(container, copy):
                 return label
         try:
             if self._fast_check():
@@ -148,6 +202,9 @@ class Guards:
         for container, size, label in self._sizes:
             if len(container) != size:
                 return label
+        for scope, absent, prefix in self._absent:
+            if appeared := absent.intersection(scope):
+                return prefix + min(appeared)
         return next((r.label for r, old in self._values if not _is_unchanged(r.get(), old)), None)
 
     def read_state(self, leaves: list[Any]) -> str | None:

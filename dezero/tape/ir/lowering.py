@@ -79,9 +79,15 @@ def _opaque(
     builder: Builder, call: Call, key: Any, xs: list[Any], layouts: list[Any]
 ) -> list[Symbol]:
     f, given = call.function, [x is not None for x in xs]
+    # A user's forward may have side effects, and may keep an input, whose memory a replay reuses.
+    is_unknown = not extend.is_traceable(f)
+    is_temporary = [not x.view.buffer.persistent for x in xs if x is not None]
+    copied = is_temporary if is_unknown and not isinstance(f, Update) else None
 
     def forward(*arrays: Array) -> Any:
         remaining = iter(arrays)
+        if copied:
+            remaining = iter([x.copy("K") if copy else x for x, copy in zip(arrays, copied)])
         xs = [next(remaining) if there else None for there in given]
         mode, Config.train = Config.train, call.train
         try:
@@ -99,9 +105,9 @@ def _opaque(
         origin=call.name,
         function=forward if xs else f.forward,
         key=(key, tuple(given)),
-        effect=isinstance(f, Source) and not f._only_reads,
+        effect=not f._only_reads if isinstance(f, Source) else is_unknown,
         updates=isinstance(f, Update),
-        impure=isinstance(f, Source) or not extend.is_traceable(f),
+        impure=isinstance(f, Source) or is_unknown,
     )
     builder.ops.append(op)
     return [builder.symbol(view) for view in op.outs]

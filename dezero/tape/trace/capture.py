@@ -1,6 +1,8 @@
 """Run one real step under a Recorder, and find its inputs, its outputs and its guards."""
 
+import inspect
 from collections.abc import Callable, Container, Sequence
+from types import MethodType
 from typing import Any
 
 from dezero import frames
@@ -10,7 +12,7 @@ from dezero.tape.guards.guards import Guards
 from dezero.tape.guards.reachability import Snapshot
 from dezero.tape.runtime import results
 from dezero.tape.trace import signature
-from dezero.tape.trace.recorder import Recorder, checksum
+from dezero.tape.trace.recorder import Recorder
 from dezero.tape.trace.tracer import Tracer, new_view, unwrap
 
 
@@ -41,7 +43,9 @@ class Capture:
     Variable argument, and then a value for each of the `written` references.
     """
 
-    def __init__(self, step: Callable[..., Any], roots: Sequence[tuple[str, Any]]) -> None:
+    def __init__(
+        self, step: Callable[..., Any], tree: Any, extra_roots: Sequence[Variable]
+    ) -> None:
         code = getattr(getattr(step, "func", step), "__code__", None)
         if code and not code.co_filename.startswith(frames.PACKAGE):
             step_file = code.co_filename
@@ -49,11 +53,17 @@ class Capture:
         else:  # the step is not a function of the user's, so errors name the line that calls it
             step_file, self.location = "", errors.location()
         self._step = step
-        self.before = Snapshot([("the step", step), *roots], step_file)
+        roots = [("self" if isinstance(step, MethodType) else "the step", step)]
+        named = _by_parameter(step, *tree)
+        for name, value in named.items():
+            roots += [
+                (name if x is value else f"{name}[...]", x) for x in signature.static_values(value)
+            ]
+        roots += [(x.name or "a Variable", x) for x in extra_roots]
+        self.before = Snapshot(roots, step_file, named.keys())
 
     def run(self, arguments: Arguments, fusing: bool) -> Any:
         """Run the step, and return its result in the same form as a replay would."""
-        checksums = {id(array): checksum(array) for array, _ in self.before.arrays}
         recorder = Recorder(fusing, self.before, self.location)
         self.recording = recording = recorder.recording
         has_graph = any(x.creator for x in arguments.variables)
@@ -63,7 +73,7 @@ class Capture:
         if recording.updated.intersection(recording.inputs):
             recorder.reject(errors.CHANGES_ARGUMENT, self.location)
 
-        self.guards = guards = Guards(self.before, checksums, recorder)
+        self.guards = guards = Guards(self.before, recorder)
         result = self._find_outputs(recorder, result, arguments)
         self._find_state_inputs(recorder, arguments)
         guards.old_state.clear()  # to free its memory
@@ -141,6 +151,14 @@ class Capture:
         used = [x.variable for x in self.recording.externals.values() if x.variable is not None]
         ancestors = [x for f in autograd.ancestors(used) for x in f.inputs]
         return {id(x): x for x in (*used, *ancestors)}
+
+
+def _by_parameter(step: Callable[..., Any], args: Any, options: Any) -> dict[str, Any]:
+    """The arguments, by the names that the step's code has for them."""
+    try:
+        return inspect.signature(step).bind(*args, **options).arguments
+    except (TypeError, ValueError):  # the call itself will report what is wrong
+        return {"the arguments": (args, options)}
 
 
 def _items(container: Any) -> list[Any]:

@@ -17,7 +17,8 @@ from dezero.backend import Array, on_gpu
 from dezero.core import Config, Function, GetItem, Parameter, Variable, extend, lift
 from dezero.functions.recurrence import LSTMStep
 from dezero.tape import errors
-from dezero.tape.guards.reachability import Snapshot, generator_state
+from dezero.tape.guards.reachability import Snapshot
+from dezero.tape.guards.references import generator_state
 from dezero.tape.trace import signature
 from dezero.tape.trace.static import ContainsArray, static_key
 from dezero.tape.trace.tracer import NumPyCall, Tracer
@@ -73,6 +74,13 @@ class Recorder(Trace):
         self.masks: list[Array] = []  # external boolean indices, whose values decide a shape
         # What Sources use: (id of the owner, name) -> (owner, first value, latest value).
         self.source_attributes: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
+        self.caught: str | None = None  # an exception of an operation, which the step has handled
+        self.bare_operands: dict[int, Array] = {}  # inputs that no reachable Variable holds
+        # Of what the step can reach, from before it ran. Only Updates may change these checksums.
+        self.checksums = {id(array): checksum(array) for array, _ in before.arrays}
+        self.copies_before = before.copies()
+        self._arrays = [array for array, _ in before.arrays]
+        self._variable_ids = {id(x) for x in before.variables}
         self._fusing, self._step_file = fusing, before.step_file
         self._generators = before.generators
         self._random_state = list(map(generator_state, self._generators))
@@ -116,7 +124,12 @@ class Recorder(Trace):
         value = self.find(array)
         if value in self._checksums and array.size <= _SMALL:
             self._check_contents(value)
+        if (value is None or value in self.recording.externals) and self._is_bare(x):
+            self.bare_operands[id(array)] = array
         return self.external(x) if value is None else value
+
+    def _is_bare(self, x: Any) -> bool:
+        return id(x) not in self._variable_ids and not on_gpu(signature.array_of(x))
 
     def external(self, x: Any) -> int:
         value, array = self.define(x), signature.array_of(x)
@@ -160,9 +173,13 @@ class Recorder(Trace):
         copies = [] if trusted else [(array, array.tobytes()) for array in arrays]
         if isinstance(f, Source):
             self._begin_source(f)
-        if isinstance(f, Update):
-            self._begin_update(inputs)
-        outputs = self.run(f, inputs)
+        aliases = self._begin_update(inputs) if isinstance(f, Update) else ()
+        try:
+            outputs = self.run(f, inputs)
+        except Exception as error:
+            self.caught = f"whether {type(f).__name__} raises {type(error).__name__}"
+            raise
+        self.checksums.update((id(array), checksum(array)) for array in aliases)
         if isinstance(f, Source):
             self._end_source()
         elif not isinstance(f, Update) and any(array.tobytes() != old for array, old in copies):
@@ -191,8 +208,11 @@ class Recorder(Trace):
         if isinstance(f, GetItem) or (isinstance(f, NumPyCall) and f.function is operator.getitem):
             self._check_masks(self.calls[-1].inputs[1:])
 
-    def _begin_update(self, xs: list[Variable]) -> None:
-        """Save the initial values of small arrays, which the step itself may have created."""
+    def _begin_update(self, xs: list[Variable]) -> list[Array]:
+        """Save the initial values of small arrays, which the step itself may have created.
+
+        Return the reachable arrays that this Update may change, and that nothing else has changed.
+        """
         external = self.recording.externals
         for value in list(map(self.number, xs)):
             self.recording.updated.add(value)
@@ -200,6 +220,9 @@ class Recorder(Trace):
             x = external.get(value)
             if x is not None and x.initial is x.array and x.array.size <= _SMALL:
                 external[value] = x._replace(initial=x.array.copy())
+        hosted = [extend.array_of(x) for x in xs if not extend.is_on_gpu(x)]
+        aliases = [a for a in self._arrays if any(np.may_share_memory(a, b) for b in hosted)]
+        return [array for array in aliases if self.checksums[id(array)] == checksum(array)]
 
     def _check_masks(self, index: Sequence[Any]) -> None:
         for value in index:

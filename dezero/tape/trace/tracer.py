@@ -64,7 +64,11 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         leaves: list[Any] = []
         f = NumPyCall(function, signature.flatten((args, options), leaves))
         name = f._operation
-        result = f.forward(*[x.eager() if type(x) is Tracer else x for x in leaves])
+        try:
+            result = f.forward(*[x.eager() if type(x) is Tracer else x for x in leaves])
+        except Exception as error:
+            self._recorder.caught = f"whether {name} raises {type(error).__name__}"
+            raise
         ys = list(result) if isinstance(result, tuple | list) else [result]
         if name in _METADATA:
             return result
