@@ -22,7 +22,8 @@ def functional_call(
 
     `params` is a list in the order of `model.params()`, or a dict of some or all by the keys of
     `save_weights`, such as "l0/W". Neither the values nor the Parameters that they replace are
-    modified, so a running average is updated only if it is not replaced.
+    modified, so a running average is updated only if it is not replaced. A value gets a gradient
+    if it requires one itself, even in the place of a frozen Parameter.
     """
     if not isinstance(model, LayerBase):
         raise TypeError(

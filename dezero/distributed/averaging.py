@@ -98,7 +98,7 @@ class AverageGradients:
 
     def __call__(self, params: list[Variable]) -> None:
         all_params, statistics = self.params(), self.statistics()
-        trained = set(self.optimizer._params())
+        trained = {param for param in self.optimizer._params() if param.requires_grad}
         values = [p if p in statistics else p.grad if p in trained else None for p in all_params]
         present = {i: x for i, x in enumerate(values) if x is not None and extend.has_data(x)}
         all_reduce = AllReduce(self, tuple(present))
@@ -232,9 +232,11 @@ class AllReduce(Collective, traceable=True):
         has_new = any(extend.has_data(p) and p not in hook.synced for p in params)
         rows, batch = hook.rows(), 0 if hook.loader is None else hook.loader.iteration
         action = f"updating after batch {batch}" if batch else "updating"
-        gathered = group.all_gather(action, (rows, len(params), has_new, own, self.layout))
-        counts, sizes, has_new_by_rank, entries, recorded = map(list, zip(*gathered))
-        weights.check_counts(sizes)
+        flags = [param.requires_grad for param in params]
+        gathered = group.all_gather(action, (rows, flags, has_new, own, self.layout))
+        counts, flags_by_rank, has_new_by_rank, entries, recorded = map(list, zip(*gathered))
+        weights.check_counts(list(map(len, flags_by_rank)))
+        weights.check_frozen(params, flags_by_rank)
         if any(has_new_by_rank):
             counts = hook.sync_new_weights(rows)
         hook.check()

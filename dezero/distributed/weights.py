@@ -50,6 +50,16 @@ def check_counts(counts: list[int]) -> None:
         )
 
 
+def check_frozen(params: Sequence[Variable], flags_by_rank: list[list[bool]]) -> None:
+    """Raise an error unless each parameter has the same `requires_grad` on all ranks."""
+    for param, flags in zip(params, zip(*flags_by_rank)):
+        if any(flags) and not all(flags):
+            raise ValueError(
+                f"The parameter {param.name} is frozen on some ranks only: its requires_grad is "
+                f"{list(flags)}. No update was made. Freeze the same parameters on every rank."
+            )
+
+
 def check_still_equal(group: ProcessGroup, params: Sequence[Variable]) -> None:
     """Compare a few values of each parameter, with a tolerance for differences in rounding."""
     own: list[Array] = [to_host(extend.array_of(p).ravel()[:: p.size // 8 + 1]) for p in params]

@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import Any
 
-from dezero.core import Variable
+from dezero.core import Parameter, Variable
 from dezero.layers import Layer
 
 
@@ -20,12 +20,13 @@ def check_range(owner: object, below: float = math.inf, **settings: Any) -> None
 
 
 def as_parameters(params: Any) -> list[Variable]:
-    """One trainable Variable or several, as a list without duplicates."""
+    """One trainable Variable or several, as a list without duplicates. Some may be frozen."""
     params = [params] if isinstance(params, Variable) else list(params)
     if not params:
         raise ValueError("setup was given no parameters. A generator can be read only once.")
     for i, param in enumerate(params):
-        if not (isinstance(param, Variable) and param.requires_grad and param.creator is None):
+        is_leaf = isinstance(param, Variable) and param.creator is None
+        if not (is_leaf and (param.requires_grad or isinstance(param, Parameter))):
             raise TypeError(
                 f"setup: item {i} ({type(param).__name__}) cannot be trained. Give one Layer, or "
                 "Parameters: not arrays, constants or the results of operations."

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from dezero import frames
-from dezero.backend import Array, devices, in_blocks
-from dezero.core import Variable, checks, convert, extend
+from dezero.backend import Array, devices, in_blocks, xp
+from dezero.core import Variable, convert, extend
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
+from dezero.optimizers.gradients import check_updatable, update_dtype, with_gradients
 from dezero.optimizers.schedules import AdvanceSchedule, Progress, Schedule
 from dezero.optimizers.state import OptimizerState
 from dezero.tracing.effects import Read, Update
@@ -17,7 +18,11 @@ Rule = Callable[..., None]
 
 
 class ApplyRule(Update, traceable=True):
-    """Run an elementwise rule on arrays of one shape. The last input holds its settings."""
+    """Run an elementwise rule on p, g and slots of one shape. The last input holds its settings.
+
+    A small step would be lost in a float16 p. So the rule updates the last slot instead, which is
+    p's master copy in float32, and p is that copy after rounding.
+    """
 
     _host_inputs = slice(-1, None)
 
@@ -27,8 +32,14 @@ class ApplyRule(Update, traceable=True):
     def forward(self, *inputs: Array) -> Array:
         *arrays, settings = inputs
         numbers = settings.tolist()  # as Python floats, which do not promote float32 to float64
-        for block in in_blocks(arrays):
-            self.rule(*block, *numbers)
+        for p, g, *slots in in_blocks(arrays):
+            master = slots.pop() if p.dtype == xp.float16 else p
+            if master is not p:  # where the two disagree, p is new or the user has changed it
+                master[...] = xp.where(master.astype(p.dtype) == p, master, p)
+            dtype = xp.promote_types(g.dtype, master.dtype)
+            self.rule(master, g if g.dtype == dtype else g.astype(dtype), *slots, *numbers)
+            if master is not p:
+                p[...] = master
         return arrays[0]
 
 
@@ -43,6 +54,7 @@ class Optimizer:
     """Updates parameters from their gradients. Subclasses define `update_one`."""
 
     _rate = "lr"  # the attribute that a schedule sets
+    _squares_gradients = False  # if so, `Trainer.step` refuses a gradient whose square overflows
 
     def __init__(self) -> None:
         self.target: Layer | list[Variable] | None = None
@@ -70,19 +82,23 @@ class Optimizer:
         return self
 
     def update(self) -> None:
-        """Run the hooks, then update each parameter that has a gradient. Gradients are kept."""
-        params = _with_gradients(self._params())
+        """Run the hooks, then update each parameter that has a gradient and is not frozen.
+
+        Gradients are kept.
+        """
+        params = with_gradients(self._params())
         if not params:
-            frames.warn(
-                f"{type(self).__name__}.update() found no gradients, so nothing has changed. Call "
-                "cleargrads(), then loss.backward(), then update(), with the optimizer set up on "
-                "the model that the loss comes from."
+            advice = self._advice_without_gradients(
+                "Call cleargrads(), then loss.backward(), then update(), with the optimizer set up "
+                "on the model that the loss comes from."
             )
+            name = type(self).__name__
+            frames.warn(f"{name}.update() found no gradients, so nothing has changed. {advice}")
         for hook in self.hooks:
             hook(params)
-            params = _with_gradients(params)  # the hook may have cleared some gradients
+            params = with_gradients(params, after_hook=True)  # it may have cleared or set some
         for param in params:  # check all first, so that an error leaves no partial update
-            _check_updatable(param)
+            check_updatable(param)
         self._begin_update()
         for param in params:
             self.update_one(param)
@@ -119,6 +135,16 @@ class Optimizer:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
         return self.target.params() if isinstance(self.target, Layer) else self.target
 
+    def _advice_without_gradients(self, usual: str) -> str:
+        """What to tell the user if no parameter has a gradient. Freezing may be the cause."""
+        frozen = [not param.requires_grad for param in self._params()]
+        if not any(frozen):
+            return usual
+        remedy = "Set requires_grad = True on those to train, before you compute the loss."
+        if all(frozen):
+            return f"All the parameters are frozen. {remedy}"
+        return f"{usual} {sum(frozen)} of the {len(frozen)} parameters are frozen. {remedy}"
+
     def _on_move(self, param: Variable) -> None:
         """Move a parameter's state to its device. The book's optimizers store it by id(param)."""
         gpu = devices.on_gpu(extend.array_of(param))
@@ -135,38 +161,17 @@ class Optimizer:
     ) -> None:
         """Call `rule(p, g, *slots, *settings)`. A slot is state of p's shape, initially 0."""
         inputs = [param, param.grad]
-        for name in slots:
-            state = self._state.setdefault(param, {})
-            if name not in state:
-                state[name] = convert.zeros_like(param)
-            elif type(extend.array_of(state[name])) is not type(extend.array_of(param)):
-                self._on_move(param)  # loading weights or state can leave them on different devices
-            inputs.append(state[name])
+        for name in (*slots, "master") if param.dtype == xp.float16 else slots:
+            inputs.append(self._slot(param, name))
         ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
 
-
-def _with_gradients(params: Iterable[Variable]) -> list[Variable]:
-    found = [param for param in params if param.grad is not None]
-    for param in found:
-        if not isinstance(param.grad, Variable):  # the user has assigned an array
-            param.grad = Variable(param.grad)
-    return found
-
-
-def _check_updatable(param: Any) -> None:
-    data, name = extend.array_of(param), param.name or "without a name"
-    if data.dtype.kind != "f":
-        raise TypeError(
-            f"The parameter {name} is {data.dtype}, which cannot take small steps. "
-            "Create it from floats: Parameter(2.0), not Parameter(2)."
-        )
-    gradient = extend.array_of(param.grad)
-    if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
-        raise TypeError(
-            f"The parameter {name} and its gradient are on different devices. {checks.MOVING}"
-        )
-    if gradient.shape != data.shape:
-        raise ValueError(
-            f"The parameter {name} has shape {data.shape}, but its gradient has shape "
-            f"{param.grad.shape}. Clear the gradient when you replace a parameter's data."
-        )
+    def _slot(self, param: Variable, name: str) -> Variable:
+        state = self._state.setdefault(param, {})
+        if name not in state:
+            state[name] = convert.zeros_like(param)
+        elif type(extend.array_of(state[name])) is not type(extend.array_of(param)):
+            self._on_move(param)  # loading weights or state can leave them on different devices
+        slot = state[name]
+        if slot.dtype == xp.float16:  # it is new, or comes from a file that holds it in float16
+            extend.set_array(slot, extend.array_of(slot).astype(update_dtype(slot.dtype)))
+        return slot

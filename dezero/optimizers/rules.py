@@ -16,6 +16,11 @@ from dezero.optimizers.base import Optimizer
 from dezero.tracing.effects import Count
 
 
+def _positive(eps: float, x: Array) -> float:
+    """eps plus a negligible number of x's dtype, so that eps = 0 and g = 0 do not give 0 / 0."""
+    return eps + math.sqrt(xp.finfo(x.dtype).smallest_normal)  # a smaller g squares to 0
+
+
 def _sgd(p: Array, g: Array, lr: float) -> None:
     p -= lr * g
 
@@ -52,11 +57,13 @@ class MomentumSGD(Optimizer):
 
 def _adagrad(p: Array, g: Array, h: Array, lr: float, eps: float) -> None:
     h += g * g
-    p -= lr * g / (xp.sqrt(h) + eps)
+    p -= lr * g / (xp.sqrt(h) + _positive(eps, h))
 
 
 class AdaGrad(Optimizer):
     """p -= lr * g / (sqrt(h) + eps), where h is the sum of g squared so far."""
+
+    _squares_gradients = True
 
     def __init__(self, lr: float = 0.001, eps: float = 1e-8) -> None:
         super().__init__()
@@ -70,7 +77,7 @@ class AdaGrad(Optimizer):
 def _adadelta(p: Array, g: Array, a: Array, s: Array, rho: float, eps: float) -> None:
     a *= rho
     a += (1 - rho) * g * g
-    d = g * xp.sqrt((s + eps) / (a + eps))
+    d = g * xp.sqrt((s + eps) / (a + _positive(eps, a)))
     s *= rho
     s += (1 - rho) * d * d
     p -= d
@@ -78,6 +85,8 @@ def _adadelta(p: Array, g: Array, a: Array, s: Array, rho: float, eps: float) ->
 
 class AdaDelta(Optimizer):
     """p -= g * RMS(recent steps) / RMS(recent gradients). It has no learning rate."""
+
+    _squares_gradients = True
 
     def __init__(self, rho: float = 0.95, eps: float = 1e-6) -> None:
         super().__init__()
@@ -98,7 +107,7 @@ def _adam(
     m += xp.multiply(g, 1 - beta1, out=scratch)
     v *= beta2
     v += xp.multiply(xp.square(g, out=scratch), 1 - beta2, out=scratch)
-    xp.add(xp.sqrt(v, out=scratch), eps, out=scratch)
+    xp.add(xp.sqrt(v, out=scratch), _positive(eps, v), out=scratch)
     p -= xp.multiply(xp.divide(m, scratch, out=scratch), lr, out=scratch)
 
 
@@ -110,6 +119,7 @@ class Adam(Optimizer):
     """
 
     _rate = "alpha"
+    _squares_gradients = True
 
     def __init__(
         self, alpha: float = 0.001, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8

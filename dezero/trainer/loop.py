@@ -1,13 +1,11 @@
 """The training loop."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sized
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array
 from dezero.core import Variable, lift, no_grad, test_mode
 from dezero.distributed.averaging import MeanLoss, averaging_hook, global_means
 from dezero.distributed.sharding import ShardedLoader
@@ -16,25 +14,12 @@ from dezero.layers import Layer
 from dezero.optimizers import Optimizer
 from dezero.tape import Tape
 from dezero.tracing import watcher
-from dezero.tracing.effects import Source
+from dezero.trainer.finite import CheckedUpdate
 from dezero.trainer.history import History, RunningMeans
 from dezero.trainer.resuming import FitCheckpoint, FitState
 
 Score = Callable[[Any, Any], Any]  # a function of a prediction and its target
 Batches = Iterable[tuple[Any, Any]]
-
-
-class CheckFinite(Source, traceable=True):
-    """Check the loss and copy it to the host. As a Source, it precedes the update on a tape too."""
-
-    def forward(self, loss: Array) -> Array:
-        value = loss.item()  # the only point at which a step waits for the device
-        if not math.isfinite(value):
-            raise FloatingPointError(
-                f"The loss is {value}, so no update was made. Check the data for NaN and "
-                "infinity, or lower the learning rate."
-            )
-        return np.array(value, np.float64)
 
 
 def _to_float(x: Any) -> float:
@@ -70,8 +55,9 @@ class Trainer:
     def step(self, loss: Variable) -> float:
         """Update the parameters by the gradient of `loss` alone, and return its value.
 
-        Gradients are cleared before and after. A loss that is not finite changes nothing.
-        After `distributed.parallelize`, the value and the check cover the global batch.
+        Gradients are cleared before and after. If the loss, or a gradient after the hooks, is not
+        finite, it raises FloatingPointError and makes no update. After `distributed.parallelize`,
+        the value and the check cover the global batch.
         """
         if not (isinstance(loss, Variable) and loss.size == 1):
             raise ValueError(
@@ -79,22 +65,27 @@ class Trainer:
                 "Give a Variable that holds one number: reduce it with F.sum or F.mean."
             )
         hook = averaging_hook(self.optimizer)
-        value = _to_float(CheckFinite()(MeanLoss(hook)(loss) if hook else loss))
+        update = CheckedUpdate(self.optimizer, MeanLoss(hook)(loss) if hook else loss)
         params = list(self.optimizer._params())
         for param in params:
             param.cleargrad()
-        loss.backward()
-        if all(param.grad is None for param in params):
-            raise ValueError(
-                "The loss depends on none of the optimizer's parameters. Compute it from the "
-                "model's output with dezero's operations, not from .data."
-            )
-        self.optimizer.update()
-        for param in params:
-            param.cleargrad()
-        if isinstance(self.model, Layer) and self.model is not self.optimizer.target:
-            self.model.cleargrads()
-        return value
+        try:
+            loss.backward()
+            used = [param for param in params if param.grad is not None]
+            if not used:
+                advice = self.optimizer._advice_without_gradients(
+                    "Compute it from the model's output with dezero's operations, not from .data."
+                )
+                raise ValueError(
+                    f"The loss depends on none of the optimizer's parameters that require a "
+                    f"gradient. {advice}"
+                )
+            return _to_float(update.run(used))
+        finally:
+            for param in params:
+                param.cleargrad()
+            if isinstance(self.model, Layer) and self.model is not self.optimizer.target:
+                self.model.cleargrads()
 
     def fit(
         self,

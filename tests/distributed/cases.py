@@ -234,6 +234,37 @@ def not_finite():
     return message, step(p * 3), float(p)
 
 
+def not_finite_gradient():
+    """The slope of sqrt(p + x) is infinite where x is 0: on rank 1, in the first and last step."""
+    results = []
+    for wrap in (lambda step: step, partial(Tape, fuse=False)):
+        model = Layer()
+        model.p = Parameter(np.zeros(1, np.float16))
+        trainer = Trainer(model, optimizers.Adam(0))
+        trainer.optimizer.add_hook(optimizers.ClipGrad(1))
+        parallelize(model, trainer.optimizer)
+        step = wrap(partial(lambda trainer, x: trainer.step(F.sqrt(trainer.model.p + x)), trainer))
+        with np.errstate(all="ignore"):
+            messages = [failure(step, np.float16([x])) for x in [1 - rank(), *[1] * 5, 1 - rank()]]
+        results.append((messages, trainer.optimizer.t, float(model.p)))
+    return results
+
+
+def frozen():
+    model = Sequential(L.BatchNorm(decay=0.5), Linear(2))
+    optimizer = optimizers.AdamW(0.1)
+    optimizer.setup(model).add_hook(optimizers.WeightDecay(0.1))
+    for param in model.l0.params():
+        param.requires_grad = False
+    x, t = next(parallelize(model, optimizer, DataLoader(data(5), 5, shuffle=False)))
+    F.softmax_cross_entropy(model(x), t).backward()
+    model.l1.b.requires_grad = False  # it has a gradient already
+    optimizer.update()
+    model.l1.W.requires_grad = rank() == 0
+    model.l1.b.requires_grad = True
+    return model.l0.gamma.data, model.l1.b.data, model.l0.avg_mean.data, failure(optimizer.update)
+
+
 def mistakes():
     def prepared(size=8, **options):
         model = Linear(2, in_size=3)

@@ -24,6 +24,8 @@ OTHERS = [
     "resumed_from_the_start",
     "saved_by_hand",
     "not_finite",
+    "not_finite_gradient",
+    "frozen",
     "mistakes",
 ]
 
@@ -141,6 +143,20 @@ def test_a_loss_that_is_not_finite_on_one_rank_is_refused_on_all(job):
     for message, loss, p in job.not_finite:
         assert message.startswith("FloatingPointError: The loss is nan")
         assert (loss, p) == (3, -2)
+
+
+def test_so_is_a_gradient(job):
+    for results in job.not_finite_gradient:
+        for (first, *others, last), updates, p in results:
+            assert first.startswith("FloatingPointError: The gradient of p is not finite")
+            assert (last, others, updates, p) == (first, [None] * 5, 5, 0)
+
+
+def test_frozen_parameters_do_not_change_and_must_be_the_same_on_all_ranks(job):
+    for gamma, b, mean, message in job.frozen:
+        assert (list(gamma), list(b)) == ([1, 1, 1], [0, 0])
+        assert_allclose(mean, 0.5 * cases.data(5).data.mean(0))
+        assert "W is frozen on some ranks only" in message
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,118 @@
+"""The check that stops a step before it applies a loss or a gradient that is not finite."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dezero.backend import Array, on_gpu, to_host, xp
+from dezero.core import Variable, extend
+from dezero.layers import Layer
+from dezero.optimizers import Optimizer
+from dezero.optimizers.gradients import update_dtype
+from dezero.storage.arrays import some
+from dezero.storage.keys import index
+from dezero.tracing.effects import Source
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class CheckFinite(Source, traceable=True):
+    """Check a loss and some gradients, and copy the loss to the host.
+
+    As a Source, it precedes the update on a tape too. A tape allows no Variable among the settings,
+    so the gradients' parameters are given by their `ids`.
+    """
+
+    _host_inputs = slice(None)
+
+    def __init__(self, optimizer: Optimizer, ids: Sequence[int] = ()) -> None:
+        self.optimizer, self.ids = optimizer, ids
+
+    def forward(self, loss: Array, *gradients: Array) -> Array:
+        value, squares = _loss_and_sum_of_squares(loss, gradients)
+        if not math.isfinite(value):
+            raise FloatingPointError(
+                f"The loss is {value}, so no update was made. Check the data for NaN and "
+                "infinity, or lower the learning rate."
+            )
+        if not squares < _FLOAT32_MAX:  # a NaN, an infinity, or only very large values
+            self._check_each(dict(zip(self.ids, gradients)))
+        return np.array(value, np.float64)
+
+    def _check_each(self, gradients: dict[int, Array]) -> None:
+        params = [p for p in self.optimizer._params() if id(p) in gradients and p.size]
+        largest = {p: float(xp.abs(gradients[id(p)]).max()) for p in params}
+        if bad := [p for p in params if not math.isfinite(largest[p])]:
+            raise FloatingPointError(
+                f"The gradient of {self._names(bad)} is not finite (NaN or infinity), so no update "
+                "was made. Run the forward pass and the step inside dezero.detect_anomaly() to "
+                "find the operation that causes it."
+            )
+        power = 0.5 if self.optimizer._squares_gradients else 1
+        limits = {p: float(np.finfo(update_dtype(p.dtype)).max) ** power for p in params}
+        if bad := [p for p in params if largest[p] > limits[p]]:
+            raise FloatingPointError(
+                f"The gradient of {self._names(bad)} reaches {largest[bad[0]]:.3g}, which would "
+                f"overflow in {type(self.optimizer).__name__}, so no update was made. Add the hook "
+                "ClipGrad, or scale the data or the loss down."
+            )
+
+    def _names(self, params: list[Variable]) -> str:
+        target = self.optimizer.target
+        keys = {slot.param: slot.keys[0] for slot in index(target)[0]}
+        if isinstance(target, Layer):
+            return some([keys.get(p, str(p.name)) for p in params])
+        return some([f"parameter {keys[p]}" + (f" ({p.name})" if p.name else "") for p in params])
+
+
+def _loss_and_sum_of_squares(loss: Array, gradients: Sequence[Array]) -> tuple[Any, Any]:
+    total, on_device = 0.0, []
+    for g in gradients:
+        if type(g) is np.ndarray:
+            flat = g.ravel("K")
+            total += float(np.vdot(flat, flat))  # one pass in BLAS, with no temporary
+        else:
+            on_device.append(xp.square(g, dtype=update_dtype(g.dtype)).sum())
+    if on_gpu(loss):  # the only point at which a step waits for the device
+        value, *sums = to_host(xp.stack([loss.reshape(()), *on_device])).tolist()
+        return value, total + sum(sums)
+    return loss.item(), total + float(sum(on_device))
+
+
+class CheckedUpdate:
+    """One update, which is made only if the loss and the gradients are finite.
+
+    The check is the optimizer's last hook, so it sees the gradients that would be applied. In
+    distributed training these have been averaged, and so all ranks reach the same decision.
+    """
+
+    _has_state = False
+
+    def __init__(self, optimizer: Optimizer, loss: Variable) -> None:
+        self.optimizer = optimizer
+        # On the CPU, checking the loss at once keeps a NaN out of the backward pass and the hooks.
+        self.loss = loss if extend.is_on_gpu(loss) else CheckFinite(optimizer)(loss)
+
+    def __call__(self, params: list[Any]) -> None:
+        check = CheckFinite(self.optimizer, tuple(map(id, params)))
+        self.loss = check(self.loss, *[param.grad for param in params])
+
+    def run(self, params: list[Variable]) -> Variable:
+        """Update `params`, which have gradients. Return the loss, on the host."""
+        optimizer = self.optimizer
+        if not optimizer.hooks:  # a subclass may have an `update` that calls none
+            self(params)
+            optimizer.update()
+            return self.loss
+        before = vars(optimizer).copy()
+        optimizer.hooks.append(self)
+        try:
+            optimizer.update()
+        except FloatingPointError:
+            vars(optimizer).update(before)  # a subclass may count the step before the hooks run
+            raise
+        finally:
+            optimizer.hooks[:] = [hook for hook in optimizer.hooks if hook is not self]
+        return self.loss
