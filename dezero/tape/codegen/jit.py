@@ -1,21 +1,21 @@
 """Compile a kernel's source with Numba, and keep the result on disk.
 
-Numba caches a function beside the file that defines it, so each kernel is written to a file of its
-own, named by its hash. The folder can be deleted at any time.
+Numba's own cache is not used, because it runs the machine code in its files without checking it.
 """
 
 import ctypes
 import functools
 import hashlib
-import importlib.util
+import importlib
+import pickle
 import sys
 import types
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dezero import files
 from dezero.backend import Array
+from dezero.tape.codegen import cache
 from dezero.tape.runtime.runners import Runner
 
 _HEADER = "from dezero.tape.codegen.intrinsics import *\n\n\n"
@@ -37,38 +37,41 @@ def bind(source: str, arrays: Sequence[Array]) -> Runner:
 
 def address(source: str, arrays: Sequence[Array]) -> int:
     """The address of the kernel's machine code, for arrays of these dtypes."""
-    return int(_compiled(source, tuple(array.dtype for array in arrays)).address)
+    library, symbol = _loaded(source, tuple(array.dtype for array in arrays))
+    return int(library.get_pointer_to_function(symbol))
 
 
 @functools.cache
-def _compiled(source: str, dtypes: tuple[Any, ...]) -> Any:
+def _loaded(source: str, dtypes: tuple[Any, ...]) -> tuple[Any, str]:
+    """A library in this process that holds the kernel, and the kernel's name in it."""
     numba: Any = importlib.import_module("numba")
+    with numba.core.compiler_lock.global_compiler_lock:  # LLVM is not thread-safe
+        context = numba.core.registry.cpu_target.target_context
+        processor = context.codegen().magic_tuple()  # the platform, the model and its features
+        versions = numba.__version__, importlib.import_module("llvmlite").__version__, sys.version
+        description = repr((source, dtypes, processor, versions)).encode() + _own_source()
+        key = hashlib.sha256(description).hexdigest()[:32]
+        if code := cache.load(key):
+            serialized, symbol = pickle.loads(code)
+            context.refresh()  # loads Numba's runtime, which the code may call
+            return context.codegen().unserialize_library(serialized), symbol
+        library, symbol = _compile(source, dtypes, f"dezero_kernel_{key}")
+        cache.store(key, pickle.dumps((library.serialize_using_object_code(), symbol)))
+        return library, symbol
+
+
+def _compile(source: str, dtypes: tuple[Any, ...], name: str) -> tuple[Any, str]:
+    numba: Any = importlib.import_module("numba")
+    # The module's name becomes part of the symbol, so kernels from different processes never clash.
+    module = sys.modules[name] = types.ModuleType(name)
+    exec(_HEADER + source, vars(module))
     signature = numba.void(*[numba.types.CPointer(numba.from_dtype(dtype)) for dtype in dtypes])
-    digest = hashlib.sha256(f"{source}{dtypes}".encode() + _intrinsics()).hexdigest()[:32]
-    module = sys.modules[f"dezero_kernel_{digest}"] = types.ModuleType(f"dezero_kernel_{digest}")
-    path = files.cache_path("kernels") / f"{digest}.py"
-    on_disk = _write(path, _HEADER + source)
-    # Numba needs the file only to locate its cache. We run our own text, never the file's.
-    exec(compile(_HEADER + source, str(path), "exec"), vars(module))
-    try:
-        return numba.cfunc(signature, cache=on_disk, error_model="numpy")(module.kernel)
-    except Exception:  # a cache that is damaged, or cannot be written, only costs time
-        return numba.cfunc(signature, error_model="numpy")(module.kernel)
+    kernel = numba.cfunc(signature, error_model="numpy")(module.kernel)
+    return kernel._library, kernel.native_name
 
 
 @functools.cache
-def _intrinsics() -> bytes:
-    """The code that kernels call. It is part of their hash, so a change invalidates the cache."""
-    spec: Any = importlib.util.find_spec("dezero.tape.codegen.intrinsics")
-    return Path(spec.origin).read_bytes()
-
-
-def _write(path: Path, text: str) -> bool:
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with files.atomic_write(path) as file:
-                file.write(text.encode())
-    except OSError:
-        return False
-    return True
+def _own_source() -> bytes:
+    """This file and the code that kernels call, so that a change invalidates the cache."""
+    path = Path(__file__)
+    return path.read_bytes() + path.with_name("intrinsics.py").read_bytes()
