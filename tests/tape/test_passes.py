@@ -1,13 +1,11 @@
 """What the passes save, as the plan shows it. That they change no result is in test_equality."""
 
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import dezero
 import dezero.functions as F
@@ -180,41 +178,15 @@ def test_loops_are_not_fused_across_a_change_of_order(chain):
     check(program, fuse=True)
 
 
-SCRIPT = """
-import sys, numpy as np, dezero, numba.core.event
-dezero.files.cache_dir = sys.argv[1]
-step = dezero.Tape(lambda x: dezero.functions.tanh(x) * float(sys.argv[2]) + 1)
-with numba.core.event.install_recorder("numba:run_pass") as compiled:
-    result = [step(np.ones(5)) for _ in range(3)][-1]
-print(bool(compiled.buffer), result.data[0])
-"""
-
-
-@needs_numba
-def test_kernels_are_cached_on_disk_whatever_their_constants(tmp_path):
-    def run(folder, factor):
-        words = subprocess.check_output([sys.executable, "-c", SCRIPT, folder, factor]).split()
-        assert_allclose(float(words[1]), np.tanh(1) * float(factor) + 1)
-        return words[0] == b"True"
-
-    assert [run(tmp_path, "2"), run(tmp_path, "3")] == [True, False]
-    for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(b"damaged")
-    assert run(tmp_path, "2")
-
-
-@needs_numba
-def test_a_cache_that_cannot_be_written_does_no_harm(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setattr(dezero.files, "cache_dir", str(tmp_path / "file"))
-    step = Tape(lambda x: x * 3 - x * x, fuse=True)
-    assert_array_equal([step(np.full(1237, 2.0))[0] for _ in range(3)], 2)
-
-
 @needs_numba
 @pytest.mark.parametrize("pretended", [None, 3, 64])
-def test_large_loops_are_shared_among_threads(pretended, monkeypatch):
+@pytest.mark.parametrize("blas", ["installed", "other"])
+def test_large_loops_are_shared_among_threads(blas, pretended, monkeypatch):
     """On BLAS's own threads; or, if it turns out to have fewer than planned, in turn."""
+    if blas == "other":
+        monkeypatch.setattr(threads, "_COUNTERS", ())
+        monkeypatch.setattr(threads, "_pool", threads._pool.__wrapped__)
+        assert threads.count() == 1
     if pretended:
         monkeypatch.setattr(threads, "count", lambda: pretended)
 

@@ -1,7 +1,8 @@
 """Run the parts of a large loop on the threads that OpenBLAS already has.
 
 Between two matrix products those threads busy-wait, so a second pool would compete with them for
-the cores. If NumPy uses another BLAS, loops run on one thread.
+the cores. Loops run on one thread if NumPy uses another BLAS, or an OpenBLAS that does not export
+its thread pool, such as the one in NumPy 2.5.3 and later.
 """
 
 import ctypes
@@ -44,13 +45,13 @@ def bind(source: str, parts: Sequence[Sequence[Array]]) -> Runner:
     for row, arrays in zip(rows, parts):
         row[: 1 + len(arrays)] = jit.address(source, arrays), *(a.ctypes.data for a in arrays)
     entry = ctypes.c_void_p(jit.address(_ENTRY, [rows]))
-    parallel = functools.partial(run, len(parts), entry, rows.ctypes, rows.strides[0])
+    arguments = len(parts), entry, rows.ctypes, rows.strides[0]
     serial = [jit.bind(source, arrays) for arrays in parts]
 
     def call() -> None:
         if threads() >= len(parts):
-            parallel()
-        else:  # the user has reduced the number of BLAS threads since compilation
+            run(*arguments)
+        else:  # there is no pool, or the user has reduced its size since compilation
             for part in serial:
                 part()
 
