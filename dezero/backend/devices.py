@@ -65,7 +65,7 @@ def cupy() -> Any:
     except ImportError as error:
         raise RuntimeError(
             "The GPU needs CuPy, which is not installed or could not be imported. Install dezero's "
-            f"extra cuda12 or cuda13, or run `pip install cupy-cuda13x` (or 12x). {_REMEDY}"
+            f'extra cuda12 or cuda13, or run `pip install "cupy-cuda13x[ctk]"` (or 12x). {_REMEDY}'
         ) from error
     cause = None
     try:

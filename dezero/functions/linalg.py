@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
+from dezero import backend
 from dezero.backend import Array, Axis, raise_if_singular, xp
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
 from dezero.functions.elementwise import as_floating
@@ -35,6 +36,9 @@ class Solve(Broadcasting, traceable=True):
     _remedy = "The leading axes of A and b, which number the systems, must broadcast."
 
     def forward(self, A: Array, b: Array) -> Any:
+        if A.shape[:-2] != b.shape[:-2]:  # CuPy's `solve` does not broadcast
+            stack = xp.broadcast_shapes(A.shape[:-2], b.shape[:-2])
+            A, b = (xp.broadcast_to(x, stack + x.shape[-2:]) for x in (A, b))
         try:
             with raise_if_singular(A):
                 return xp.linalg.solve(A, b)
@@ -88,6 +92,8 @@ class LogDet(Function, traceable=True):
         sign, y = xp.linalg.slogdet(A)
         if (sign == 0).any():
             raise _singular_error("logdet")
+        if sign.dtype.kind == "c":  # det A = sign * exp(y), where |sign| = 1
+            return y + xp.log(sign)
         if (sign < 0).any():
             raise LinAlgError(
                 "logdet: the determinant is negative, so it has no logarithm. Build a covariance "
@@ -102,28 +108,40 @@ class LogDet(Function, traceable=True):
 def logdet(A: Operand) -> Variable:
     """The logarithm of A's determinant, even where the determinant itself would overflow.
 
-    A determinant that is zero or negative raises `np.linalg.LinAlgError`.
+    A determinant of zero, or a negative one of a real matrix, raises `np.linalg.LinAlgError`.
+    For a complex matrix, the result is the principal value of the complex logarithm.
     """
     return LogDet()(_checked_square("logdet", as_floating(A)))
 
 
 class Norm(Reduction, traceable=True):
     def forward(self, x: Array) -> Any:
+        x = xp.abs(x)
         if x.size == 0:
             return x.sum(self.axis, keepdims=self.keepdims)
         # Squares overflow and underflow long before the norm does, so scale x to about 1 first.
-        x = xp.abs(x)
         scale = x.max(self.axis, keepdims=True)
         scale = xp.where((scale == 0) | xp.isinf(scale), 1, scale)
-        y = xp.sqrt(((x / scale) ** 2).sum(self.axis, keepdims=self.keepdims))
-        return y * scale.reshape(y.shape)
+        if x.dtype == xp.float16:  # even a sum of ones would overflow
+            scale = scale.astype(xp.float32)
+        y = xp.sqrt(backend.sum((x / scale) ** 2, self.axis, self.keepdims))
+        y = y * scale.reshape(y.shape)
+        return y if y.dtype == x.dtype else y.astype(x.dtype)
 
     def backward(self, gy: Variable) -> Variable:
         x, y = self.inputs[0], self._with_axes(self.outputs[0]())
+        if x.dtype.kind == "c":
+            raise TypeError(
+                "norm: the norm of complex numbers has no complex derivative. Keep the real and "
+                "imaginary parts in two real Variables, and take norm(stack([real, imag]))."
+            )
         nonzero = Mask("not_equal")(y, 0)
         return self._with_axes(gy) * Gate()(x / where(nonzero, y, 1), nonzero)
 
 
 def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0."""
+    """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0.
+
+    The norm of complex numbers can be computed, but not differentiated.
+    """
     return Norm(axis, keepdims)(as_floating(x))

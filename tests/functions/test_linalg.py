@@ -36,6 +36,39 @@ def test_solve_names_a_right_side_that_does_not_fit(shape):
         F.solve(np.tile(np.eye(3), (4, 1, 1)), np.ones(shape))
 
 
+def test_solve_names_stacks_that_do_not_broadcast():
+    with pytest.raises(ValueError, match="leading axes of A and b"):
+        F.solve(np.tile(np.eye(3), (4, 1, 1)), np.ones((2, 3, 1)))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (lambda A: F.solve(A, A[0, :, :1] * 2j), lambda A: np.linalg.solve(A, A[0, :, :1] * 2j)),
+        (F.inv, np.linalg.inv),
+        (F.logdet, lambda A: np.log(np.linalg.det(A))),
+    ],
+    ids=["solve", "inv", "logdet"],
+)
+def test_complex_matrices_have_the_right_values_and_derivatives(ours, theirs):
+    A, direction = np.random.randn(2, 6, 3, 3) + 1j * np.random.randn(2, 6, 3, 3)
+    t, h = Variable(0.0), 1e-5
+    y = ours(t * direction + A)
+    assert_allclose(y.data, theirs(A), atol=1e-12)
+    (slope,) = dezero.grad(y.sum(), t, create_graph=True)
+    (curvature,) = dezero.grad(slope, t)
+    below, middle, above = (theirs(A + step * direction).sum() for step in (-h, 0, h))
+    assert_allclose(slope.data, (above - below) / (2 * h), rtol=1e-6)
+    assert_allclose(curvature.data, (above - 2 * middle + below) / h**2, rtol=1e-4)
+
+
+def test_a_complex_norm_has_a_value_but_no_derivative():
+    y = F.norm(Variable(np.array([3j, 4, 12j])))
+    assert_allclose(y.data, 13.0, strict=True)
+    with pytest.raises(TypeError, match="complex"):
+        y.backward()
+
+
 def test_integers_take_the_width_of_their_partner():
     assert_allclose(F.solve([[2, 0], [1, 4]], [1, 1]).data, [0.5, 0.125])
     single = np.eye(2, dtype=np.float32)
@@ -72,6 +105,13 @@ def test_norm_neither_overflows_nor_underflows(dtype, scale):
     y = F.norm(x)
     assert_allclose(y.data, 5 * scale, rtol=1e-6)
     assert_allclose(dezero.grad(y, x)[0].data, [0.6, -0.8], rtol=1e-6)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_float16_norm_of_many_terms(axis):
+    x = np.ones((90_000, 2), np.float16)
+    y = F.norm(x if axis == 0 else x.T.copy(), axis=axis)
+    assert_array_equal(y.data, np.float16([300, 300]), strict=True)
 
 
 def test_the_derivatives_of_norm_at_zero_are_zero():

@@ -12,5 +12,7 @@ except ImportError:
 
 ON_HARDWARE = os.environ.get("DEZERO_TEST_GPU") == "1"
 
-needs_cupy = pytest.mark.skipif(cupy is None, reason="CuPy is not installed (extra: cuda13)")
+needs_cupy = pytest.mark.skipif(
+    cupy is None, reason="CuPy is not installed (pip install cupy-cuda13x)"
+)
 needs_standin = pytest.mark.skipif(ON_HARDWARE, reason="only the stand-in counts transfers")

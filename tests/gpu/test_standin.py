@@ -105,6 +105,19 @@ def test_what_is_refused(cupy, mistake):
         mistake(x)
 
 
+def test_solve_does_not_broadcast(cupy):
+    with pytest.raises(ValueError, match="must have"):
+        np.linalg.solve(cupy.ones((2, 1, 1)), cupy.ones((1, 1)))
+
+
+@pytest.mark.skipif(real.ON_HARDWARE, reason="a CuPy after 14.2 may not have this bug")
+def test_min_fails_with_out_unless_the_array_is_strided(cupy):
+    x, out = cupy.arange(6.0).reshape(2, 3), cupy.empty(2)
+    with pytest.raises(TypeError):
+        x.min(1, out=out)
+    assert x[:, 1:].min(1, out=out).tolist() == [1, 4]
+
+
 def test_what_goes_wrong_in_silence(cupy):
     x = cupy.arange(3.0)
     assert x[cupy.asarray([4])].tolist() == np.take(x, cupy.asarray([4])).tolist() == [1]
@@ -142,5 +155,7 @@ def test_it_guards_memory_and_counts(cupy):
             read(x)
     with traffic(uploads=1, syncs=1):
         x[np.array([0])], x[x > 1]
+    with traffic(copies=1):
+        np.exp(x, out=x), np.exp(x[:], out=x)
     with pytest.raises(AssertionError), traffic():
         x.get()

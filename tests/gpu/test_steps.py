@@ -112,7 +112,7 @@ def test_only_the_batch_goes_up_and_only_the_loss_comes_down(build, wrap, gpu):
     for _ in range(SETTLED):
         run.step()
     for _ in range(SETTLED, STEPS):
-        with traffic(uploads=2, downloads=1):
+        with traffic(uploads=2, downloads=1, copies=0):
             assert np.isfinite(run.step())
 
 

@@ -40,6 +40,16 @@ def test_a_chain_is_one_kernel(cupy):
     assert_same(y, np.full((3, 4), (np.tanh(1) * 2 + 1) / np.e))
 
 
+def test_reusing_the_memory_of_an_input_costs_no_copy(cupy):
+    tape, x = Tape(lambda x: F.sin(F.cos(x) * x) ** 2, fuse=False), cupy.ones((1000, 1))
+    for _ in range(3):
+        tape(x)
+    with traffic(copies=0):
+        y = tape(x)
+    assert tape.plan().bytes < 3 * x.nbytes
+    assert_same(y, np.full((1000, 1), np.sin(np.cos(1)) ** 2))
+
+
 def test_an_argument_can_be_computed_with(cupy):
     scale = cupy.full(3, 2.0)
     tape = Tape(lambda x: F.add(scale * np.exp(x[0]) + x.sum(0), 1.0))

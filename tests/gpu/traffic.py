@@ -10,11 +10,11 @@ from tests.gpu import real, standin
 
 
 @contextmanager
-def traffic(uploads=0, downloads=0, syncs=0):
+def traffic(uploads=0, downloads=0, syncs=0, copies=None):
     """The block must make exactly these, or any number for None. A real GPU keeps no count."""
     before = standin.counts.copy()
     yield
-    expected = {"uploads": uploads, "downloads": downloads, "syncs": syncs}
+    expected = {"uploads": uploads, "downloads": downloads, "syncs": syncs, "copies": copies}
     expected = {kind: count for kind, count in expected.items() if count is not None}
     made = {kind: standin.counts[kind] - before[kind] for kind in expected}
     assert real.ON_HARDWARE or made == expected, f"made {made}, not {expected}"

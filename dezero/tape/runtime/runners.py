@@ -8,6 +8,7 @@ import numpy as np
 
 from dezero.backend import Array, on_gpu, to_device
 from dezero.tape.errors import TapeError
+from dezero.tape.ir import addresses
 from dezero.tape.ir.program import Op, View
 
 Runner = Callable[[], object]
@@ -41,14 +42,24 @@ def _on_cpu(op: Op, out: Array, ins: list[Array]) -> Runner:
 
 
 def _on_gpu(op: Op, out: Array, ins: list[Array]) -> Runner:
+    if op.kind == "reduce" and op.name == "minimum":  # CuPy's `min` fails if it is given `out`
+        axes = _reduced_axes(out)
+        return lambda: np.copyto(out, ins[0].min(axes, keepdims=True))
     if op.kind == "reduce":
-        method = getattr(ins[0], {"add": "sum", "maximum": "max", "minimum": "min"}[op.name])
+        method = getattr(ins[0], {"add": "sum", "maximum": "max"}[op.name])
         return partial(method, _reduced_axes(out), out=out, keepdims=True)
     if op.name == "copy":
         return with_numbers(lambda x: np.copyto(out, x, "unsafe"), ins)
     if op.name == "where":
         return with_numbers(lambda *xs: np.copyto(out, np.where(*xs)), ins)
+    # CuPy first copies an input that overlaps `out`, unless it is the same object.
+    ins = [out if on_gpu(x) and _layout(x) == _layout(out) else x for x in ins]
     return with_numbers(partial(getattr(np, op.name), out=out), ins)
+
+
+def _layout(x: Array) -> tuple[Any, ...]:
+    strides = [stride for size, stride in zip(x.shape, x.strides) if size > 1]
+    return addresses.address(x), x.dtype, x.shape, strides
 
 
 def with_numbers(function: Callable[..., Any], arguments: Sequence[Any]) -> Runner:

@@ -72,6 +72,8 @@ def _solved(function, *xs):
 
 
 def solve(a, b):
+    if b.ndim > 1 and a.shape[:-1] != b.shape[:-1]:  # the leading axes do not broadcast
+        raise ValueError("a must have (..., M, M) shape and b must have (..., M, K)")
     return _solved(np.linalg.solve, a, b)
 
 

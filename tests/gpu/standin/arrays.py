@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 # "uploads", "downloads" (which also wait for the GPU), and "syncs": waits that fetch no array.
+# "copies" are the extra kernels that protect a ufunc's inputs from its output.
 counts = Counter()
 _SCALARS = (bool, int, float, complex)
 
@@ -167,6 +168,9 @@ class ufunc:
         if len(args) == function.nin + 1 and out is None:
             *args, out = args
         inputs = [values(x, scalars=True) for x in args]
+        if out is not None:
+            others = [x._values for x in args if is_device(x) and x is not out]
+            counts["copies"] += sum(np.may_share_memory(x, values(out)) for x in others)
         return computed(function, *inputs, out=out, dtype=dtype, casting=casting)
 
     def at(self, a, indices, b=None):
@@ -357,6 +361,8 @@ class ndarray:
         return computed(np.max, self._values, axis, out=out, keepdims=keepdims)
 
     def min(self, axis=None, out=None, keepdims=False):
+        if out is not None and (self.flags.c_contiguous or self.flags.f_contiguous):
+            raise TypeError("CuPy passes `out` to CUB as the dtype")
         return computed(np.min, self._values, axis, out=out, keepdims=keepdims)
 
     def any(self, axis=None, out=None, keepdims=False):
