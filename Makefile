@@ -4,7 +4,7 @@ PYTHON ?= python3
 CUDA ?= 13
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint notebooks docs bench gpu
+.PHONY: demo test test-slow test-newest lint notebooks docs bench gpu
 
 demo: .venv/has-dezero
 	$(BIN)/python examples/rosenbrock.py
@@ -15,6 +15,19 @@ test: .venv/has-extra-test
 
 test-slow: .venv/has-extra-test
 	$(BIN)/python -m pytest -m slow
+
+# The quick tests on the newest Python and NumPy, in a new environment. It needs micromamba.
+NEWEST := .venv/newest
+NEWEST_PIP := $(NEWEST)/bin/python -m pip
+
+test-newest:
+	rm -rf $(NEWEST)
+	micromamba create --quiet --yes --prefix ./$(NEWEST) --override-channels -c conda-forge python pip
+	$(NEWEST_PIP) install --quiet --editable '.[test]'
+	$(NEWEST_PIP) install --quiet --only-binary :all: numba "$$($(NEWEST_PIP) freeze | grep '^numpy==')" || \
+		echo 'Numba does not support this Python and NumPy yet, so its tests will be skipped.'
+	$(NEWEST)/bin/python -c 'import sys, numpy; print("Python", sys.version, "NumPy", numpy.__version__)'
+	$(NEWEST)/bin/python -m pytest -m "not slow"
 
 lint: .venv/has-extra-lint
 	$(BIN)/ruff check

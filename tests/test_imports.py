@@ -114,7 +114,8 @@ before, state = set(sys.modules), random.getstate()
 import dezero
 
 loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(sorted(loaded - sys.stdlib_module_names - {"numpy"}))
+standard = sys.stdlib_module_names | {"_missing_stdlib_info"}  # Python 3.15 does not list it
+print(sorted(loaded - standard - {"numpy"}))
 print(np.random.rand() == np.random.RandomState(0).rand(), random.getstate() == state)
 """
     result = subprocess.run(
