@@ -165,7 +165,7 @@ def products_alone(workload: Callable[[Wrap], Step]) -> Step:
     step, tape = taped(workload, fuse=jit.available())
     for _ in range(3):
         step()
-    program = tape._variants[0].replay._program
+    program = tape._variants[0].replay.program
     memories: dict[Any, np.ndarray] = {}
 
     def array(view: Any, role: str) -> np.ndarray:  # shared by size, as warm as in a real step

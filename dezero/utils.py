@@ -8,7 +8,7 @@ from dezero.backend.shapes import get_conv_outsize, get_deconv_outsize, pair
 from dezero.core import Variable as Variable, as_variable as as_variable
 from dezero.debug.book_checks import array_allclose, array_equal, gradient_check, numerical_grad
 from dezero.debug.book_graph import _dot_func, _dot_var, get_dot_graph, plot_dot_graph
-from dezero.files import cache_dir, get_file, show_progress
+from dezero.files import get_file, show_progress
 from dezero.functions.book_arrays import logsumexp, max_backward_shape, reshape_sum_backward, sum_to
 
 __all__ = [
@@ -31,6 +31,9 @@ __all__ = [
     "show_progress",
     "sum_to",
 ]
+
+
+cache_dir: str  # only declared: a value here would hide the property below in Python 3.15
 
 
 class _Utils(ModuleType):

@@ -124,13 +124,15 @@ def nodes_to_visit(
 ) -> dict[Function, list[bool]]:
     """The nodes that depend on a target, each with which of its inputs need a gradient.
 
-    Without targets, every input that has `requires_grad` needs one.
+    Without targets, every input that had `requires_grad` in the forward pass needs one.
     """
+    if targets is None:
+        return {f: f._requires_grad for f in nodes}
     found: dict[Function, list[bool]] = {}
     for f in nodes:
         needs = []
-        for x in f.inputs:
-            needs.append(x.requires_grad if targets is None else x in targets or x.creator in found)
+        for x, required in zip(f.inputs, f._requires_grad):
+            needs.append(required and (x in targets or x.creator in found))
         if True in needs:
             found[f] = needs
     return found

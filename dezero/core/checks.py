@@ -103,7 +103,8 @@ def _warn_of(cut: Sequence[Any]) -> bool:
 
 def listed(arrays: Sequence[Any]) -> str:
     """The shapes of some arrays or Variables, for a message."""
-    return " and ".join("None" if x is None else str(x.shape) for x in arrays)
+    shapes = ["None" if x is None else str(x.shape) for x in arrays]
+    return " and ".join(shapes if len(shapes) <= 9 else [*shapes[:8], f"{len(shapes) - 8} more"])
 
 
 def in_forward(error: Exception, f: Any, arrays: Sequence[Any]) -> Exception:
@@ -157,9 +158,9 @@ def checked_targets(xs: Variable | Iterable[Variable]) -> list[Variable]:
     for position, x in enumerate(xs):
         if not (isinstance(x, Variable) and x.requires_grad):
             raise TypeError(
-                f"grad: xs[{position}] is a constant or a bare array, and those have no gradient. "
-                "Wrap the data in Variable(...), or set its requires_grad to True, before "
-                "computing y from it."
+                f"grad: xs[{position}] is a constant or a bare array, or it is frozen, so it "
+                "has no gradient. Wrap the data in Variable(...), or set its requires_grad "
+                "to True, before computing y from it."
             )
     return xs
 

@@ -10,6 +10,7 @@ from numpy import asarray, ndarray, number  # `np.name` is a slow lookup, and th
 
 from dezero import backend, pytree
 from dezero.backend import ArrayProxy, on_gpu, to_device, xp
+from dezero.backend.masked import check_unmasked
 from dezero.core import checks, cuts, equality, ops
 from dezero.core.config import Config
 from dezero.core.variable import Operand, Variable
@@ -101,6 +102,7 @@ def as_data(data: Any) -> Any:
         raise TypeError(checks.MASKED_ARRAY)
     if pytree.leaves(data, Variable):
         raise TypeError(checks.NESTED_VARIABLE)
+    check_unmasked(data, "A Variable's data")
     try:
         array = xp.asarray(data)
     except ValueError as error:

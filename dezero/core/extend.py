@@ -41,7 +41,7 @@ def missing_graph(x: Variable) -> MissingGraph | None:
 def restart(x: Variable, array: Array, f: Function) -> None:
     """Give x a new array, and make it the output of a new node f, with no earlier history."""
     x._data, x.grad, x._missing_graph = array, None, None
-    f._link_graph([Variable(array)], [x])
+    f._link_graph([Variable(array)], [True], [x])
 
 
 def leaf_fields(x: Variable, reason: MissingGraph | None = None) -> dict[str, Any]:
@@ -121,7 +121,7 @@ def move(x: Variable, gpu: bool) -> None:
         x.data = backend.to_device(x._data, gpu)
         for listener in list(move_listeners.values()):
             listener._on_move(x)
-    if x.grad is not None and backend.on_gpu(x.grad._data) != gpu:
+    if isinstance(x.grad, Variable) and backend.on_gpu(x.grad._data) != gpu:
         move(x.grad, gpu)
 
 

@@ -44,6 +44,7 @@ class Function:
     inputs: Sequence[Variable] = ()
     outputs: Sequence[Callable[[], Variable]] = ()  # weak, to avoid cycles: self.outputs[0]()
     needs: Sequence[bool] = ()  # during `backward`, which of the inputs need a gradient
+    _requires_grad: list[bool]  # of each input, at the time of the call
     _serial: int  # the order of creation; a backward pass visits the newest node first
     _differentiable = True  # False if the outputs are always constants, as those of a comparison
 
@@ -60,13 +61,13 @@ class Function:
         if self.inputs:  # this instance is already a node, so use a copy, which has no links
             self = copy.copy(self)
 
-        inputs, xs, requires_grad = [], [], False
+        inputs, xs, requires_grad = [], [], []
         for x in operands:
             if not isinstance(x, Variable):
                 x = convert.lift(x, operands)  # a number or a bare array becomes a constant
             inputs.append(x)
             xs.append(x._data)
-            requires_grad = requires_grad or x.requires_grad
+            requires_grad.append(x.requires_grad)
 
         try:
             ys = self.forward(*xs)
@@ -75,19 +76,21 @@ class Function:
         # Wrap each result in a new Variable. There is usually one.
         outputs = [Variable(asarray(ys))] if type(ys) in NUMPY_TYPES else convert.outputs(self, ys)
 
-        if not (requires_grad and self._differentiable):
+        if not (True in requires_grad and self._differentiable):
             for y in outputs:
                 y.requires_grad = False  # a constant
         elif Config.enable_backprop:
-            self._link_graph(inputs, outputs)
+            self._link_graph(inputs, requires_grad, outputs)
         else:
             for y in outputs:
                 y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
         return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
 
-    def _link_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
+    def _link_graph(
+        self, inputs: list[Variable], requires_grad: list[bool], outputs: list[Variable]
+    ) -> None:
         """Become the node of the graph between `inputs` and `outputs`."""
-        self.inputs, self._serial = inputs, next(serials)
+        self.inputs, self._requires_grad, self._serial = inputs, requires_grad, next(serials)
         self.outputs = references = []
         for y in outputs:
             y.creator = self
@@ -124,4 +127,4 @@ class Function:
 
 
 NODE_FIELDS = {"inputs", "outputs", "needs", "generation"}
-NODE_FIELDS |= {"_serial", "_in_backward", "_saved", "_layouts"}
+NODE_FIELDS |= {"_requires_grad", "_serial", "_in_backward", "_saved", "_layouts"}

@@ -59,6 +59,8 @@ class Variable:
             start = convert.start_gradient(self, user_grad)
             in_use = {id(start._data)}  # arrays that a new `.grad` must not share
             for x, gx in autograd.sweep(autograd.ancestors([self]), {self: start}):
+                if not x.requires_grad:  # it was frozen after the forward pass
+                    continue
                 if x.creator and not retain_grad:
                     x.grad = None
                 elif x is not self or user_grad is None:  # or user_grad would be added to itself

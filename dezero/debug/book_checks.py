@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, on_gpu, to_device, to_host
+from dezero.backend.masked import check_unmasked
 from dezero.core import Variable, grad, using_config
 
 STEP_SIZE = 1e-4
 
 
 def _array(x: Any) -> Array:
+    check_unmasked(x, "An array to compare")
     return to_host(x.data if isinstance(x, Variable) else x)
 
 
@@ -31,6 +33,7 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
     `f` receives a float64 array. While it runs, an x of floats is perturbed in place too, so `f`
     may ignore its argument and use x directly, as a model uses its weights.
     """
+    check_unmasked(x, "numerical_grad's x")
     original = x.data if isinstance(x, Variable) else x
     gpu = on_gpu(original)
     original = to_device(original, gpu)

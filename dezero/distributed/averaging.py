@@ -146,6 +146,11 @@ class AverageGradients:
             )
         return list(counts)
 
+    def resume(self) -> None:
+        """Do now what a first update does, so that the next step is like any other."""
+        self.sync_new_weights(rows=1)
+        self.check()
+
     def check(self) -> None:
         """At the first update, and then once per epoch, check that the weights are still equal."""
         if not self.started:

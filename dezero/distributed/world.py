@@ -58,6 +58,10 @@ class ProcessGroup:
                 )
         return list(values)
 
+    def any(self, flag: bool) -> bool:
+        """Whether any process gave True."""
+        return any(self.all_gather("starting a step", flag))
+
     def broadcast(self, action: str, value: T, root: int = 0) -> T:
         """The value that process `root` gave."""
         self.all_gather(action, None)

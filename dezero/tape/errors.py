@@ -79,3 +79,18 @@ ARGUMENT_WITH_GRAPH = (
     "an argument is the result of operations outside the step, and a replay could send no gradient "
     "back through them. Move those into the step, or pass dezero.constant(argument)."
 )
+CANNOT_GUARD = (
+    "This tape runs its step eagerly from now on, so the results are right, but slow. It cannot "
+    "replay a step that reads something that it cannot check for changes: {what}. Pass what the "
+    "step needs from that as an argument, and change weights in place only outside the step."
+)
+FAILED_AUDIT = (
+    "An audit found that this step no longer does what the tape has been replaying. {difference} "
+    "The cause is something that no guard can see, such as a file, the clock or the state of a "
+    "library, so the replays since the previous audit may be wrong. This tape runs its step "
+    "eagerly from now on. Pass the changing value as an argument."
+)
+IN_A_REPLAY = (
+    "This was raised in a tape's replay, which does not run the step's `except` or `finally` "
+    "clauses. Handle it around the call of the tape."
+)

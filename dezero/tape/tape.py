@@ -5,26 +5,29 @@ import functools
 import gc
 import sys
 import threading
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import MethodType
 from typing import Any
 
+from dezero import frames
 from dezero.backend import to_host
 from dezero.core import Variable
+from dezero.tape import errors
 from dezero.tape.codegen import jit
 from dezero.tape.errors import TapeError
 from dezero.tape.guards import comparison
+from dezero.tape.guards.audits import Audits
 from dezero.tape.guards.guards import Guards
 from dezero.tape.plan import Plan
 from dezero.tape.runtime.replay import Arena, Replay
 from dezero.tape.trace.capture import Arguments, Capture
+from dezero.tape.trace.undo import Undo
 from dezero.tracing import watcher
 
 _MAX_CACHE_ENTRIES = 16
-_MAX_RETRIES = 3  # the state may need a step or two before its structure stops changing
+MAX_RETRIES = 3  # the state may need a step or two before its structure stops changing
 _MISSES_BEFORE_WARNING = 25  # consecutive recordings with no replay
 
 
@@ -46,10 +49,16 @@ class _CacheEntry:
 
     key: Any
     guards: Guards
-    capture: Capture | None  # kept until a second one matches it
-    replay: Replay | None = None
+    capture: Capture
+    replay: Replay | None = None  # once a second recording has matched
+    audits: Audits | None = None
     retries: int = 0
     extra_roots: list[Variable] = field(default_factory=list)  # used, but missed by the search
+
+    def is_ready(self) -> bool:
+        """Whether the next call is a replay."""
+        is_due = self.audits is not None and self.audits.calls >= self.audits.due
+        return self.replay is not None and not is_due
 
 
 class Tape:
@@ -60,12 +69,15 @@ class Tape:
     `TapeError`. Results are copies, without a graph. See docs/tape.md for the limits.
 
     `fuse` says whether to compile loops. By default that happens on the GPU, and on the CPU if
-    Numba is installed.
+    Numba is installed. With `audit`, a real step is recorded again at growing intervals, to detect
+    changes that the tape cannot see otherwise.
     """
 
     _reads_only_wrapped = True  # the guards of an outer tape follow only `__wrapped__`
 
-    def __init__(self, step: Callable[..., Any], *, fuse: bool | None = None) -> None:
+    def __init__(
+        self, step: Callable[..., Any], *, fuse: bool | None = None, audit: bool = True
+    ) -> None:
         if not callable(step):
             raise TypeError(
                 f"Tape was given a {type(step).__name__}. Give the function that takes one step, "
@@ -77,7 +89,8 @@ class Tape:
                 "checkout, or leave fuse out to replay on NumPy alone."
             )
         functools.update_wrapper(self, step, updated=())
-        self._step, self._fuse = step, fuse
+        self._step, self._fuse, self._audit = step, fuse, audit
+        self._eager = False  # True once the tape has warned that it cannot trust a replay
         self._variants: list[_CacheEntry] = []  # the most recently used comes first
         self._arena = Arena()
         self._reached: weakref.WeakSet[Variable] = weakref.WeakSet()  # see `_record`
@@ -86,22 +99,29 @@ class Tape:
         self._last_change = "the kind of its arguments"
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        if watcher.current():  # an outer tape, or detect_anomaly, must see the real calls
+        # An outer tape, or detect_anomaly, must see the real calls.
+        if self._eager or watcher.current():
             return self._step(*args, **options)
         with self._lock:
-            arguments = Arguments(args, options, self._reached)
-            entry, leaves = self._find(arguments)
-            if entry is None or entry.replay is None:
-                with _gc_paused():
-                    return self._record(args, options, entry)
+            arguments, entry, leaves = self._find(args, options)
+            if entry is None or entry.replay is None or not entry.is_ready():
+                return self._record(args, options, entry)
             self._misses = 0
-            return entry.replay(leaves, arguments.variables)
+            if entry.audits:
+                entry.audits.calls += 1
+            try:
+                return entry.replay(leaves, arguments.variables)
+            except Exception as error:
+                error.add_note(errors.IN_A_REPLAY)
+                raise
 
     def plan(self) -> Plan:
         """Describe the latest replay: its operations, fused groups, bytes and times."""
         for entry in self._variants:
             if entry.replay is not None:
                 return entry.replay.plan()
+        if self._eager:
+            raise RuntimeError("This tape has no plan, because it runs its step eagerly.")
         raise RuntimeError("This tape has no plan yet. Call it at least three times first.")
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -111,10 +131,11 @@ class Tape:
         module, name = sys.modules.get(self.__module__), getattr(self, "__qualname__", "")
         if getattr(module, name, None) is self:
             return name  # a decorated function is pickled by name
-        return functools.partial(Tape, fuse=self._fuse), (self._step,)
+        return functools.partial(Tape, fuse=self._fuse, audit=self._audit), (self._step,)
 
-    def _find(self, arguments: Arguments) -> tuple[_CacheEntry | None, list[Any]]:
-        """The cache entry whose key and guards match this call, and the inputs for it."""
+    def _find(self, args: Any, options: Any) -> tuple[Arguments, _CacheEntry | None, list[Any]]:
+        """The flattened arguments, the cache entry that matches them, and the inputs for it."""
+        arguments = Arguments(args, options, self._reached)
         for i, entry in enumerate(self._variants):
             if entry.key == arguments.key:
                 leaves = arguments.leaves.copy()
@@ -122,12 +143,15 @@ class Tape:
                 if change is None:
                     if i:
                         self._variants.insert(0, self._variants.pop(i))
-                    return entry, leaves
+                    return arguments, entry, leaves
                 if i == 0:
                     self._last_change = change
-        return None, []
+        return arguments, None, []
 
-    def _record(self, args: tuple[Any, ...], options: Any, entry: _CacheEntry | None) -> Any:
+    @_gc_paused()
+    def _record(
+        self, args: Any, options: Any, entry: _CacheEntry | None, undo: Undo | None = None
+    ) -> Any:
         """Run and record a real step. `entry` holds an earlier recording to compare it with."""
         capture = Capture(self._step, (args, options), entry.extra_roots if entry else ())
         # A Variable that is reachable from the step is static, even when it is an argument too.
@@ -135,7 +159,12 @@ class Tape:
         arguments = Arguments(args, options, self._reached)
         # Recording for fusion takes longer, and the first recording is rarely kept.
         fusing = self._calls > 0 and self._fuse is not False and jit.available()
-        result = capture.run(arguments, fusing)
+        result = capture.run(arguments, fusing, undo)
+
+        if entry and entry.replay:
+            if entry.audits and (difference := entry.audits.compare(capture)):
+                self._stay_eager(errors.FAILED_AUDIT.format(difference=difference))
+            return result
 
         self._calls += 1
         change = capture.guards.changed_by_step
@@ -153,31 +182,33 @@ class Tape:
 
         self._misses += 1
         if self._misses == _MISSES_BEFORE_WARNING:
-            warnings.warn(
+            frames.warn(
                 f"This tape has recorded {self._misses} steps in a row and replayed none, because "
                 f"{self._last_change} keeps changing. The results are right, but slow. Pass what "
                 "changes as an array of a fixed shape, such as np.array(0.5); keep counters and "
-                "logs outside the step; and change weights in place: p.data[...] = new.",
-                stacklevel=3,
+                "logs outside the step; and change weights in place: p.data[...] = new."
             )
         return result
 
     def _compile_if_repeated(self, entry: _CacheEntry, new: Capture) -> None:
         """Compile the new recording if it matches the previous one."""
-        old: Any = entry.capture
+        old = entry.capture
         entry.capture, entry.guards = new, new.guards
         # Variables that both used but that the search missed, such as weights in an iterator.
         missed = old.external_variables().keys() - new.reachable_ids
         unguarded = [x for identity, x in new.external_variables().items() if identity in missed]
         entry.extra_roots += unguarded
-        difference = comparison.difference_in_calls(old, new)
-        if difference and entry.retries < _MAX_RETRIES:
+        difference = comparison.in_calls(old, new)
+        if difference and entry.retries < MAX_RETRIES:
             entry.retries += 1
             return
-        difference = difference or comparison.difference_in_constants(old, new)
+        difference = difference or comparison.in_constants(old, new)
         if difference:
-            raise TapeError(difference)
+            raise TapeError(f"{difference.location}: {difference.error}")
         if unguarded:  # record once more, now with guards for them
+            return
+        if new.guards.opaque:
+            self._stay_eager(errors.CANNOT_GUARD.format(what=new.guards.opaque[0]))
             return
 
         persistent = comparison.persistent_values(old, new)
@@ -185,4 +216,8 @@ class Tape:
         made = [to_host(x.array) for v, x in new.recording.externals.items() if v not in persistent]
         new.guards.guard_sources(made)
         entry.replay = Replay(new, persistent, self._fuse, self._arena)
-        entry.capture = None
+        entry.audits = Audits(new, persistent, entry.replay.program) if self._audit else None
+
+    def _stay_eager(self, message: str) -> None:
+        self._eager, self._variants, self._arena = True, [], Arena()
+        frames.warn(message)

@@ -12,7 +12,7 @@ from dezero.distributed.sharding import ShardedLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
-from dezero.tape import Tape
+from dezero.tape.repeatable import RepeatableTape
 from dezero.tracing import watcher
 from dezero.trainer.finite import CheckedUpdate
 from dezero.trainer.history import History, RunningMeans
@@ -128,7 +128,11 @@ class Trainer:
             file = FitCheckpoint(checkpoint, state, model, self.optimizer, train, test)
             file.resume_or_create(epochs)
 
-        train_on = Tape(self._train_on) if tape else self._train_on
+        train_on: Callable[[Any, Any], dict[str, float]] = self._train_on
+        if tape:
+            train_on = RepeatableTape(train_on, group.any if group else bool)
+            if hook and (state.epoch or state.batch):
+                hook.resume()
         size = len(train) if isinstance(train, Sized) else None
         bar = tqdm(
             total=size and size * epochs,

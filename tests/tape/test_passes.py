@@ -199,5 +199,5 @@ def test_large_loops_are_shared_among_threads(blas, pretended, monkeypatch):
             yield step(*arguments), rows(*arguments), columns(*arguments)
 
     _, *tapes = check(program, fuse=True, tolerance=1e-10)
-    partitions = [tape._variants[0].replay._program.ops[0].function.partition for tape in tapes]
+    partitions = [tape._variants[0].replay.program.ops[0].function.partition for tape in tapes]
     assert partitions == [(axis, min(threads.count(), 5)) for axis in (0, 1)]

@@ -93,6 +93,8 @@ def _instructions(code: CodeType, self_name: str) -> list[_Instruction]:
     found = []
     for i in dis.get_instructions(code):
         op, name = i.opname, i.argval
+        if i.is_jump_target:  # in `(a if c else b).w`, the owner is not simply b
+            found.append(_Instruction("JUMP_TARGET", None))
         if "LOAD_FAST" in op:  # from Python 3.13, one instruction can handle two variables
             names = name if isinstance(name, tuple) else [name]
             loaded = names[1:] if op.startswith("STORE") else names
@@ -102,7 +104,7 @@ def _instructions(code: CodeType, self_name: str) -> list[_Instruction]:
             found.append(_Instruction(kind, self_name if name == "self" else name))
         elif op.endswith(("_ATTR", "_METHOD", "IMPORT_FROM")):
             found.append(_Instruction("attribute", name))
-        elif op.endswith(("_GLOBAL", "_NAME")):
+        elif op.endswith(("_GLOBAL", "_GLOBALS", "_NAME")):
             found.append(_Instruction("import" if op == "IMPORT_NAME" else "global", name))
         elif op not in ("EXTENDED_ARG", "PUSH_NULL", "NOP", "NOT_TAKEN"):
             found.append(_Instruction(op, name))

@@ -80,7 +80,8 @@ class Guards:
         self._sizes = list(after.sizes.values())
         self._copies, self._absent = list(after.copies().values()), after.absent()
         for identity, (_, size, label) in after.sizes.items():
-            if identity in before.sizes and before.sizes[identity][1] != size:
+            # A new item or attribute has been classified already, and a deleted one has not.
+            if identity in before.sizes and before.sizes[identity][1] > size:
                 self.changed_by_step = label
 
         for container, copy, label in recorder.copies_before.values():
@@ -157,7 +158,7 @@ class Guards:
                 self._contents.append((array, array.tobytes(), label))
 
     def _compile_fast_check(self) -> Any:
-        """Check all lengths, names and identities in one expression, which is faster than a loop."""
+        """Check lengths, names and identities in one expression, which is faster than a loop."""
         terms = ["True"]
         names: dict[str, Any] = {"is_unchanged": _is_unchanged}
         for i, (container, size, _) in enumerate(self._sizes):

@@ -248,7 +248,7 @@ class Snapshot:
                 self._holders.append(_Holder(base, base.__name__, called - _NOT_IN_A_STEP))
 
     def _visit_instance(self, label: str, x: Any, is_internal: bool) -> None:
-        kind = type(x)
+        kind: type = type(x)
         if references.is_opaque_iterator(x):
             self._iterators.append(label)
             return
@@ -280,7 +280,8 @@ class Snapshot:
     def _follow(self, h: _Holder) -> None:
         """Add the attributes of a holder that the code found so far can read."""
         x, is_class = h.owner, isinstance(h.owner, type)
-        present = [*namespace(x), *(() if is_class else references.slots(type(x)))]
+        kind: type = type(x)
+        present = [*namespace(x), *(() if is_class else references.slots(kind))]
         names = [name for name in present if name in self._names or name in h.implicit]
         is_internal = False
         if isinstance(x, Variable):
@@ -305,4 +306,4 @@ class Snapshot:
                 )
                 # A Function's forward runs on every replay, so what it reads needs no guard.
                 is_forward = is_class and name == "forward" and issubclass(x, Function)
-                self._add(reference, not is_forward, is_internal)
+                self._add(reference, not is_forward or extend.is_traceable(x), is_internal)

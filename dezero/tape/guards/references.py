@@ -52,7 +52,8 @@ class Reference(NamedTuple):
 def namespace(x: Any) -> Mapping[str, Any]:
     """`vars(x)`, or else an empty dict. Unlike `hasattr`, this never calls `__getattr__`."""
     try:
-        found: Mapping[str, Any] = type(x).__getattribute__(x, "__dict__")
+        kind: Any = type(x)
+        found: Mapping[str, Any] = kind.__getattribute__(x, "__dict__")
     except AttributeError:
         return {}
     return found

@@ -69,7 +69,7 @@ class Replay:
         self, capture: Capture, persistent: Iterable[int], fuse: bool | None, arena: Arena
     ) -> None:
         numba = fuse is not False and jit.available()
-        self._program = program = lowering.lower(capture.recording, persistent, in_blocks=not numba)
+        self.program = program = lowering.lower(capture.recording, persistent, in_blocks=not numba)
         lowered = len(program.ops)
         optimize(program)
         self._counts = len(capture.recording.calls), lowered, len(program.ops)
@@ -88,7 +88,7 @@ class Replay:
 
     def _bind(self) -> None:
         """Create the arrays and the runners, on the arena's current memory."""
-        self._blocks, program = self._arena.blocks, self._program
+        self._blocks, program = self._arena.blocks, self.program
         # All views of each GPU input. They inherit the index bounds that a loader noted for it.
         gpu_inputs = [view.buffer for view in program.inputs if view.buffer.gpu]
         self._views: dict[Buffer, list[Array]] = {buffer: [] for buffer in gpu_inputs}
@@ -152,7 +152,7 @@ class Replay:
         return result
 
     def plan(self) -> Plan:
-        ops = self._program.ops
+        ops = self.program.ops
         constants = {view.buffer for op in ops for view in op.ins if view.buffer.constant}
         seconds: dict[str, float] = defaultdict(float)
         names = list(map(_describe, ops))
@@ -165,7 +165,7 @@ class Replay:
             bytes=sum(self._sizes) + sum(buffer.nbytes for buffer in constants),
             seconds=dict(sorted(seconds.items(), key=lambda item: -item[1])),
             counts=dict(Counter(names)),
-            opaque=tuple(dict.fromkeys(self._program.opaque)),
+            opaque=tuple(dict.fromkeys(self.program.opaque)),
             sources=tuple(dict.fromkeys(op.function.source for op in ops if op.kind == "kernel")),
         )
 

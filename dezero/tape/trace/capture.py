@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 from types import MethodType
 from typing import Any
 
@@ -14,6 +15,7 @@ from dezero.tape.runtime import results
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder
 from dezero.tape.trace.tracer import Tracer, new_view, unwrap
+from dezero.tape.trace.undo import Undo
 
 
 class Arguments:
@@ -53,7 +55,9 @@ class Capture:
         else:  # the step is not a function of the user's, so errors name the line that calls it
             step_file, self.location = "", errors.location()
         self._step = step
-        roots = [("self" if isinstance(step, MethodType) else "the step", step)]
+        roots: list[tuple[str, Any]] = [
+            ("self" if isinstance(step, MethodType) else "the step", step)
+        ]
         named = _by_parameter(step, *tree)
         for name, value in named.items():
             roots += [
@@ -62,9 +66,9 @@ class Capture:
         roots += [(x.name or "a Variable", x) for x in extra_roots]
         self.before = Snapshot(roots, step_file, named.keys())
 
-    def run(self, arguments: Arguments, fusing: bool) -> Any:
+    def run(self, arguments: Arguments, fusing: bool, undo: Undo | None) -> Any:
         """Run the step, and return its result in the same form as a replay would."""
-        recorder = Recorder(fusing, self.before, self.location)
+        recorder = Recorder(fusing, self.before, self.location, undo)
         self.recording = recording = recorder.recording
         has_graph = any(x.creator for x in arguments.variables)
         result = self._call(recorder, arguments)
@@ -76,6 +80,13 @@ class Capture:
         self.guards = guards = Guards(self.before, recorder)
         result = self._find_outputs(recorder, result, arguments)
         self._find_state_inputs(recorder, arguments)
+        if undo:
+            undo.is_possible = not guards.changed_by_step
+            for reference, old in guards.old_state:
+                undo.add(partial(reference.set, old))
+            for (_, name), (owner, first, _) in recorder.source_attributes.items():
+                if vars(owner).get(name) is not first:
+                    undo.add(partial(setattr, owner, name, first))
         guards.old_state.clear()  # to free its memory
         if recorder.used_random and not guards.changed_by_step:  # lazy weights are drawn only once
             recorder.reject(errors.RANDOM, self.location)

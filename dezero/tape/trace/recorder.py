@@ -22,6 +22,7 @@ from dezero.tape.guards.references import generator_state
 from dezero.tape.trace import signature
 from dezero.tape.trace.static import ContainsArray, static_key
 from dezero.tape.trace.tracer import NumPyCall, Tracer
+from dezero.tape.trace.undo import Undo
 from dezero.tracing.effects import Source, Update
 from dezero.tracing.trace import Call, Trace
 
@@ -64,8 +65,11 @@ class Recording:
 class Recorder(Trace):
     """A Trace that also detects what a replay could not reproduce."""
 
-    def __init__(self, fusing: bool, before: Snapshot, step_location: str) -> None:
+    def __init__(
+        self, fusing: bool, before: Snapshot, step_location: str, undo: Undo | None
+    ) -> None:
         super().__init__()
+        self._undo = undo
         self.step_location = step_location
         self.recording = Recording(self.calls)
         self.error: str | None = None
@@ -215,6 +219,8 @@ class Recorder(Trace):
         """
         external = self.recording.externals
         for value in list(map(self.number, xs)):
+            if self._undo and value in external and value not in self.recording.updated:
+                self._undo.save(external[value].array)
             self.recording.updated.add(value)
             self._checksums.pop(value, None)
             x = external.get(value)

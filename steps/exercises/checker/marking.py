@@ -47,6 +47,7 @@ def mark(
         dezero.using_config("train", True),
     ):
         warnings.simplefilter("default")
+        warnings.filterwarnings("ignore", "Module globals is missing")  # tracebacks in Python 3.15
         try:
             tree = ast.parse(file.read_bytes(), str(file))
             exec(compile(tree, str(file), "exec"), vars(answer))
