@@ -22,7 +22,9 @@ from dezero.tape.guards.audits import Audits
 from dezero.tape.guards.guards import Guards
 from dezero.tape.plan import Plan
 from dezero.tape.runtime.replay import Arena, Replay
+from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Arguments, Capture
+from dezero.tape.trace.records import RecordClasses
 from dezero.tape.trace.undo import Undo
 from dezero.tracing import watcher
 
@@ -94,6 +96,7 @@ class Tape:
         self._variants: list[_CacheEntry] = []  # the most recently used comes first
         self._arena = Arena()
         self._reached: weakref.WeakSet[Variable] = weakref.WeakSet()  # see `_record`
+        self._records = RecordClasses()
         self._lock = threading.RLock()
         self._calls = self._misses = 0
         self._last_change = "the kind of its arguments"
@@ -135,7 +138,7 @@ class Tape:
 
     def _find(self, args: Any, options: Any) -> tuple[Arguments, _CacheEntry | None, list[Any]]:
         """The flattened arguments, the cache entry that matches them, and the inputs for it."""
-        arguments = Arguments(args, options, self._reached)
+        arguments = Arguments(args, options, self._reached, self._records)
         for i, entry in enumerate(self._variants):
             if entry.key == arguments.key:
                 leaves = arguments.leaves.copy()
@@ -153,10 +156,13 @@ class Tape:
         self, args: Any, options: Any, entry: _CacheEntry | None, undo: Undo | None = None
     ) -> Any:
         """Run and record a real step. `entry` holds an earlier recording to compare it with."""
-        capture = Capture(self._step, (args, options), entry.extra_roots if entry else ())
+        self._records.observe(signature.static_values((args, options), self._records))
+        capture = Capture(
+            self._step, (args, options), self._records, entry.extra_roots if entry else ()
+        )
         # A Variable that is reachable from the step is static, even when it is an argument too.
         self._reached.update(capture.before.variables)
-        arguments = Arguments(args, options, self._reached)
+        arguments = Arguments(args, options, self._reached, self._records)
         # Recording for fusion takes longer, and the first recording is rarely kept.
         fusing = self._calls > 0 and self._fuse is not False and jit.available()
         result = capture.run(arguments, fusing, undo)
@@ -168,6 +174,9 @@ class Tape:
 
         self._calls += 1
         change = capture.guards.changed_by_step
+        if capture.error and self._records:
+            self._records.reject()
+            return result
         if capture.error and not (change and self._calls == 1):  # the first call may initialize
             raise TapeError(capture.error)
         if change:

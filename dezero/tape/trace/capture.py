@@ -21,15 +21,21 @@ from dezero.tape.trace.undo import Undo
 class Arguments:
     """The flattened arguments of one call. Calls with different keys never share a recording."""
 
-    __slots__ = ("key", "leaves", "structure", "tree", "variables")
+    __slots__ = ("classes", "key", "leaves", "structure", "tree", "variables")
 
-    def __init__(self, args: tuple[Any, ...], options: Any, static: Container[Variable]) -> None:
-        self.tree = args, options
+    def __init__(
+        self,
+        args: tuple[Any, ...],
+        options: Any,
+        static: Container[Variable],
+        classes: Container[type],
+    ) -> None:
+        self.tree, self.classes = (args, options), classes  # see records.py
         self.leaves: list[Any] = []
         self.variables: Sequence[Variable] = ()
         self.structure = graph_key = None
         if args or options:
-            self.structure = signature.flatten(self.tree, self.leaves, static)
+            self.structure = signature.flatten(self.tree, self.leaves, static, classes)
             self.variables = [x for x in self.leaves if isinstance(x, Variable)]
         if self.variables:  # their gradients are inputs too
             grads = signature.flatten([x.grad for x in self.variables], self.leaves)
@@ -46,7 +52,11 @@ class Capture:
     """
 
     def __init__(
-        self, step: Callable[..., Any], tree: Any, extra_roots: Sequence[Variable]
+        self,
+        step: Callable[..., Any],
+        tree: Any,
+        classes: Container[type],
+        extra_roots: Sequence[Variable],
     ) -> None:
         code = getattr(getattr(step, "func", step), "__code__", None)
         if code and not code.co_filename.startswith(frames.PACKAGE):
@@ -61,7 +71,8 @@ class Capture:
         named = _by_parameter(step, *tree)
         for name, value in named.items():
             roots += [
-                (name if x is value else f"{name}[...]", x) for x in signature.static_values(value)
+                (name if x is value else f"{name}[...]", x)
+                for x in signature.static_values(value, classes)
             ]
         roots += [(x.name or "a Variable", x) for x in extra_roots]
         self.before = Snapshot(roots, step_file, named.keys())
@@ -108,8 +119,13 @@ class Capture:
         structure = arguments.structure
         args, options = signature.rebuild(structure, iter(leaves)) if structure else ((), {})
         # The step gets copies of the caller's lists and dicts, and must not change them.
-        copies = [(copy, _items(copy)) for copy in signature.containers((args, options))]
-        originals = dict(zip([id(c) for c, _ in copies], signature.containers(arguments.tree)))
+        copies = [
+            (copy, _items(copy))
+            for copy in signature.containers((args, options), arguments.classes)
+        ]
+        originals = dict(
+            zip([id(c) for c, _ in copies], signature.containers(arguments.tree, arguments.classes))
+        )
         try:
             with recorder:
                 return self._step(*args, **options)

@@ -5,6 +5,7 @@ A signature is hashable, and holds everything else that a replay depends on. Its
     "array", shape, dtype, on the GPU           or "scalar" or "float", for a traced number
     "variable", shape, dtype, on the GPU, requires_grad, the index of its first use or None
     "static", the key that is compared, the value
+    "record", its class, the structure of its fields
 """
 
 from collections.abc import Container, Iterator
@@ -16,6 +17,8 @@ from dezero import pytree
 from dezero.backend import ArrayProxy, on_gpu
 from dezero.core import Parameter, Variable, extend
 from dezero.pytree import Structure as Structure
+from dezero.tape.guards.references import namespace
+from dezero.tape.trace import records
 from dezero.tape.trace.static import ContainsArray, Identity, static_key
 
 NONE: Structure = ("static", None, Identity(None))
@@ -31,10 +34,13 @@ class _NotCompared(Identity):
         return 0
 
 
-def flatten(tree: Any, leaves: list[Any], static: Container[Variable] = ()) -> Structure:
+def flatten(
+    tree: Any, leaves: list[Any], static: Container[Variable] = (), classes: Container[type] = ()
+) -> Structure:
     """The structure of `tree`, whose arrays and Variables are added to `leaves`.
 
     Parameters, and the Variables in `static`, are not leaves. They are compared by identity.
+    Objects of the `classes` are taken apart as records.
     """
 
     def describe(x: Any) -> Structure:
@@ -52,6 +58,8 @@ def flatten(tree: Any, leaves: list[Any], static: Container[Variable] = ()) -> S
         if isinstance(x, ArrayProxy) or on_gpu(x):
             leaves.append(x)
             return getattr(x, "form", "array"), array_of(x).shape, array_of(x).dtype, on_gpu(x)
+        if type(x) in classes:
+            return "record", type(x), pytree.flatten(records.fields(x), describe)
         try:
             return "static", static_key(x), _NotCompared(x)
         except ContainsArray:
@@ -64,22 +72,40 @@ def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     """The inverse of `flatten`: build the tree from its structure and new leaves."""
     if structure[0] == "variable":  # a fast path for the usual result of a step
         return next(leaves)
-    return pytree.unflatten(structure, lambda x: x[2].value if x[0] == "static" else next(leaves))
+
+    def make(leaf: Structure) -> Any:
+        if leaf[0] == "record":
+            return records.build(leaf[1], *pytree.unflatten(leaf[2], make))
+        return leaf[2].value if leaf[0] == "static" else next(leaves)
+
+    return pytree.unflatten(structure, make)
 
 
-def static_values(tree: Any) -> list[Any]:
+def static_values(tree: Any, classes: Container[type] = ()) -> list[Any]:
     """The values in a tree that are not leaves, such as a model that is passed as an argument."""
-    found: list[Structure] = []
-    pytree.unflatten(flatten(tree, []), found.append)
-    return [leaf[2].value for leaf in found if leaf[0] == "static"]
+    found = []
+
+    def collect(leaf: Structure) -> None:
+        if leaf[0] == "record":
+            found.append(leaf[1])
+            pytree.unflatten(leaf[2], collect)
+        elif leaf[0] == "static":
+            found.append(leaf[2].value)
+
+    pytree.unflatten(flatten(tree, [], classes=classes), collect)
+    return found
 
 
-def containers(tree: Any) -> Iterator[Any]:
+def containers(tree: Any, classes: Container[type]) -> Iterator[Any]:
     """The lists and dicts that `flatten` takes apart."""
-    if pytree.is_standard(tree):
-        yield from [] if isinstance(tree, tuple) else [tree]
-        for _, child in pytree.items(tree):
-            yield from containers(child)
+    if type(tree) in classes:
+        parts = [namespace(tree), *([tree] if isinstance(tree, dict) else [])]
+    else:
+        parts = [tree] if pytree.is_standard(tree) else []
+    for part in parts:
+        yield from [] if isinstance(part, tuple) else [part]
+        for _, child in pytree.items(part):
+            yield from containers(child, classes)
 
 
 def array_of(leaf: Any) -> Any:

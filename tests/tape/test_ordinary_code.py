@@ -1,0 +1,197 @@
+"""Code that must be replayed, and Functions of the user's that are not pure."""
+
+import collections
+import dataclasses
+import logging
+import types
+
+import numpy as np
+import pytest
+
+import dezero
+import dezero.functions as F
+from dezero import Tape, optimizers
+from tests.tape.test_styles import AttributeDict
+from tests.tape.twins import batches, both_ways, check, classifier, replays, weights
+
+
+def quartic(x):
+    return F.sum(x**4 * x[0])
+
+
+CALCULUS = {
+    "value_and_grad": dezero.value_and_grad(quartic),
+    "jacobian": dezero.jacobian(lambda x: F.sin(x) * x[0]),
+    "tall jacobian": dezero.jacobian(lambda x: x[:, None] * x),
+    "hessian": dezero.hessian(quartic),
+    "third": dezero.jacobian(dezero.hessian(quartic)),
+    "vjp": lambda x: dezero.vjp(F.tanh, x, 2 * x),
+    "jvp": lambda x: dezero.jvp(quartic, x, x[::-1]),
+    "hvp": lambda x: dezero.hvp(quartic, x, np.ones(3)),
+    "two arguments": lambda x: dezero.value_and_grad(lambda a, b: quartic(a * b), (0, 1))(x, x[0]),
+    "descent": lambda x: x - 0.1 * dezero.value_and_grad(quartic)(x)[1],
+}
+
+
+@both_ways
+@pytest.mark.parametrize("name", CALCULUS)
+def test_the_calculus_functions_on_arrays(name, fuse):
+    def program(wrap):
+        step = wrap(CALCULUS[name])
+        return [step(np.random.randn(3)) for _ in range(6)]
+
+    check(program, fuse)
+
+
+class Items(collections.UserDict):
+    x, t, lr = (property(lambda self, key=key: self[key]) for key in ("x", "t", "lr"))
+
+
+BATCHES = [
+    collections.namedtuple("Named", "x t lr"),
+    dataclasses.make_dataclass("Data", ["x", "t", "lr"]),
+    dataclasses.make_dataclass("Frozen", ["x", "t", "lr"], frozen=True),
+    types.SimpleNamespace,
+    AttributeDict,
+    Items,
+]
+
+
+@pytest.mark.parametrize("passed", [False, True], ids=["closure", "arguments"])
+@pytest.mark.parametrize("kind", BATCHES, ids=lambda kind: kind.__name__)
+def test_a_batch_whose_fields_have_the_names_of_the_optimizers(kind, passed):
+    def program(wrap):
+        model, adam, _ = classifier()
+
+        def loss(item):
+            return F.softmax_cross_entropy(model(item.x), item.t) * item.lr
+
+        def with_arguments(optimizer, batch):
+            model.cleargrads()
+            F.softmax_cross_entropy(model(batch.x), batch.t).backward()
+            optimizer.update()
+
+        trainer = dezero.Trainer(model, adam)
+        step = wrap(with_arguments if passed else lambda _, batch: trainer.step(loss(batch)))
+        for x, t in batches(10):
+            yield step(adam if passed else None, kind(x=x, t=t, lr=0.5))
+        yield weights(model)
+
+    check(program)
+
+
+def test_the_optimizers_count_is_still_found_through_a_local_variable():
+    def program(wrap):
+        _, optimizer, train = classifier()
+
+        def warm_up(rule):
+            return min(rule.t, 8)
+
+        step = wrap(lambda x, t: train(x, t) * warm_up(optimizer))
+        return [step(x, t) for x, t in batches(12)]
+
+    check(program, replayed=False)
+
+
+@pytest.mark.parametrize("changes", [False, True])
+def test_records_that_cannot_be_taken_apart_are_static(changes):
+    def program(wrap):
+        states = [types.SimpleNamespace(h=dezero.Variable(1.0), w=np.ones(1) * i) for i in range(3)]
+
+        @wrap
+        def step(state):
+            y = state.h * (state.w if changes else float(state.w[0]))
+            if changes:
+                state.h = dezero.constant(F.sum(y))
+            return y
+
+        return [step(state) for _ in range(8) for state in states]
+
+    check(program)
+
+
+def test_what_the_step_does_not_read_may_change():
+    def program(wrap):
+        args, data = types.SimpleNamespace(w=2.0), np.zeros(10_000_000)
+        logger = logging.getLogger("training")
+
+        @wrap
+        def step(x):
+            logger.debug("step")
+            return F.sum(x) * getattr(args, "w", 1.0) / len(data) / data.shape[0]
+
+        for i, (x, _) in enumerate(batches(8)):
+            args.iteration = data[0] = i
+            setattr(args, f"note{i}", i)
+            yield step(x)
+
+    (tape,) = check(program)
+    assert replays(tape) >= 5
+
+
+@both_ways
+def test_a_users_function_runs_once_for_each_call(fuse):
+    def program(wrap):
+        rng, kept = np.random.default_rng(0), []
+
+        class Noise(dezero.Function):
+            def forward(self, x):
+                kept.append(x)
+                return x + rng.normal(size=x.shape)
+
+        @wrap
+        def step(x):
+            h = F.tanh(x)
+            Noise()(x)  # the result is not used, but the generator advances
+            return F.exp(F.sin(Noise()(h) - Noise()(h)) * Noise()(np.ones(3)))
+
+        return [step(x) for x, _ in batches(8)], kept
+
+    check(program, fuse)
+
+
+def test_an_exception_that_the_step_handles_is_not_recorded():
+    def program(wrap):
+        @wrap
+        def step(A):
+            try:
+                return F.inv(A)
+            except np.linalg.LinAlgError:
+                return F.tanh(A)
+
+        return [step(np.eye(2) * (i > 4)) for i in range(10)]
+
+    check(program)
+
+
+def test_an_exception_in_a_replay_says_that_it_was_not_handled():
+    @Tape
+    def step(A):
+        try:
+            return F.inv(A)
+        except np.linalg.LinAlgError:
+            return F.tanh(A)
+
+    for _ in range(4):
+        step(np.eye(2))
+    with pytest.raises(np.linalg.LinAlgError, match="does not run the step's `except`"):
+        step(np.zeros((2, 2)))
+
+
+def test_a_weight_that_is_an_input_and_is_clipped_through_its_array():
+    def program(wrap):
+        p = dezero.Parameter(np.zeros(1))
+        w, sgd = p.data, optimizers.SGD(1.0).setup([p])
+
+        @wrap
+        def step():
+            p.cleargrad()
+            F.sum(0 * (p * w) - p).backward()
+            sgd.update()
+            np.clip(w, -0.5, 0.5, out=w)
+
+        for _ in range(8):
+            step()
+            yield w.copy()
+
+    check(program, replayed=False)
