@@ -12,10 +12,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from dezero.backend import devices, index_bounds, shapes
+from dezero.backend.accumulation import matmul, sum, sum_to
 from dezero.backend.devices import array_module, is_array, on_gpu, to_device, using_gpu
 from dezero.backend.proxies import ArrayProxy, SymbolicArray
 from dezero.backend.shapes import Axis, Pair, Shape
@@ -85,31 +85,6 @@ def float_dtype(x: Array) -> np.dtype[Any]:
 def as_float(x: Array) -> Array:
     """x with integers made float64. NumPy would take the sine of a uint8 in float16."""
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
-
-
-def sum(x: Array, axis: Any, keepdims: bool) -> Any:
-    """x.sum(axis), but axis by axis if some remain.
-
-    NumPy would add all the terms in one running sum, in which a float32 loses three digits over a
-    batch of images. This is faster too.
-    """
-    if not (isinstance(axis, tuple) and 1 < len(axis) < x.ndim):
-        return x.sum(axis, keepdims=keepdims)
-    for one in sorted(normalize_axis_tuple(axis, x.ndim)):
-        x = x.sum(one, keepdims=True)
-    return x if keepdims else x.squeeze(axis)
-
-
-def sum_to(x: Array, shape: Shape) -> Any:
-    """x summed over the axes along which `shape` would broadcast to it."""
-    return sum(x, shapes.stretched_axes(shape, x.shape), True).reshape(shape)
-
-
-def matmul(x: Array, W: Array) -> Any:
-    """x @ W. For an outer product NumPy's `matmul` skips BLAS, and `dot` is five times faster."""
-    if x.ndim == W.ndim == 2 and x.shape[1] == 1:
-        return xp.dot(x, W)
-    return x @ W
 
 
 def strided(x: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:

@@ -9,10 +9,12 @@ from typing import Any, TypeAlias
 
 from dezero import backend
 from dezero.backend import Array, as_float, shapes, xp
+from dezero.backend.accumulation import cast, scatter_dtype
 from dezero.backend.shapes import Axis, Index, Shape
 from dezero.core import checks, convert
 from dezero.core.config import Config
 from dezero.core.function import Function
+from dezero.core.real_only import real_only, real_only_gradient, require_real
 from dezero.core.variable import Operand, Variable
 
 Grads: TypeAlias = tuple[Variable | None, ...]
@@ -104,6 +106,8 @@ class Mask(NonDifferentiable, traceable=True):
         self.name = name
 
     def forward(self, *xs: Array) -> Any:
+        if self.name.startswith(("less", "greater")):
+            require_real("An order comparison", *xs)
         return getattr(xp, self.name)(*xs)
 
 
@@ -119,6 +123,7 @@ class Abs(Function, traceable=True):
     def forward(self, x: Array) -> Any:
         return xp.abs(x)
 
+    @real_only_gradient
     def backward(self, gy: Variable) -> Variable:
         return gy * Mask("sign")(self.inputs[0])
 
@@ -138,7 +143,8 @@ class Pow(Function, traceable=True):
 
     def __init__(self, c: Any) -> None:
         c = c.item() if type(c) in backend.NUMPY_TYPES else c  # a NumPy scalar would widen float32
-        self.c = float(c) if c < 0 else c  # NumPy refuses negative integer powers of integers
+        # NumPy refuses negative integer powers of integers.
+        self.c = c if isinstance(c, complex) or not c < 0 else float(c)
 
     def forward(self, x: Array) -> Any:
         return x**self.c
@@ -162,8 +168,11 @@ class Power(Broadcasting, traceable=True):
         # At x = 0 both formulas can be 0 * inf, with limit 0. The masks make that 0 * finite.
         at_zero = Mask("equal")(x, 0)
         gx = gy * c * x ** (c - 1.0 + at_zero * Mask("equal")(c, 0)) if self.needs[0] else None
-        gc = gy * y * Log()(x + at_zero) if self.needs[1] else None
-        return gx, gc
+        if not self.needs[1]:
+            return gx, None
+        if y.dtype.kind == "c":  # a negative x has only a complex logarithm
+            x = x + backend.zeros(y._data, ())
+        return gx, gy * y * Log()(x + at_zero)
 
 
 class MatMul(Broadcasting, traceable=True):
@@ -280,6 +289,7 @@ class Sum(Reduction, traceable=True):
 class Max(Reduction, traceable=True):
     """The maximum over some axes. Ties share the gradient evenly."""
 
+    @real_only
     def forward(self, x: Array) -> Any:
         return x.max(self.axis, keepdims=self.keepdims)
 
@@ -292,6 +302,7 @@ class Max(Reduction, traceable=True):
 class Min(Max, traceable=True):
     """The minimum over some axes."""
 
+    @real_only
     def forward(self, x: Array) -> Any:
         return x.min(self.axis, keepdims=self.keepdims)
 
@@ -323,12 +334,15 @@ class Scatter(Function, traceable=True):
         self.index, self.shape = index, shape
 
     def forward(self, x: Array, *arrays: Array) -> Array:
-        y = backend.zeros(x, self.shape)
-        if arrays:  # an index can repeat, and assigning would keep only the last value
-            backend.add_at(y, self.index.join(arrays), x)
-        else:
+        if not arrays:
+            y = backend.zeros(x, self.shape)
             y[self.index.join(arrays)] = x
-        return y
+            return y
+        # An index can repeat, and assigning would keep only the last value.
+        indices = xp.broadcast_shapes(*[a.shape for a in arrays if a.dtype != bool])
+        y = backend.zeros(x, self.shape, scatter_dtype(x, self.shape, math.prod(indices)))
+        backend.add_at(y, self.index.join(arrays), cast(x, y.dtype))
+        return cast(y, x.dtype)
 
     def backward(self, gy: Variable) -> Grads:
         arrays = self.inputs[1:]

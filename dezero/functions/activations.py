@@ -7,6 +7,7 @@ import numpy as np
 
 from dezero.backend import Array, as_float, xp
 from dezero.core import Function, Operand, Variable, lift
+from dezero.core.real_only import real_only
 from dezero.functions.elementwise import as_floating, tanh
 from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
@@ -15,6 +16,7 @@ from dezero.functions.selection import Gate, clip, where
 class Sigmoid(Function, traceable=True):
     """1 / (1 + exp(-x))."""
 
+    @real_only
     def forward(self, x: Array) -> Any:
         # Where x < 0 this is exp(x) / (1 + exp(x)), so that no exponent is positive and overflows.
         x = as_float(x)
@@ -31,6 +33,7 @@ def sigmoid(x: Operand) -> Variable:
 
 
 class Softplus(Function, traceable=True):
+    @real_only
     def forward(self, x: Array) -> Any:
         x = as_float(x)
         return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x)))
@@ -47,6 +50,7 @@ def softplus(x: Operand) -> Variable:
 class ReLU(Function, traceable=True):
     """max(x, 0)."""
 
+    @real_only
     def forward(self, x: Array) -> Any:
         return xp.maximum(x, 0)
 
@@ -65,6 +69,7 @@ class LeakyReLU(Function, traceable=True):
     def __init__(self, slope: float) -> None:
         self.slope = float(slope)
 
+    @real_only
     def forward(self, x: Array) -> Array:
         return xp.where(x > 0, x, self.slope * x)
 
@@ -77,7 +82,7 @@ def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
 
     To learn the slope, pass a Parameter.
     """
-    if not isinstance(slope, int | float | np.number):
+    if not isinstance(slope, int | float | np.integer | np.floating):
         x = lift(x)
         return where(x > 0, x, x * slope)
     return LeakyReLU(float(slope))(x)
@@ -95,6 +100,7 @@ class GELU(Fused, traceable=True):
         z = clip(x, -self._limit, self._limit)
         return x * (0.5 + 0.5 * tanh(self._a * z + self._b * z**3))
 
+    @real_only
     def forward(self, x: Array) -> tuple[Any, Any]:
         # Work in place where possible, since these are the widest arrays in a transformer.
         z = xp.clip(x, -self._limit, self._limit)

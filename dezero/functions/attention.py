@@ -6,28 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from dezero import backend
 from dezero.backend import Array, arange_like, xp
+from dezero.backend.accumulation import in_float32
 from dezero.core import NonDifferentiable, Operand, Variable, lift
 from dezero.functions.elementwise import AsType, as_floating
 from dezero.functions.fused import Fused
 from dezero.functions.selection import where
 from dezero.functions.shape import swapaxes
-from dezero.functions.softmax import Softmax
+from dezero.functions.softmax import Softmax, largest
 
 
 def _masked_softmax(scores: Array) -> Array:
     """The softmax of each row, in place. A row that is all -inf becomes zeros."""
-    row_max = scores.max(-1, keepdims=True)
+    row_max = largest(scores, -1)
     all_masked = row_max == -math.inf
     scores -= xp.where(all_masked, 0, row_max)
     xp.exp(scores, out=scores)
-    scores *= 1 / (scores.sum(-1, keepdims=True) + all_masked)
+    scores *= 1 / (backend.sum(scores, -1, keepdims=True) + all_masked)
     return scores
 
 
 class MaskedSoftmax(Softmax, traceable=True):
     """Softmax that maps a row of -inf to zeros. Its derivatives, multiples of y, are then 0 too."""
 
+    @in_float32
     def forward(self, x: Array) -> Array:
         return _masked_softmax(x.copy())
 
@@ -39,21 +42,23 @@ class Attention(Fused, traceable=True):
     _broadcasts = True
 
     def plain(self, q: Variable, k: Variable, v: Variable, *bias: Variable) -> Variable:
-        scores = q @ swapaxes(k, -1, -2) / math.sqrt(q.shape[-1])
+        scores = q / math.sqrt(q.shape[-1]) @ swapaxes(k, -1, -2)
         return MaskedSoftmax(-1)(sum(bias, scores)) @ v
 
+    @in_float32
     def forward(self, q: Array, k: Array, v: Array, *bias: Array) -> tuple[Any, Array]:
         scores = (q * (1 / math.sqrt(q.shape[-1]))) @ k.swapaxes(-1, -2)
         p = _masked_softmax(sum(bias, scores))
-        return p @ v, p
+        return backend.matmul(p, v), p
 
+    @in_float32
     def gradients(self, gy: Array, *arrays: Array, needs: Sequence[bool]) -> Any:
         q, k, v, *_, p = arrays
         gscores = gy @ v.swapaxes(-1, -2)
-        gscores -= (gscores * p).sum(-1, keepdims=True)
+        gscores -= backend.sum(gscores * p, -1, keepdims=True)
         gscores *= p
         scale = 1 / math.sqrt(q.shape[-1])
-        gq = gscores @ k * scale if needs[0] else None
+        gq = backend.matmul(gscores, k) * scale if needs[0] else None
         gk = gscores.swapaxes(-1, -2) @ q * scale if needs[1] else None
         gv = p.swapaxes(-1, -2) @ gy if needs[2] else None
         return gq, gk, gv, gscores

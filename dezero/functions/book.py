@@ -4,17 +4,26 @@ A `_simple` form writes the formula with smaller operations. The package itself 
 """
 
 import math
+from typing import Any
 
-from dezero.backend import Axis, Pair, xp
-from dezero.core import Operand, Variable, constant, extend, lift
+from dezero.backend import Array, Axis, Pair, xp
+from dezero.core import NonDifferentiable, Operand, Variable, checks, constant, extend, lift
+from dezero.core.real_only import require_real
 from dezero.functions.convolution import checked_operands
 from dezero.functions.elementwise import as_floating, exp, tanh
-from dezero.functions.losses import OneHot, as_targets, batch_size, mse_operands, weighted_log_probs
+from dezero.functions.losses import (
+    BatchMean,
+    OneHot,
+    as_targets,
+    batch_size,
+    mse_operands,
+    weighted_log_probs,
+)
 from dezero.functions.normalization import batch_norm
 from dezero.functions.pooling import max_pool_windows
 from dezero.functions.reductions import mean
 from dezero.functions.selection import where
-from dezero.functions.softmax import log_softmax
+from dezero.functions.softmax import largest, log_softmax
 from dezero.functions.windows import Im2col, im2col
 
 average = mean
@@ -32,10 +41,22 @@ def sigmoid_simple(x: Operand) -> Variable:
     return 0.5 + 0.5 * tanh(0.5 * lift(x))
 
 
+class SoftmaxShift(NonDifferentiable, traceable=True):
+    """The largest score. It needs no gradient, since a shift does not change a softmax."""
+
+    _remedy = checks.AXES
+
+    def __init__(self, axis: Axis) -> None:
+        self.axis = axis
+
+    def forward(self, x: Array) -> Any:
+        return largest(x, self.axis)
+
+
 def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
     """exp(x) / sum(exp(x)), after subtracting the maximum so that `exp` cannot overflow."""
     x = as_floating(x)
-    y = exp(x - x.max(axis, keepdims=True))
+    y = exp(x - SoftmaxShift(axis)(x))
     return y / y.sum(axis, keepdims=True)
 
 
@@ -43,7 +64,8 @@ def mean_squared_error_simple(x0: Operand, x1: Operand) -> Variable:
     """sum((x0 - x1) ** 2) / N."""
     x0, x1 = mse_operands(x0, x1)
     error = x0 - x1
-    return (error**2).sum() / batch_size(error)
+    require_real("mean_squared_error_simple", error)
+    return BatchMean(batch_size(error))(error**2)
 
 
 def softmax_cross_entropy_simple(x: Operand, t: Operand) -> Variable:

@@ -6,7 +6,7 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the oth
 
 from typing import Any
 
-from dezero.backend import Array, Pair, in_blocks, shapes, xp
+from dezero.backend import Array, Pair, in_blocks, matmul, shapes, xp
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import promote_integers
 from dezero.functions.linear import add_bias
@@ -79,7 +79,7 @@ class Conv2dGradW(Windowed, traceable=True):
     """The gradient of W. Passing x's patches saves time; derivatives still go through x."""
 
     def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:
-        gW = (_patches(x, self.windows) if patches is None else patches).T @ _to_rows(gy)
+        gW = matmul((_patches(x, self.windows) if patches is None else patches).T, _to_rows(gy))
         return gW.reshape(*self.windows.kernel, x.shape[1], gy.shape[1]).transpose(3, 2, 0, 1)
 
     def backward(self, g: Variable) -> Grads:

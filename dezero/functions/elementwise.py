@@ -5,6 +5,7 @@ from typing import Any
 from dezero import core
 from dezero.backend import Array, as_float, xp
 from dezero.core import Function, Operand, Variable, lift
+from dezero.core.real_only import require_real
 
 
 def abs(x: Operand) -> Variable:
@@ -111,6 +112,8 @@ class AsType(Function, traceable=True):
         self.dtype = dtype
 
     def forward(self, x: Array) -> Array:
+        if xp.dtype(self.dtype).kind != "c":
+            require_real(f"A cast to {xp.dtype(self.dtype)}", x)
         return x.astype(self.dtype)
 
     def backward(self, gy: Variable) -> Variable:

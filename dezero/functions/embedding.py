@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from dezero.backend import Array, Shape, arange_like, index_bounds, on_gpu, xp
+from dezero.backend.accumulation import cast, scatter_dtype
 from dezero.core import Function, Grads, NonDifferentiable, Operand, Variable, extend, lift
 from dezero.functions.transfer import to_device_of
 
@@ -71,9 +72,9 @@ class ScatterAddRows(Function, traceable=True):
         # Index single elements, because add.at is several times slower on whole rows.
         width = math.prod(self.shape[1:])
         flat_index = ids.astype(xp.int64).reshape(-1, 1) * width + arange_like(x, width)
-        y = xp.zeros_like(x, shape=self.shape, order="C")
-        xp.add.at(y.reshape(-1), flat_index.reshape(-1), x.reshape(-1))
-        return y
+        y = xp.zeros_like(x, scatter_dtype(x, self.shape, ids.size), shape=self.shape, order="C")
+        xp.add.at(y.reshape(-1), flat_index.reshape(-1), cast(x, y.dtype).reshape(-1))
+        return cast(y, x.dtype)
 
     def backward(self, gy: Variable) -> Grads:
         return None, EmbedID()(self.inputs[0], gy)

@@ -6,11 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from dezero import frames
+from dezero import backend, frames
 from dezero.backend import Array, arange_like, index_bounds, xp
+from dezero.backend.accumulation import in_float32
 from dezero.core import Config, Function, Operand, Variable, lift
-from dezero.core.ops import Broadcasting, Grads, Mask, NonDifferentiable, ScaledMul, constant
-from dezero.functions.activations import softplus
+from dezero.core.ops import (
+    Broadcasting,
+    GetItem,
+    Grads,
+    Log,
+    Mask,
+    NonDifferentiable,
+    Reshape,
+    ScaledMul,
+    Transpose,
+    broadcast_to,
+    constant,
+)
+from dezero.core.real_only import real_only, require_real
+from dezero.functions.activations import Sigmoid, softplus
 from dezero.functions.elementwise import as_floating, log
 from dezero.functions.embedding import CheckRange, nan_if_invalid
 from dezero.functions.selection import Gate, where
@@ -23,12 +37,28 @@ def batch_size(x: Array | Variable) -> int:
     return len(x) if x.ndim else 1
 
 
+class BatchMean(Function, traceable=True):
+    """sum(x) / N. In float16, the sum and N could each overflow where their ratio does not."""
+
+    def __init__(self, N: int) -> None:
+        self.N = N
+
+    @in_float32
+    def forward(self, x: Array) -> Any:
+        return backend.sum(x, None) / self.N
+
+    def backward(self, gy: Variable) -> Variable:
+        return broadcast_to(BatchMean(self.N)(gy), self.inputs[0].shape)
+
+
 class MeanSquaredError(Broadcasting, traceable=True):
     """sum((x0 - x1) ** 2) / N, for a batch of size N."""
 
+    @real_only
+    @in_float32
     def forward(self, x0: Array, x1: Array) -> Any:
         error = x0 - x1
-        return (error * error).sum() / batch_size(error)
+        return backend.sum(error * error, None) / batch_size(error)
 
     def backward(self, gy: Variable) -> Grads:
         x0, x1 = self.inputs
@@ -101,20 +131,23 @@ class SoftmaxCrossEntropy(Function, traceable=True):
     def __init__(self, ignore_label: int | None = None) -> None:
         self.ignore_label = ignore_label
 
+    @in_float32
     def forward(self, x: Array, t: Array) -> tuple[Any, ...]:
         valid = _not_ignored(t, self.ignore_label)[..., None]
         z = shifted(x if self.ignore_label is None else xp.where(valid, x, 0), -1)
         z_label = xp.take_along_axis(z, t[..., None] * valid, -1)
         p = xp.exp(z, out=z)
-        total = p.sum(-1, keepdims=True)
+        total = backend.sum(p, -1, keepdims=True)
         p /= total
         weight = (valid / xp.maximum(valid.sum(), 1)).astype(p.dtype)  # of each row in the mean
-        return (xp.where(valid, xp.log(total) - z_label, 0) * weight).sum(), p, weight
+        return backend.sum(xp.where(valid, xp.log(total) - z_label, 0) * weight, None), p, weight
 
     def backward(self, gy: Variable) -> Grads:
         (x, t), (p, weight) = self.inputs, self._saved
         if Config.enable_backprop:  # the saved p is a constant, so it would give a zero Hessian
-            p = softmax(x if self.ignore_label is None else Gate()(x, weight > 0), -1)
+            if self.ignore_label is not None:
+                x = Gate()(x, Mask("not_equal")(weight, 0))
+            p = softmax(x, -1)
         return (p - OneHot()(t, p)) * (gy * weight), None
 
 
@@ -129,6 +162,7 @@ class CheckProbabilities(Function, traceable=True):
         self.what, self._remedy = what, remedy
 
     def forward(self, x: Array) -> Array:
+        require_real(f"The range check of {self.what}", x)
         if index_bounds.any_outside(_outside_unit_interval, x):
             first = x[_outside_unit_interval(x)][0]
             raise ValueError(f"{self.what} must lie between 0 and 1, and one is {first}")
@@ -157,7 +191,7 @@ def softmax_cross_entropy(x: Operand, t: Operand, ignore_label: int | None = Non
     t = CheckProbabilities("softmax_cross_entropy's soft targets", remedy)(t)
     log_p = log_softmax(x, -1)
     t = as_floating(to_device_of(t, x), like=log_p)
-    return -weighted_log_probs(t, log_p).sum() / math.prod(x.shape[:-1])
+    return -BatchMean(math.prod(x.shape[:-1]))(weighted_log_probs(t, log_p))
 
 
 def weighted_log_probs(t: Variable, log_p: Variable) -> Variable:
@@ -170,6 +204,7 @@ class Accuracy(NonDifferentiable, traceable=True):
     def __init__(self, ignore_label: int | None = None) -> None:
         self.ignore_label = ignore_label
 
+    @real_only
     def forward(self, y: Array, t: Array) -> Any:
         t = t.argmax(-1) if t.shape == y.shape else t
         valid = _not_ignored(t, self.ignore_label)
@@ -208,21 +243,54 @@ def sigmoid_cross_entropy(x: Operand, t: Operand) -> Variable:
     x = as_floating(x)
     t = _binary_targets("sigmoid_cross_entropy", x, t)
     log_p, log_q = -softplus(-x), -softplus(x)  # p = sigmoid(x), and q = 1 - p
-    return -(weighted_log_probs(t, log_p) + weighted_log_probs(1 - t, log_q)).sum() / batch_size(x)
+    return -BatchMean(batch_size(x))(
+        weighted_log_probs(t, log_p) + weighted_log_probs(1 - t, log_q)
+    )
 
 
 def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
     """The sum of -t log p - (1 - t) log(1 - p), divided by the batch size.
 
-    p is not clipped, so a wrong prediction of exactly 0 or 1 has an infinite loss.
-    Prefer `sigmoid_cross_entropy`.
+    p is not clipped, so a wrong prediction of exactly 0 or 1 has an infinite loss, though a finite
+    gradient. But if p's graph shows that it is a sigmoid which has rounded to 0 or 1, the loss and
+    its derivatives come from the sigmoid's input. Prefer `sigmoid_cross_entropy`.
     """
+    p = as_floating(p)
+    x = _logits(p)
     remedy = "For scores of any size, use sigmoid_cross_entropy."
-    p = CheckProbabilities("binary_cross_entropy's predictions", remedy)(as_floating(p))
+    p = CheckProbabilities("binary_cross_entropy's predictions", remedy)(p)
     t = _binary_targets("binary_cross_entropy", p, t)
-    return -(_xlogy(t, p) + _xlogy(1 - t, 1 - p)).sum() / batch_size(p)
+    terms = _xlogy(t, p, x) + _xlogy(1 - t, 1 - p, None if x is None else -x)
+    return -BatchMean(batch_size(p))(terms)
 
 
-def _xlogy(t: Variable, p: Variable) -> Variable:
+def _logits(p: Variable) -> Variable | None:
+    """The x for which p = sigmoid(x), if p's graph shows it. p may be reshaped or indexed."""
+    f = p.creator
+    if f is None or type(f) not in (Sigmoid, Reshape, Transpose, GetItem):
+        return None
+    if type(f) is Sigmoid:
+        return f.inputs[0]
+    x = _logits(f.inputs[0])
+    return None if x is None else f(x, *f.inputs[1:])
+
+
+def _xlogy(t: Variable, p: Variable, logits: Variable | None) -> Variable:
     """t * log(p), where 0 * log(0) is 0 and has finite derivatives."""
-    return t * log(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))
+    if logits is None:
+        return t * LogProbability()(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))
+    # Where sigmoid(x) is this small, its logarithm is x, to rounding.
+    vanished = p < np.finfo(p.dtype).smallest_normal
+    return weighted_log_probs(t, where(vanished, logits, log(where(vanished, 1, p))))
+
+
+class LogProbability(Log, traceable=True):
+    """log(p). Where 1 / p would overflow, the derivatives are those at the machine epsilon.
+
+    What has rounded to 0 has a slope of 0 there, and 0 times an infinite gradient would be NaN.
+    """
+
+    def backward(self, gy: Variable) -> Variable:
+        p = self.inputs[0]
+        limits = np.finfo(p.dtype)
+        return gy / where(p <= 1 / limits.max, p + limits.eps, p)

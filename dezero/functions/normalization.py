@@ -6,7 +6,9 @@ from typing import Any
 
 from dezero import backend
 from dezero.backend import Array, Shape, is_array, xp
+from dezero.backend.accumulation import cast, widened
 from dezero.core import Config, Operand, Variable, constant, lift
+from dezero.core.real_only import require_real
 from dezero.functions.elementwise import AsType, as_floating, sqrt
 from dezero.functions.fused import Fused
 from dezero.functions.reductions import var as variance
@@ -26,6 +28,7 @@ class Normalization(Fused, traceable=True):
         return gain * deviation / sqrt(variance(x, self.axes, keepdims=True) + self.eps) + bias
 
     def forward(self, x: Array, gain: Array, bias: Array) -> tuple[Array, ...]:
+        require_real(type(self).__name__, x)  # the gain and the bias may be complex
         mean = self._mean(x)
         z = x - mean  # center first: mean(x**2) - mean**2 suffers from catastrophic cancellation
         var = self._mean(z * z)
@@ -37,11 +40,12 @@ class Normalization(Fused, traceable=True):
         _, gain, bias, z, scale, _, _ = arrays
         gx = None
         if needs[0]:
-            gz = gy * gain
+            gz = widened(gy) * gain
             gx = gz - z * self._mean(gz * z)
             gx -= self._mean(gz)
             gx *= scale
         ggain = backend.sum_to(gy * z, gain.shape) if needs[1] else None
+        gy = cast(gy, xp.promote_types(gy.dtype, bias.dtype))  # a float32 bias, but a float16 x
         return gx, ggain, backend.sum_to(gy, bias.shape) if needs[2] else None
 
     def _mean(self, x: Array) -> Any:
@@ -79,7 +83,8 @@ class UpdateRunningStat(Update, traceable=True):
         self.decay, self.factor = float(decay), factor
 
     def forward(self, average: Array, value: Array) -> Array:
-        new = self.decay * average + (1 - self.decay) * self.factor * value.reshape(average.shape)
+        share = (1 - self.decay) * self.factor * value.reshape(average.shape)
+        new = cast(self.decay * widened(average) + share, average.dtype)
         # Skip values that are not finite: one NaN would stay in the average forever.
         average[...] = xp.where(xp.abs(new) < math.inf, new, average)
         return average
@@ -106,8 +111,8 @@ def batch_norm(
     averages = [a for a in (mean, var) if isinstance(a, Variable) or is_array(a)]
     if [a.dtype.kind for a in averages] != ["f", "f"]:
         raise TypeError(
-            "batch_norm updates mean and var in place, so they must be arrays of floats. "
-            "Start from np.zeros(C) and np.ones(C)."
+            "batch_norm updates mean and var in place, so they must be arrays of floats, and not "
+            "complex. Start from np.zeros(C) and np.ones(C)."
         )
     gamma, beta, mean, var = per_channel = [lift(a) for a in (gamma, beta, mean, var)]
     if x.ndim < 2 or any(a.shape != x.shape[1:2] for a in per_channel):

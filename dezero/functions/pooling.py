@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, Pair, as_float, gate, xp
+from dezero.backend.accumulation import cast, in_float32, widened
 from dezero.core import Grads, NonDifferentiable, Operand, Variable
+from dezero.core.real_only import real_only
 from dezero.functions.windows import Windowed, Windows
 
 
 class Pooling(Windowed, traceable=True):
     """The maximum of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
+    @real_only
     def forward(self, x: Array) -> Any:
         kind = x.dtype.kind
         lowest = -math.inf if kind == "f" else False if kind == "b" else np.iinfo(x.dtype).min
@@ -26,14 +29,16 @@ class Pooling(Windowed, traceable=True):
 
 
 class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
-    """For each window of x, the first position in the kernel that holds its maximum, y."""
+    """For each window of x, the first position in the kernel that holds its maximum, y, or NaN."""
 
     def forward(self, x: Array, y: Array) -> Any:
         slices = self.windows.slices(as_float(x), math.nan)  # padding of NaN never equals y
-        not_found = slices[0] != y
+        is_number = self.windows.slices(x == x, True)  # y is NaN if its window holds one
+        not_found = (slices[0] != y) & is_number[0]
         position = not_found.astype(np.min_scalar_type(len(slices)))
-        for values in slices[1:-1]:
+        for values, numbers in zip(slices[1:-1], is_number[1:]):
             not_found &= values != y
+            not_found &= numbers
             position += not_found
         return position
 
@@ -67,7 +72,7 @@ class GatherAtArgmax(Windowed, traceable=True):
 def pooling(x: Operand, kernel_size: Pair, stride: Pair = 1, pad: Pair = 0) -> Variable:
     """The maximum of each window of images (N, C, H, W). As in the book, the stride defaults to 1.
 
-    The padding is never the maximum. Among equal values, the first gets the gradient.
+    The padding is never the maximum. Among equal values, or NaNs, the first gets the gradient.
     """
     return Pooling(max_pool_windows(kernel_size, stride, pad))(x)
 
@@ -86,8 +91,9 @@ class AveragePooling(Windowed, traceable=True):
     """The mean of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
     def forward(self, x: Array) -> Any:
-        slices = self.windows.slices(as_float(x))
-        return functools.reduce(xp.add, slices) / len(slices)
+        x, size = as_float(x), math.prod(self.windows.kernel)
+        slices = self.windows.slices(widened(x, size))
+        return cast(functools.reduce(xp.add, slices) / size, x.dtype)
 
     def backward(self, gy: Variable) -> Variable:
         return AveragePoolingGrad(self.windows, self.inputs[0].shape)(gy)
@@ -96,6 +102,7 @@ class AveragePooling(Windowed, traceable=True):
 class AveragePoolingGrad(Windowed, traceable=True):
     """Distribute each element of x evenly over its window: the adjoint of AveragePooling."""
 
+    @in_float32
     def forward(self, x: Array) -> Array:
         size = math.prod(self.windows.kernel)
         return self.windows.overlap_add([x / size] * size, self.shape)

@@ -132,7 +132,8 @@ class LSTMSequence(Fused, traceable=True):
             _split_gates(gz[t])[...] = gz_t
             gh = gz[t] @ WhT
         hs_prev = xp.concatenate([h[None], gates[:-1, 2] * tanh_cs[:-1]])  # each step's input h
-        return gz, gh, gc, hs_prev.reshape(-1, len(Wh)).T @ gz.reshape(-1, 4 * len(Wh))
+        gWh = backend.matmul(hs_prev.reshape(-1, len(Wh)).T, gz.reshape(-1, 4 * len(Wh)))
+        return gz, gh, gc, gWh
 
 
 def _split_gates(z: Array) -> Array:

@@ -4,6 +4,7 @@ import math
 
 from dezero.backend import Axis, shapes
 from dezero.core import Operand, Variable, lift
+from dezero.core.real_only import require_real
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
@@ -29,6 +30,7 @@ def min(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
 def var(x: Operand, axis: Axis = None, keepdims: bool = False, ddof: int = 0) -> Variable:
     """The variance: the squared deviations from the mean, summed and divided by n - `ddof`."""
     x = lift(x)
+    require_real("var", x)
     deviation = x - x.mean(axis, keepdims=True)
     n = math.prod(x.shape[i] for i in shapes.reduced_axes(axis, x.ndim))
     if n <= ddof:

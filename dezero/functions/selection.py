@@ -4,6 +4,7 @@ from typing import Any
 
 from dezero.backend import Array, gate, xp
 from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, extend, lift
+from dezero.core.real_only import real_only
 
 
 class Gate(Broadcasting, traceable=True):
@@ -43,6 +44,7 @@ def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
 
 
 class Maximum(Broadcasting, traceable=True):
+    @real_only
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.maximum(x0, x1)
 
@@ -61,6 +63,7 @@ def maximum(x0: Operand, x1: Operand) -> Variable:
 
 
 class Minimum(Maximum, traceable=True):
+    @real_only
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.minimum(x0, x1)
 
@@ -73,6 +76,7 @@ def minimum(x0: Operand, x1: Operand) -> Variable:
 class Clip(Broadcasting, traceable=True):
     """min(max(x, x_min), x_max)."""
 
+    @real_only
     def forward(self, x: Array, x_min: Array | None, x_max: Array | None) -> Any:
         y = x if x_min is None else xp.maximum(x, x_min)
         return y if x_max is None else xp.minimum(y, x_max)

@@ -4,11 +4,13 @@ Images have shape (N, C, H, W), but the arrays made here have a channels-last me
 of a window is then contiguous, and a convolution is one matrix product.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dezero.backend import Array, Pair, Shape, shapes, strided, xp
+from dezero.backend.accumulation import accumulator_dtype, cast
 from dezero.core import Function, Operand, Variable
 from dezero.functions.elementwise import promote_integers
 
@@ -43,7 +45,7 @@ class Windows:
         """Every window of x, which is padded with `fill`: (N, C, KH, KW, OH, OW)."""
         count = self.count(x.shape)
         if any(self.pad):
-            padded, interior = self._allocate_padded(x, x.shape, fill)
+            padded, interior = self._allocate_padded(x, x.shape, x.dtype, fill)
             interior[...] = x
             x = padded
         return self._strided_view(x, count)
@@ -57,23 +59,27 @@ class Windows:
         targets: list[Array] = []
         sizes = zip(self.kernel, self.stride, self.pad, shape[2:])
         tiled = all(k == s and (size + 2 * p) % k == 0 for k, s, p, size in sizes)
+        overlaps = math.prod(math.ceil(k / s) for k, s in zip(self.kernel, self.stride))
         for i, values in enumerate(slices):  # a generator then keeps only one in memory
             if not targets:
-                padded, interior = self._allocate_padded(values, shape, None if tiled else 0)
+                dtype = accumulator_dtype(values.dtype, overlaps)
+                padded, interior = self._allocate_padded(values, shape, dtype, None if tiled else 0)
                 targets = self.by_position(self._strided_view(padded, self.count(shape)))
-            if self.stride[0] >= self.kernel[0] and self.stride[1] >= self.kernel[1]:
-                targets[i][...] = values  # no overlap
+            if overlaps == 1:
+                targets[i][...] = values
             else:
                 targets[i] += values
-        return interior
+        return cast(interior, values.dtype)
 
     def by_position(self, windows: Array) -> list[Array]:
         return [windows[:, :, i, j] for i in range(self.kernel[0]) for j in range(self.kernel[1])]
 
-    def _allocate_padded(self, like: Array, shape: Shape, fill: Any) -> tuple[Array, Array]:
+    def _allocate_padded(
+        self, like: Array, shape: Shape, dtype: Any, fill: Any
+    ) -> tuple[Array, Array]:
         """New images of `shape` plus padding, and a view of them without the padding."""
         (N, C, H, W), (PH, PW) = shape, self.pad
-        padded = xp.empty_like(like, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
+        padded = xp.empty_like(like, dtype, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
         if fill is not None:
             padded[...] = fill
         padded = padded.transpose(0, 3, 1, 2)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import float_dtype
+from dezero.backend.accumulation import accumulator_dtype
 from dezero.core import Operand, Parameter, Variable, extend, lift
+from dezero.core.real_only import require_real
 from dezero.functions import batch_norm, layer_norm
 from dezero.layers.base import Layer, follow_first_input
 from dezero.layers.init import check_sizes, initialize
@@ -38,8 +40,11 @@ class BatchNorm(Layer):
         if x.ndim < 2:
             raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
         follow_first_input(self, self.gamma, x)
-        initial = {self.gamma: 1.0, self.beta: 0.0, self.avg_mean: 0.0, self.avg_var: 1.0}
-        _fill(self, initial, x.shape[1], float_dtype(extend.array_of(x)))
+        require_real("BatchNorm", x)  # before the parameters take its dtype
+        size, dtype = x.shape[1], float_dtype(extend.array_of(x))
+        _fill(self, {self.gamma: 1, self.beta: 0}, size, dtype)
+        # In float16, a variance could overflow, and a small update would be rounded away.
+        _fill(self, {self.avg_mean: 0, self.avg_var: 1}, size, accumulator_dtype(dtype))
         averages = self.avg_mean, self.avg_var
         return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
 

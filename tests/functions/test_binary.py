@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import dezero
 import dezero.functions as F
 from dezero import Variable
+from tests.tape.twins import both_ways, check
 
 LOSSES = F.sigmoid_cross_entropy, F.binary_cross_entropy
 
@@ -60,6 +62,59 @@ def test_probabilities_are_not_clipped(p, t, expected):
 def test_a_certain_mistake_has_an_infinite_loss(p, t):
     with np.errstate(divide="ignore"):
         assert float(F.binary_cross_entropy([p], [t])) == math.inf
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize(("p", "t"), [(0, 1), (1, 0), (0, 0.5)])
+def test_a_certain_mistake_has_a_finite_gradient(p, t, dtype):
+    x = Variable(np.array([p], dtype))
+    with np.errstate(divide="ignore"):
+        (gx,) = dezero.grad(F.binary_cross_entropy(x, t), [x])
+    assert_allclose(gx.data, (p - t) / np.finfo(dtype).eps, rtol=1e-2)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("t", [0, 1])
+@pytest.mark.parametrize("x", [17.5, -17.5, 40, -50, -90, -200, -720, 1e4, -1e4])
+def test_a_sigmoid_that_has_rounded_to_0_or_1(x, t, dtype):
+    def loss(x, t):
+        return F.binary_cross_entropy(F.sigmoid(x), t)
+
+    p, tolerance = special.expit(x), 4 * np.finfo(dtype).eps
+    expected = np.logaddexp(0, -x if t else x), p - t, p * (1 - p)
+    # In float64, 1 - sigmoid(17.5) is not yet 0, but has lost half of its digits.
+    assert_allclose(derivatives(loss, x, t, dtype), expected, max(tolerance, 1e-9), tolerance)
+
+
+def test_the_probabilities_of_a_sigmoid_keep_their_gradient():
+    p = F.sigmoid(Variable([0.0, 50.0]))
+    assert_allclose(dezero.grad(F.binary_cross_entropy(p, [0, 1]), [p])[0].data, [1, -0.5])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "arranged",
+    [lambda p: p, lambda p: p.T.reshape(-1), lambda p: p[np.arange(2), 0]],
+    ids=["column", "reshaped", "indexed"],
+)
+def test_a_logistic_regression_recovers_from_confident_mistakes(arranged, fuse):
+    def program(wrap):
+        W = dezero.Parameter(np.float32([[-200]]))
+        sgd = dezero.optimizers.SGD(50).setup([W])
+
+        @wrap
+        def step(x, t):
+            W.cleargrad()
+            loss = F.binary_cross_entropy(arranged(F.sigmoid(x @ W)), t)
+            loss.backward()
+            sgd.update()
+            return loss
+
+        losses = [float(step(np.float32([[1], [-1]]), np.array([1, 0]))) for _ in range(6)]
+        assert_allclose(losses, [200, 150, 100, 50, math.log(2), 0], 1e-6, 1e-6)
+        return losses
+
+    check(program, fuse, tolerance=1e-6)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -209,6 +209,15 @@ def test_pooling_passes_nan_on_and_keeps_an_infinite_gradient_from_the_losers():
     assert_array_equal(gx, image([0, np.inf], [0, 0]))
 
 
+@pytest.mark.parametrize("pad", [0, 1])
+@pytest.mark.parametrize("position", range(9))
+def test_the_first_nan_of_a_window_gets_its_gradient(position, pad):
+    x = np.full((1, 1, 3, 3), np.inf)
+    x.flat[[position, 8]] = np.nan
+    _, gx = value_and_gradients(lambda x: F.pooling(x, 3 + 2 * pad, pad=pad), x, gy=image([1.0]))
+    assert_array_equal(gx.ravel(), np.eye(9)[position])
+
+
 @pytest.mark.parametrize("f", [F.pooling, F.average_pooling, F.im2col])
 def test_a_window_of_one_pixel_gives_a_copy(f):
     x = randn(1, 1, 3, 3)

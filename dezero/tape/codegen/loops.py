@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Shape
+from dezero.backend.accumulation import MAX_TERMS
 from dezero.tape.ir.program import Buffer, Op, View, memory_order
 
 
@@ -57,6 +58,7 @@ class LoopOp(NamedTuple):
     ins: tuple[Access, ...]
     size: int
     boundaries: set[int]  # element counts at which a run ends, as must a loop of the nest
+    terms: int  # in each result of a float32 sum, and 0 for any other operation
 
     @classmethod
     def of(cls, op: Op) -> "LoopOp":
@@ -65,7 +67,9 @@ class LoopOp(NamedTuple):
         out, *ins = (Access.of(v.broadcast(lead.shape), order) for v in (*op.outs, *op.ins))
         counts = [[count for count, _ in access.runs] for access in (out, *ins)]
         boundaries = {end for runs in counts for end in accumulate(runs, operator.mul)}
-        return cls(op, out, tuple(ins), lead.size, boundaries)
+        is_narrow_sum = (op.kind, op.name) == ("reduce", "add") and out.dtype == np.float32
+        terms = lead.size // op.outs[0].size if is_narrow_sum else 0
+        return cls(op, out, tuple(ins), lead.size, boundaries, terms)
 
 
 class Loop:
@@ -78,6 +82,7 @@ class Loop:
         self.read: dict[Buffer, set[Access]] = defaultdict(set)
         self.written: dict[Buffer, set[Access]] = defaultdict(set)
         self.reduced: set[Buffer] = set()
+        self.terms = 0  # the largest `terms` of the parts
 
     @property
     def shape(self) -> Shape:
@@ -87,6 +92,7 @@ class Loop:
     def add(self, part: LoopOp) -> None:
         self.parts.append(part)
         self.boundaries |= part.boundaries
+        self.terms = max(self.terms, part.terms)
         self.written[part.out.buffer].add(part.out)
         for access in part.ins:
             self.read[access.buffer].add(access)
@@ -106,6 +112,8 @@ class Loop:
         boundaries = sorted(self.boundaries | part.boundaries)
         if any(outer % inner for inner, outer in pairwise(boundaries)):
             return False
+        if boundaries and max(self.terms, part.terms) > MAX_TERMS * boundaries[0]:
+            return False  # a kernel adds the totals of its innermost loops in one running sum
         if any(access.buffer in self.reduced for access in (part.out, *part.ins)):
             return False  # the result of a reduction is known only after the loop
         out = part.out

@@ -229,7 +229,11 @@ class Symbol(SymbolicArray, NDArrayOperatorsMixin):
             shapes.kept_shape(self.shape, axis), dtype, source.buffer.gpu, memory_order(source)
         )
         kind, name = ("map", "copy") if out.shape == self.shape else ("reduce", name)
-        self.builder.emit(kind, name, out, source)
+        # List the axes in memory order. NumPy then keeps that order, and so its pairwise summation,
+        # even if constant folding replaces the source by a broadcast number.
+        order = memory_order(source)
+        ordered = [self.builder.symbol(view).transpose(order).view for view in (out, source)]
+        self.builder.emit(kind, name, *ordered)
         y = self.builder.symbol(out)
         return y if keepdims else y.squeeze(shapes.reduced_axes(axis, self.ndim))
 

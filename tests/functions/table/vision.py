@@ -23,7 +23,7 @@ def windows(x, kernel, stride, pad, fill=0.0):
 def overlaid(parts, size, stride, pad):
     """Images of `size` from parts (N, C, OH, OW, KH, KW)."""
     N, C, OH, OW, KH, KW = parts.shape
-    y = np.zeros((N, C, size[0] + 2 * pad[0], size[1] + 2 * pad[1]))
+    y = np.zeros((N, C, size[0] + 2 * pad[0], size[1] + 2 * pad[1]), parts.dtype)
     for i, j in itertools.product(range(OH), range(OW)):
         top, left = i * stride[0], j * stride[1]
         y[:, :, top : top + KH, left : left + KW] += parts[:, :, i, j]
