@@ -75,7 +75,7 @@ def sum(x: Array, axis: Axis, keepdims: bool = False) -> Any:
     """x.sum(axis), accurate along any axis and in any memory layout."""
     if x.dtype == _FLOAT16:
         return sum(widened(x), axis, keepdims).astype(_FLOAT16)
-    if x.size <= MAX_TERMS:
+    if x.size <= MAX_TERMS or (x.ndim == 2 and max(x.shape) <= MAX_TERMS):
         return x.sum(axis, keepdims=keepdims)
     axes = shapes.reduced_axes(axis, x.ndim)
     if len(axes) == x.ndim and x.dtype.char in _NARROW:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dezero import core
-from dezero.backend import Array, as_float, xp
+from dezero.backend import Array, as_float, gate, xp
 from dezero.core import Function, Operand, Variable, lift
 from dezero.core.real_only import require_real
 
@@ -26,7 +26,19 @@ class Exp(Function, traceable=True):
 
     def backward(self, gy: Variable) -> Variable:
         y = self.outputs[0]()
-        return gy * y
+        return MulNoNaN()(gy, y)  # y may have overflowed where it has no effect, as in 1 / (1 + y)
+
+
+class MulNoNaN(Function, traceable=True):
+    """x0 * x1, but 0 where x0 is 0, even if x1 is infinite."""
+
+    def forward(self, x0: Array, x1: Array) -> Any:
+        return x0 * gate(x1, x0 != 0)
+
+    def backward(self, gy: Variable) -> core.Grads:
+        x0, x1 = self.inputs
+        gx0 = MulNoNaN()(gy, x1) if self.needs[0] else None
+        return gx0, MulNoNaN()(x0, gy) if self.needs[1] else None
 
 
 def exp(x: Operand) -> Variable:

@@ -25,7 +25,7 @@ from dezero.core.ops import (
 )
 from dezero.core.real_only import real_only, require_real
 from dezero.functions.activations import Sigmoid, softplus
-from dezero.functions.elementwise import as_floating, log
+from dezero.functions.elementwise import MulNoNaN, as_floating, log
 from dezero.functions.embedding import CheckRange, nan_if_invalid
 from dezero.functions.selection import Gate, where
 from dezero.functions.softmax import log_softmax, shifted, softmax
@@ -260,7 +260,7 @@ def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
     remedy = "For scores of any size, use sigmoid_cross_entropy."
     p = CheckProbabilities("binary_cross_entropy's predictions", remedy)(p)
     t = _binary_targets("binary_cross_entropy", p, t)
-    terms = _xlogy(t, p, x) + _xlogy(1 - t, 1 - p, None if x is None else -x)
+    terms = _xlogy(t, p) + _xlogy(1 - t, 1 - p) if x is None else _sigmoid_log_likelihood(t, p, x)
     return -BatchMean(batch_size(p))(terms)
 
 
@@ -275,19 +275,24 @@ def _logits(p: Variable) -> Variable | None:
     return None if x is None else f(x, *f.inputs[1:])
 
 
-def _xlogy(t: Variable, p: Variable, logits: Variable | None) -> Variable:
+def _sigmoid_log_likelihood(t: Variable, p: Variable, x: Variable) -> Variable:
+    """t log p + (1 - t) log q, for p = sigmoid(x) and q = 1 - p."""
+    q, s, tiny = 1 - p, 1 - t, np.finfo(p.dtype).smallest_normal
+    # Where p has vanished, log p is x, to rounding. Where q has, log q is -x.
+    no_p, no_q = p < tiny, q < tiny
+    from_logits = MulNoNaN()(t * no_p - s * no_q, x)
+    return t * log(where(no_p, 1, p)) + s * log(where(no_q, 1, q)) + from_logits
+
+
+def _xlogy(t: Variable, p: Variable) -> Variable:
     """t * log(p), where 0 * log(0) is 0 and has finite derivatives."""
-    if logits is None:
-        return t * LogProbability()(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))
-    # Where sigmoid(x) is this small, its logarithm is x, to rounding.
-    vanished = p < np.finfo(p.dtype).smallest_normal
-    return weighted_log_probs(t, where(vanished, logits, log(where(vanished, 1, p))))
+    return t * LogProbability()(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))
 
 
 class LogProbability(Log, traceable=True):
     """log(p). Where 1 / p would overflow, the derivatives are those at the machine epsilon.
 
-    What has rounded to 0 has a slope of 0 there, and 0 times an infinite gradient would be NaN.
+    A softmax that has rounded to 0 has a slope of 0, and 0 times an infinite gradient is NaN.
     """
 
     def backward(self, gy: Variable) -> Variable:

@@ -33,12 +33,19 @@ class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
 
     def forward(self, x: Array, y: Array) -> Any:
         slices = self.windows.slices(as_float(x), math.nan)  # padding of NaN never equals y
-        is_number = self.windows.slices(x == x, True)  # y is NaN if its window holds one
-        not_found = (slices[0] != y) & is_number[0]
+        differs = (values != y for values in slices)
+        # A NaN does not equal itself either. Only a NumPy array can be checked for one beforehand.
+        if not isinstance(y, np.ndarray) or np.isnan(y).any():
+            is_number = (  # the second form is faster on the tape, but would find the padding
+                self.windows.slices(x == x, True)
+                if any(self.windows.pad)
+                else [values == values for values in slices]
+            )
+            differs = (a & b for a, b in zip(differs, is_number))
+        not_found = next(differs)
         position = not_found.astype(np.min_scalar_type(len(slices)))
-        for values, numbers in zip(slices[1:-1], is_number[1:]):
-            not_found &= values != y
-            not_found &= numbers
+        for _ in slices[1:-1]:
+            not_found &= next(differs)
             position += not_found
         return position
 

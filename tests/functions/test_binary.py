@@ -75,7 +75,7 @@ def test_a_certain_mistake_has_a_finite_gradient(p, t, dtype):
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("t", [0, 1])
-@pytest.mark.parametrize("x", [17.5, -17.5, 40, -50, -90, -200, -720, 1e4, -1e4])
+@pytest.mark.parametrize("x", [17.5, -17.5, 40, -50, -90, -200, -720, 1e4, -1e4, math.inf])
 def test_a_sigmoid_that_has_rounded_to_0_or_1(x, t, dtype):
     def loss(x, t):
         return F.binary_cross_entropy(F.sigmoid(x), t)

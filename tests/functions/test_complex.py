@@ -16,13 +16,13 @@ from tests.functions.table import ROWS
 from tests.functions.test_table import call, differentiable_rows, variables
 from tests.tape.twins import check
 
-REAL_ONLY = """
+_REAL_ONLY = """
     __lt__ __le__ __gt__ __ge__ max min maximum minimum clip pooling pooling_simple accuracy
     sigmoid softplus relu leaky_relu gelu var layer_norm batch_norm batch_nrom logdet
     mean_squared_error mean_squared_error_simple sigmoid_cross_entropy binary_cross_entropy
-""".split()
-# These rows compare their inputs, or use one as a probability or a mask.
-REAL_ONLY += ["where", "softmax_cross_entropy:soft", "attention:learned mask"]
+"""
+# The last three rows compare their inputs, or use one as a probability or a mask.
+REAL_ONLY = [*_REAL_ONLY.split(), "where", "softmax_cross_entropy:soft", "attention:learned mask"]
 VALUE_ONLY = ["abs", "__abs__", "norm"]
 
 

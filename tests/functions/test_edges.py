@@ -85,6 +85,23 @@ def test_a_pole_gives_infinity_and_numpys_warning():
             assert float(grad(f(x), [x])[0]) == inf
 
 
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize(
+    ("f", "slope"),
+    [
+        (lambda x: 1 / (1 + F.exp(x)), [-0.25, 0]),
+        (lambda x: F.where(x > 1, x, F.exp(x) - 1), [1, 1]),
+        (lambda x: F.clip(F.exp(x), 0, 2), [1, 0]),
+    ],
+    ids=["sigmoid", "ELU", "clipped ratio"],
+)
+def test_an_exponential_that_overflows_where_it_has_no_effect(f, slope, create_graph):
+    x = Variable(np.float32([0, 200]))
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        y = f(x)
+    assert_array_equal(grad(y, [x], create_graph=create_graph)[0].data, slope)
+
+
 def test_relu_blocks_even_an_infinite_gradient():
     x = Variable([-1.0, 1.0])
     assert_array_equal(grad(F.relu(x), [x], [inf, inf])[0].data, [0, inf])

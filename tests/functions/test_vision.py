@@ -214,8 +214,14 @@ def test_pooling_passes_nan_on_and_keeps_an_infinite_gradient_from_the_losers():
 def test_the_first_nan_of_a_window_gets_its_gradient(position, pad):
     x = np.full((1, 1, 3, 3), np.inf)
     x.flat[[position, 8]] = np.nan
-    _, gx = value_and_gradients(lambda x: F.pooling(x, 3 + 2 * pad, pad=pad), x, gy=image([1.0]))
-    assert_array_equal(gx.ravel(), np.eye(9)[position])
+
+    @dezero.Tape
+    def gradient(x):
+        x = Variable(x)
+        return dezero.grad(F.pooling(x, 3 + 2 * pad, pad=pad), [x])[0]
+
+    for _ in range(4):  # eagerly, and then replayed
+        assert_array_equal(gradient(x).data.ravel(), np.eye(9)[position])
 
 
 @pytest.mark.parametrize("f", [F.pooling, F.average_pooling, F.im2col])
