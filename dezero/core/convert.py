@@ -48,7 +48,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
             if not hasattr(array, "dtype") or isinstance(array, number):
                 continue
             on_host = on_host and not on_gpu(array)
-        if array.dtype.kind == "f":
+        if array.dtype.kind in "fc":
             dtype = array.dtype
             break
         if array.dtype.kind in "iu" and dtype is int:

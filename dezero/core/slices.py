@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from dezero import backend
 from dezero.backend import Array, Shape, xp
+from dezero.backend.accumulation import accumulator_dtype, cast
 from dezero.backend.shapes import Index
 from dezero.core.config import Config
 from dezero.core.function import Function
@@ -30,13 +31,16 @@ class ScatterMany(Function, traceable=True):
 
     def forward(self, *inputs: Array) -> Array:
         xs = inputs[: len(self.indices)]
-        y = backend.zeros(xs[0], self.shape, xp.result_type(*{x.dtype for x in xs}))
+        dtype = xp.result_type(*{x.dtype for x in xs})
+        # Elements of an index array can repeat. A plain index selects each element once.
+        terms = sum(x.size for x in inputs[len(xs) :]) + len(xs)
+        y = backend.zeros(xs[0], self.shape, accumulator_dtype(dtype, terms))
         for x, (index, arrays) in zip(xs, self._keys(inputs)):
             if arrays:
-                backend.add_at(y, index.join(arrays), x)
+                backend.add_at(y, index.join(arrays), cast(x, y.dtype))
             else:
                 y[index.join(arrays)] += x
-        return y
+        return cast(y, dtype)
 
     def backward(self, gy: Variable) -> Grads:
         gxs = [GetItem(index)(gy, *arrays) for index, arrays in self._keys(self.inputs)]

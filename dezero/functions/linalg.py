@@ -6,7 +6,9 @@ from numpy.linalg import LinAlgError
 
 from dezero import backend
 from dezero.backend import Array, Axis, raise_if_singular, xp
+from dezero.backend.accumulation import in_float32
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
+from dezero.core.real_only import real_only_gradient
 from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where
 from dezero.functions.shape import swapaxes
@@ -115,6 +117,7 @@ def logdet(A: Operand) -> Variable:
 
 
 class Norm(Reduction, traceable=True):
+    @in_float32
     def forward(self, x: Array) -> Any:
         x = xp.abs(x)
         if x.size == 0:
@@ -122,19 +125,12 @@ class Norm(Reduction, traceable=True):
         # Squares overflow and underflow long before the norm does, so scale x to about 1 first.
         scale = x.max(self.axis, keepdims=True)
         scale = xp.where((scale == 0) | xp.isinf(scale), 1, scale)
-        if x.dtype == xp.float16:  # even a sum of ones would overflow
-            scale = scale.astype(xp.float32)
         y = xp.sqrt(backend.sum((x / scale) ** 2, self.axis, self.keepdims))
-        y = y * scale.reshape(y.shape)
-        return y if y.dtype == x.dtype else y.astype(x.dtype)
+        return y * scale.reshape(y.shape)
 
+    @real_only_gradient
     def backward(self, gy: Variable) -> Variable:
         x, y = self.inputs[0], self._with_axes(self.outputs[0]())
-        if x.dtype.kind == "c":
-            raise TypeError(
-                "norm: the norm of complex numbers has no complex derivative. Keep the real and "
-                "imaginary parts in two real Variables, and take norm(stack([real, imag]))."
-            )
         nonzero = Mask("not_equal")(y, 0)
         return self._with_axes(gy) * Gate()(x / where(nonzero, y, 1), nonzero)
 

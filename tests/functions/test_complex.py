@@ -18,7 +18,7 @@ from tests.tape.twins import check
 
 _REAL_ONLY = """
     __lt__ __le__ __gt__ __ge__ max min maximum minimum clip pooling pooling_simple accuracy
-    sigmoid softplus relu leaky_relu gelu var layer_norm batch_norm batch_nrom logdet
+    sigmoid softplus relu leaky_relu gelu var layer_norm batch_norm batch_nrom
     mean_squared_error mean_squared_error_simple sigmoid_cross_entropy binary_cross_entropy
 """
 # The last three rows compare their inputs, or use one as a probability or a mask.

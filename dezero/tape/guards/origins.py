@@ -30,12 +30,12 @@ def origin(f: FunctionType) -> Origin:
         return "user"
     if not frames.is_installed(file) or package_of(f) in _NUMERICAL:
         return "library"
-    if file not in _uses_dezero:
-        _uses_dezero[file] = any(map(_is_from_dezero, list(f.__globals__.values())))
-    return "user" if _uses_dezero[file] else "package"
+    if file not in _is_users:
+        _is_users[file] = any(map(_is_from_dezero, list(f.__globals__.values())))
+    return "user" if _is_users[file] else "package"
 
 
-_uses_dezero: dict[str, bool] = {}  # by file
+_is_users: dict[str, bool] = {}  # by file
 
 
 def _is_from_dezero(x: Any) -> bool:

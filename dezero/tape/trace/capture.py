@@ -6,7 +6,7 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
-from dezero import frames
+from dezero import frames, pytree
 from dezero.core import Config, Variable, autograd, extend
 from dezero.tape import errors
 from dezero.tape.guards.guards import Guards
@@ -81,6 +81,10 @@ class Capture:
         """Run the step, and return its result in the same form as a replay would."""
         recorder = Recorder(fusing, self.before, self.location, undo)
         self.recording = recording = recorder.recording
+        if undo:  # the step adds to the gradients of its arguments and of its state
+            state = [old for reference, old in self.before.values.values() if reference.is_state]
+            for x in [*arguments.variables, *pytree.leaves(state, Variable)]:
+                undo.add(partial(setattr, x, "grad", x.grad))
         has_graph = any(x.creator for x in arguments.variables)
         result = self._call(recorder, arguments)
         if has_graph and recorder.ran_backward:

@@ -223,6 +223,7 @@ class ndarray:
     nbytes = property(lambda self: self._values.nbytes)
     flags = property(Flags)
     T = property(lambda self: self.transpose())
+    real = property(lambda self: derived(self, self._values.real))
 
     @property
     def data(self):
