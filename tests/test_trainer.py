@@ -10,9 +10,11 @@ from numpy.testing import assert_allclose
 
 import dezero.functions as F
 import dezero.layers as L
-from dezero import Config, History, Layer, Parameter, Trainer, Variable, optimizers
+from dezero import Config, DataLoader, History, Layer, Parameter, Trainer, Variable, optimizers
 from dezero.checkpoint import load_checkpoint, save_checkpoint
+from dezero.tape.guards import audits
 from tests import runs
+from tests.tape.twins import needs_numba
 
 # For y = w x and a mean squared error, the gradient of a batch is 2 mean(x (w x - t)).
 BATCHES = [(np.array([1.0, 1.0, 1.0]), np.array([2.0, 2.0, 2.0])), (np.ones(1), np.array([4.0]))]
@@ -216,6 +218,44 @@ def test_a_taped_fit_equals_an_eager_one_and_resumes(path, monkeypatch):
     for result in (taped, resumed):
         for value, expected in zip(result, eager, strict=True):
             assert_allclose(value, expected, rtol=1e-5, atol=1e-6)
+
+
+class Stopping(DataLoader):
+    """Presses Ctrl-C as it gives a batch."""
+
+    remaining = -1
+
+    def __next__(self):
+        batch = super().__next__()
+        self.remaining -= 1
+        if self.remaining == 0:
+            signal.raise_signal(signal.SIGINT)
+        return batch
+
+
+@pytest.mark.parametrize("recurrent", [False, True], ids=["short last batch", "recurrent"])
+@pytest.mark.parametrize(
+    "numba", [False, pytest.param(True, marks=[needs_numba, pytest.mark.slow])]
+)
+def test_a_taped_fit_resumes_bit_for_bit(path, monkeypatch, ctrl_c, numba, recurrent):
+    if not numba:
+        monkeypatch.setitem(sys.modules, "numba", None)
+
+    def fit(seed=0, stop=-1, **options):
+        model, optimizer, train, test = runs.build(seed)
+        if not recurrent:
+            model.layers[4] = L.Linear(4)
+        train = Stopping(train.dataset, 8 if recurrent else 9)
+        train.remaining = stop
+        trainer = Trainer(model, optimizer, F.softmax_cross_entropy, [F.accuracy])
+        return runs.outcome(model, trainer.fit(train, 3, test, tape=True, **options))
+
+    unbroken = fit()
+    monkeypatch.setattr(audits, "_MAX_FIRST", 2)  # audits must not change the results either
+    for seed, stop in enumerate([1, 2, 2, 4]):
+        with pytest.raises(KeyboardInterrupt):
+            fit(seed, stop, checkpoint=path)
+    assert fit(9, checkpoint=path) == unbroken
 
 
 def test_fit_checkpoints_outside_the_main_thread(path):

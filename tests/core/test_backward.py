@@ -206,3 +206,18 @@ def test_writing_to_a_gradient_leaves_the_seed_alone():
     x.grad.data *= 5
     dezero.grad(y, [x], seed)[0].data *= 5
     assert seed == 1
+
+
+@pytest.mark.parametrize("during_forward", [False, True])
+def test_a_gradient_needs_requires_grad_in_both_passes(during_forward):
+    w, x = Variable(2.0), Variable(3.0)
+    w.requires_grad = during_forward
+    y = w * x + w * w
+    w.requires_grad = not during_forward
+    y.backward()
+    assert w.grad is None and float(x.grad) == 2
+
+
+def test_masked_rows_are_refused():
+    with pytest.raises(ValueError, match="masked"):
+        Variable([np.ma.masked_equal([1, -999], -999)])

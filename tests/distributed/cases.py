@@ -204,6 +204,18 @@ def resumed():
     return stopped, stateful("fit.ckpt", seed=5), stateful(None)
 
 
+def resumed_with_a_tape():
+    def fit(path, epochs, seed=0):
+        model, optimizer, train, _ = runs.build(seed + rank())
+        model.layers[4] = L.Linear(4)  # the shards of the last batch differ, and so do recordings
+        train = parallelize(model, optimizer, DataLoader(train.dataset, 11))
+        trainer = Trainer(model, optimizer, F.softmax_cross_entropy)
+        return runs.outcome(model, trainer.fit(train, epochs, checkpoint=path, tape=True))
+
+    fit("taped.ckpt", 2)
+    return fit("taped.ckpt", 3, seed=5), fit(None, 3)
+
+
 def resumed_from_the_start():
     """The first checkpoint is written before lazy weights exist."""
     model, optimizer, train, test = runs.build(rank())

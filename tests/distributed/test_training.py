@@ -21,6 +21,7 @@ OTHERS = [
     "statistics",
     "randomness",
     "resumed",
+    "resumed_with_a_tape",
     "resumed_from_the_start",
     "saved_by_hand",
     "not_finite",
@@ -116,6 +117,11 @@ def test_ctrl_c_on_one_rank_stops_all_and_each_resumes_bit_for_bit(job):
     (_, first, _), (_, second, _) = job.resumed
     assert first[:-16] == second[:-16]  # the weights and the history
     assert first[-16:] != second[-16:]  # the next random numbers
+
+
+def test_a_taped_run_resumes_bit_for_bit(job):
+    for resumed, unbroken in job.resumed_with_a_tape:
+        assert resumed == unbroken
 
 
 def test_a_run_resumes_from_before_its_weights_existed(job):

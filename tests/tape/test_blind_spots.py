@@ -3,11 +3,13 @@
 If one of these fails, the tape has probably got better: take the item off both lists.
 """
 
+import decimal
 import os
 import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import dezero.functions as F
 import dezero.layers as L
@@ -45,34 +47,45 @@ def test_side_effects(capsys):
     assert capsys.readouterr().out.split() == notes == ["step", "step"]
 
 
+def is_found_by_an_audit(step):
+    """The next replay is stale. Within 1,500 replays there is a warning, and the right value."""
+    stale = float(step(ONE))
+    with pytest.warns(UserWarning, match="An audit found"):
+        values = [float(step(ONE)) for _ in range(1500)]
+    return (stale, values[-1]) == (1, 2)
+
+
 def test_the_world_outside_python(monkeypatch):
     monkeypatch.setenv("DEZERO_TEST_WEIGHT", "1")
     step = warmed(lambda x: Variable(x) * float(os.getenv("DEZERO_TEST_WEIGHT")), ONE)
     monkeypatch.setenv("DEZERO_TEST_WEIGHT", "2")
-    assert float(step(ONE)) == 1
+    assert is_found_by_an_audit(step)
 
 
-def test_iterators():
-    weights = iter([1.0, 1.0, 2.0, 2.0, 2.0])
-    assert float(warmed(lambda x: Variable(x) * next(weights), ONE)(ONE)) == 1
-
-
-def test_attributes_that_the_code_never_names():
-    class Options:
-        pass
-
-    options = Options()
-    options.weight = 1.0
-    step = warmed(lambda x: Variable(x) * sum(vars(options).values()), ONE)
-    options.weight = 2.0
-    assert float(step(ONE)) == 1
+def test_state_inside_a_library():
+    with decimal.localcontext(prec=1) as context:
+        step = warmed(lambda x: Variable(x) * decimal.getcontext().prec, ONE)
+        context.prec = 2
+        assert is_found_by_an_audit(step)
 
 
 def test_numbers_from_large_data():
-    array, row = np.ones(10_000), [1.0] * 5000
-    step = warmed(lambda x: Variable(x) * array[0] * row[0], ONE)
-    array[0] = row[0] = 2.0
-    assert float(step(ONE)) == 1
+    rows, array = [[1.0] for _ in range(5000)], np.linspace(1, 2, 10_000)
+    from_a_list = warmed(lambda x: Variable(x) * rows[0][0], ONE)
+    from_an_input = warmed(lambda x: Variable(x) * array[0] + 0 * F.sum(array), ONE)
+    rows[0][0] = array[0] = 2.0
+    assert is_found_by_an_audit(from_a_list) and is_found_by_an_audit(from_an_input)
+
+
+def test_exception_handlers():
+    def step(A):
+        try:
+            return F.inv(A)
+        except np.linalg.LinAlgError:
+            return F.tanh(A)
+
+    with pytest.raises(np.linalg.LinAlgError, match="does not run the step's `except`"):
+        warmed(step, np.eye(2))(np.zeros((2, 2)))
 
 
 def test_graphs_between_calls():

@@ -10,7 +10,7 @@ import pytest
 
 import dezero
 import dezero.functions as F
-from dezero import Tape, optimizers
+from dezero import optimizers
 from tests.tape.test_styles import AttributeDict
 from tests.tape.twins import batches, both_ways, check, classifier, replays, weights
 
@@ -162,20 +162,6 @@ def test_an_exception_that_the_step_handles_is_not_recorded():
         return [step(np.eye(2) * (i > 4)) for i in range(10)]
 
     check(program)
-
-
-def test_an_exception_in_a_replay_says_that_it_was_not_handled():
-    @Tape
-    def step(A):
-        try:
-            return F.inv(A)
-        except np.linalg.LinAlgError:
-            return F.tanh(A)
-
-    for _ in range(4):
-        step(np.eye(2))
-    with pytest.raises(np.linalg.LinAlgError, match="does not run the step's `except`"):
-        step(np.zeros((2, 2)))
 
 
 def test_a_weight_that_is_an_input_and_is_clipped_through_its_array():

@@ -59,7 +59,7 @@ def flatten(
             leaves.append(x)
             return getattr(x, "form", "array"), array_of(x).shape, array_of(x).dtype, on_gpu(x)
         if type(x) in classes:
-            return "record", type(x), pytree.flatten(records.fields(x), describe)
+            return "record", type(x), flatten(records.fields(x), leaves, static, classes)
         try:
             return "static", static_key(x), _NotCompared(x)
         except ContainsArray:
@@ -75,7 +75,7 @@ def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
 
     def make(leaf: Structure) -> Any:
         if leaf[0] == "record":
-            return records.build(leaf[1], *pytree.unflatten(leaf[2], make))
+            return records.build(leaf[1], *rebuild(leaf[2], leaves))
         return leaf[2].value if leaf[0] == "static" else next(leaves)
 
     return pytree.unflatten(structure, make)
@@ -83,17 +83,17 @@ def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
 
 def static_values(tree: Any, classes: Container[type] = ()) -> list[Any]:
     """The values in a tree that are not leaves, such as a model that is passed as an argument."""
-    found = []
+    return list(_static_values(flatten(tree, [], classes=classes)))
 
-    def collect(leaf: Structure) -> None:
+
+def _static_values(structure: Structure) -> Iterator[Any]:
+    found: list[Structure] = []
+    pytree.unflatten(structure, found.append)
+    for leaf in found:
         if leaf[0] == "record":
-            found.append(leaf[1])
-            pytree.unflatten(leaf[2], collect)
+            yield from (leaf[1], *_static_values(leaf[2]))
         elif leaf[0] == "static":
-            found.append(leaf[2].value)
-
-    pytree.unflatten(flatten(tree, [], classes=classes), collect)
-    return found
+            yield leaf[2].value
 
 
 def containers(tree: Any, classes: Container[type]) -> Iterator[Any]:

@@ -23,6 +23,13 @@ for name in ("lt", "le", "gt", "ge"):
     pair = np.array([0.0, 1.0, 2.0]), np.array([[1.0], [2.0]])
     ROWS.append(shared(f"__{name}__", getattr(operator, name), *pair, differentiable=False))
 
+for name, op in [("eq", lambda x: x == 1), ("ne", lambda x: x != 1)]:
+    ROWS.append(shared(f"__{name}__", op, np.array([0.0, 1.0, 2.0]), differentiable=False))
+
+ROWS.append(
+    shared("__getitem__:a loop", lambda x: sum(x[i : i + 2] * i for i in range(4)), positive(5))
+)
+
 for c in (0, 1, 2, 3, -2):
     ROWS.append(shared(f"__pow__:{c}", lambda x, c=c: x**c, -positive(3)))
 
