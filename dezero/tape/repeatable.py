@@ -15,9 +15,11 @@ from dezero.tracing import watcher
 class RepeatableTape(Tape):
     """`in_any_process(flag)` keeps the processes of a distributed run in step with each other."""
 
-    def __init__(self, step: Callable[..., Any], in_any_process: Callable[[bool], bool]) -> None:
+    def __init__(
+        self, step: Callable[..., Any], in_any_process: Callable[[bool], bool], resumed: bool
+    ) -> None:
         super().__init__(step)
-        self._in_any_process = in_any_process
+        self._in_any_process, self._is_resuming = in_any_process, resumed
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         for _ in range(0 if watcher.current() else MAX_RETRIES + 3):
@@ -27,7 +29,10 @@ class RepeatableTape(Tape):
                 break
             undo = Undo()
             result = self._record(args, options, entry, undo)
-            if self._in_any_process(not undo.is_possible):  # for example, weights were initialized
+            # The unbroken run filled its caches long ago, and replayed this step.
+            can_undo = undo.is_complete or (self._is_resuming and undo.leaves_only_caches)
+            self._is_resuming = False
+            if self._in_any_process(not can_undo):  # for example, weights were initialized
                 return result
             undo()
         return super().__call__(*args, **options)

@@ -130,8 +130,9 @@ class Trainer:
 
         train_on: Callable[[Any, Any], dict[str, float]] = self._train_on
         if tape:
-            train_on = RepeatableTape(train_on, group.any if group else bool)
-            if hook and (state.epoch or state.batch):
+            resumed = bool(state.epoch or state.batch)
+            train_on = RepeatableTape(train_on, group.any if group else bool, resumed)
+            if hook and resumed:
                 hook.resume()
         size = len(train) if isinstance(train, Sized) else None
         bar = tqdm(

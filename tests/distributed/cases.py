@@ -206,9 +206,9 @@ def resumed():
 
 def resumed_with_a_tape():
     def fit(path, epochs, seed=0):
-        model, optimizer, train, _ = runs.build(seed + rank())
+        model, optimizer, *_ = runs.build(seed + rank())
         model.layers[4] = L.Linear(4)  # the shards of the last batch differ, and so do recordings
-        train = parallelize(model, optimizer, DataLoader(train.dataset, 11))
+        train = parallelize(model, optimizer, DataLoader(data(35), 12))
         trainer = Trainer(model, optimizer, F.softmax_cross_entropy)
         return runs.outcome(model, trainer.fit(train, epochs, checkpoint=path, tape=True))
 

@@ -27,11 +27,15 @@ class Audits:
         replay = 4 + 0.5 * len(program.ops) + arithmetic
         recording = 1000 + 100 * len(capture.recording.calls) + 5 * arithmetic
         self._interval = int(_REPLAYS_PER_COST * recording / replay)
-        self.calls, self.due = 0, min(self._interval, _MAX_FIRST)
+        self.calls, self.due = 0, self.due_after(0)  # counts of replays
+
+    def due_after(self, calls: int) -> int:
+        """When the next audit is due, if one is made now."""
+        return min(calls + max(self._interval, calls), max(_MAX_GROWTH * calls, _MAX_FIRST))
 
     def compare(self, new: Capture) -> str | None:
         """The first difference between a new recording and the compiled one, or None."""
-        self.due = min(self.calls + max(self._interval, self.calls), _MAX_GROWTH * self.calls)
+        self.due = self.due_after(self.calls)
         old, changed = self._capture, new.guards.changed_by_step
         if new.error or changed:
             return new.error or f"{new.location}: the step now changes {changed}."

@@ -66,7 +66,8 @@ class Guards:
         self.old_state: list[tuple[Reference, Any]] = []  # the values before the step
         # Their signatures, which Capture adds. None means a gradient that exists but is not read.
         self.state: list[tuple[Reference, signature.Structure | None]] = []
-        self.changed_by_step = recorder.caught  # or the label of something that the step changed
+        # The labels of what the step changed, each with whether that only set up a new object.
+        self.changes: dict[str, bool] = {recorder.caught: False} if recorder.caught else {}
         self._before, self._recorder = before, recorder
         self._values: list[tuple[Reference, Any]] = []
         # An attribute that the step's own code reads needs a guard, even if Sources read it too.
@@ -82,14 +83,18 @@ class Guards:
         for identity, (_, size, label) in after.sizes.items():
             # A new item or attribute has been classified already, and a deleted one has not.
             if identity in before.sizes and before.sizes[identity][1] > size:
-                self.changed_by_step = label
+                self.changes[label] = False
 
         for container, copy, label in recorder.copies_before.values():
             if id(container) in after.sizes and not _is_equal(container, copy):
-                self.changed_by_step = label
+                self.changes[label] = False
         self._guard_arrays(after, recorder)
         self._fast_check = self._compile_fast_check()
         del self._before, self._recorder
+
+    @property
+    def changed_by_step(self) -> str | None:
+        return next(reversed(self.changes), None)
 
     def _guard_arrays(self, after: Snapshot, recorder: Recorder) -> None:
         """Guard the contents of arrays, since the step may have computed constants from them."""
@@ -98,7 +103,7 @@ class Guards:
         updated, operands = recorder.updated_host_arrays(), recorder.bare_operands.values()
         for array, label in after.arrays:
             if id(array) in recorder.checksums and recorder.checksums[id(array)] != checksum(array):
-                self.changed_by_step = label
+                self.changes[label] = False
             # A replay reads an operation's input again. It cannot repeat any other use.
             is_read = after.could_read_contents(array) and not _overlaps(array, operands)
             if _overlaps(array, updated):
@@ -128,7 +133,8 @@ class Guards:
             if old is not MISSING and leaves and all(isinstance(x, Variable) for x in leaves):
                 is_state = True
             else:
-                self.changed_by_step = reference.label
+                is_update = isinstance(old, (*_SCALARS, np.ndarray)) or type(reference.key) is int
+                self.changes[reference.label] = not is_update
             if any(type(x) is Tracer for x in _leaves(new)):
                 reference.set(unwrap(new))
         if is_state:

@@ -96,7 +96,8 @@ class Capture:
         result = self._find_outputs(recorder, result, arguments)
         self._find_state_inputs(recorder, arguments)
         if undo:
-            undo.is_possible = not guards.changed_by_step
+            undo.is_complete = not guards.changes
+            undo.leaves_only_caches = all(guards.changes.values()) and not recorder.used_random
             for reference, old in guards.old_state:
                 undo.add(partial(reference.set, old))
             for (_, name), (owner, first, _) in recorder.source_attributes.items():
@@ -157,7 +158,7 @@ class Capture:
                     value = recorder.define(x)  # an input that nothing reads
                 elif recording.externals.pop(value, None) is None or id(x) in guards.variable_ids:
                     # The step has two references to this array, and we cannot tell which it used.
-                    guards.changed_by_step = reference.label
+                    guards.changes[reference.label] = False
                 recording.inputs.append(value)
 
     def _find_outputs(self, recorder: Recorder, result: Any, arguments: Arguments) -> Any:

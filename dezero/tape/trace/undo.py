@@ -12,7 +12,8 @@ class Undo:
     """Made before a step. The recording adds to it, and calling it restores the earlier state."""
 
     def __init__(self) -> None:
-        self.is_possible = False  # until the step is known to have changed nothing else
+        self.is_complete = False  # until the step is known to have changed nothing else
+        self.leaves_only_caches = False  # whether its other changes would be the same next time
         state = np.random.get_state(legacy=False)
         self._actions: list[Callable[[], object]] = [partial(np.random.set_state, state)]
 
