@@ -68,7 +68,9 @@ def require_graph(y: Variable) -> None:
 
 def check_leaves(leaves: Sequence[Variable]) -> None:
     """Warn if a missing graph has stopped a backward pass early."""
-    cuts.recent.clear()  # what a loop has logged must not slow down its next step
+    if cuts.recent:
+        _mark_cuts(leaves)
+        cuts.recent.clear()  # what a loop has logged must not slow down its next step
     cut = [x for x in leaves if x._missing_graph]
     if cut and not _warn_of(cut) and len(cut) == len(leaves):
         frames.warn(
@@ -91,7 +93,16 @@ def check_grad_graph(
             "on it, and its gradient is zero. Indexing or reshaping makes a new Variable: write "
             "grad(y, [x])[0][:, :1] for grad(y, [x[:, :1]]), or compute y from the new Variable."
         )
+    if cuts.recent and not Config._watcher:
+        _mark_cuts([x for f in nodes for x in f.inputs if x not in targets])
     _warn_of([x for f in nodes for x in f.inputs if x._missing_graph and x not in targets])
+
+
+def _mark_cuts(xs: Iterable[Variable]) -> None:
+    """Find leaves such as Variable(np.array([a, b])). Constants were marked when they were made."""
+    for x in xs:
+        if type(x) is Variable and x.requires_grad and not (x.creator or x._missing_graph):
+            cuts.mark(x)
 
 
 def _warn_of(cut: Sequence[Any]) -> bool:
@@ -143,6 +154,16 @@ def check_start_gradient(gy: Any, y: Any) -> None:
         )
     if on_gpu(gy._data) != on_gpu(y._data):
         raise TypeError(f"The starting gradient is not on the result's device. {MOVING}")
+
+
+def truth(data: Any) -> bool:
+    if data is not None and data.size > 1:
+        raise ValueError(
+            f"The truth value of a Variable of shape {data.shape} is ambiguous. Comparing it with "
+            "a number or an array is elementwise, also inside `in` and `index`. Use .data.any() or "
+            ".data.all(), or test for identity with `is`."
+        )
+    return bool(data)
 
 
 def not_numbers(data: Any) -> TypeError:

@@ -34,7 +34,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         result = new_constant(x)
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
-        if cuts.recent and Config.enable_backprop:
+        if cuts.recent and Config.enable_backprop and not Config._watcher:
             cuts.mark(result)
         return result
     value: Any = x.item() if isinstance(x, number) else x
@@ -56,7 +56,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
             dtype = array.dtype if limits.min <= value <= limits.max else int
     data = asarray(value, dtype)
     result = new_constant(data if on_host else to_device(data, gpu=True))
-    if cuts.recent and Config.enable_backprop:
+    if cuts.recent and Config.enable_backprop and not Config._watcher:
         cuts.mark(result)
     return result
 

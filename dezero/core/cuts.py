@@ -27,6 +27,7 @@ MESSAGE = (
     "F.stack([a, b]) for np.array([a, b]) or for filling an array. To treat the value as a "
     "constant, or only to log it, write v.data."
 )
+_HARMLESS = ("isnan", "isinf", "isfinite", "isclose", "format")  # these give no number
 _MAX_VALUES = 8  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
 
@@ -41,6 +42,7 @@ class _Conversions:
     count: int = 0
     size: int = 0
     values: list[float] = field(default_factory=list)  # or the results of a `math` function
+    is_math: bool = False
 
 
 recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
@@ -48,59 +50,73 @@ recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
 
 def convert(x: Variable) -> Array:
     """`x.data`, for `__float__` and `__array__`."""
-    data = x.data
-    if x.requires_grad and not x._missing_graph and Config.enable_backprop:
-        is_handled = Config._watcher and Config._watcher.convert(x)
-        if not is_handled and type(data) is np.ndarray and data.dtype.kind == "f":
-            _note(data, sys._getframe(1).f_back)
+    data, frame = x.data, sys._getframe(1).f_back
+    if frame and x.requires_grad and not x._missing_graph and Config.enable_backprop:
+        action = _action(frame.f_code, frame.f_lasti)
+        if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
+            return data
+        # An array that holds a leaf's values may just as well be where the leaf came from.
+        is_copy = action == "store" and x.ndim and not x.creator
+        if action != "float" and not is_copy and type(data) is np.ndarray and x.dtype.kind == "f":
+            _note(data, frame, action)
     return data
 
 
-def _note(data: Array, frame: FrameType | None) -> None:
-    if frame and (action := _action(frame.f_code, frame.f_lasti)):
-        line = frames.Line(frame.f_code.co_filename, frame.f_lineno, 0)
-        c = recent.setdefault((frame.f_code, frame.f_lasti), _Conversions(line, action))
-        c.serial, c.count, c.size = next(serials), c.count + 1, c.size + data.size
-        with suppress(TypeError, ValueError, OverflowError):
-            values = map(getattr(math, action, float), data.flat[:_MAX_VALUES])
-            c.values = [*c.values, *(v for v in values if type(v) is float)][-_MAX_VALUES:]
+def _note(data: Array, frame: FrameType, action: str) -> None:
+    line = frames.Line(frame.f_code.co_filename, frame.f_lineno, 0)
+    c = recent.setdefault((frame.f_code, frame.f_lasti), _Conversions(line, action))
+    c.serial, c.count, c.size = next(serials), c.count + 1, c.size + data.size
+    name = getattr(frame.f_globals.get(action), "__name__", action)  # after `import sin as s`
+    c.is_math = hasattr(math, name)
+    with suppress(TypeError, ValueError, OverflowError):
+        values = map(getattr(math, name, float), data.flat[:_MAX_VALUES])
+        c.values = [*c.values, *(v for v in values if type(v) is float)][-_MAX_VALUES:]
 
 
 @functools.lru_cache(maxsize=256)
-def _action(code: CodeType, offset: int) -> str | None:
-    """The name of the function called, or "store" for `u[i] = v`. None if it is no mistake."""
+def _action(code: CodeType, offset: int) -> str:
+    """The name of the function called, or "store" for `u[i] = v`, or "format" for `"%f" % v`.
+
+    In a library's code, it is "float", which stands for a conversion on purpose.
+    """
     if not frames.is_user_file(code.co_filename):
-        return None
+        return "float"
     before = [i for i in dis.get_instructions(code) if i.offset <= offset]
     if before[-1].opname in ("STORE_SUBSCR", "STORE_SLICE"):
         return "store"
+    if before[-1].argrepr == "%":
+        return "format"
     # In `math.sin(v)`, the instructions that load `math` and `.sin` start where the call does.
     starts = [i.positions and (i.positions.lineno, i.positions.col_offset) for i in before]
     names = [i.argval for i, start in zip(before, starts) if start == starts[-1]]
-    name = next((name for name in reversed(names) if name and isinstance(name, str)), "float")
-    return None if name == "float" else name
+    return next((name for name in reversed(names) if name and isinstance(name, str)), "float")
 
 
-def mark(constant: Variable) -> None:
-    """If a new constant holds converted values, make a backward pass that reaches it warn."""
-    array = constant._data
+def mark(x: Variable) -> None:
+    """If a new constant or leaf holds converted values, make a pass that reaches it warn."""
+    array = x._data
     for place, c in list(recent.items()):
-        if constant._serial - c.serial > _MAX_AGE:
+        if x._serial - c.serial > _MAX_AGE:
             recent.pop(place, None)
-        elif type(array) is np.ndarray and array.dtype.kind == "f" and _came_from(array, c):
-            constant.requires_grad = True
-            constant._missing_graph = checks.MissingGraph(MESSAGE, MESSAGE, c.line)
+        elif x._serial > c.serial and type(array) is np.ndarray and _came_from(array, c):
+            x.requires_grad, x._missing_graph = True, checks.MissingGraph(MESSAGE, MESSAGE, c.line)
 
 
 def _came_from(array: Array, c: _Conversions) -> bool:
-    if hasattr(math, c.action):
-        return array.size <= _MAX_VALUES and any(_holds(array, value) for value in c.values)
-    if array.ndim == 0 or (c.action != "store" and c.count == 1 and array.size == c.size):
+    if array.dtype.kind != "f" or (c.is_math and array.size > _MAX_VALUES):
+        return False
+    if not c.is_math and (
+        array.ndim == 0 or (c.action != "store" and array.size == c.size / c.count)
+    ):
         return False  # the second case is np.asarray(v), which detaches v on purpose
-    # Round numbers occur in any large array, so they are no evidence there.
-    values = [value for value in c.values if abs(value) not in (0, 1)]
-    is_evidence = array.size <= 4 * c.size or any(round(v, 3) != v for v in values)
-    return bool(values) and is_evidence and all(_holds(array, value) for value in values)
+    # A number with many digits is no coincidence. A short one, such as 2.5, can occur anywhere.
+    short = [value for value in c.values if round(value, 3) == value]
+    if any(_holds(array, value) for value in c.values if value not in short):
+        return True
+    # So short numbers count only if they are all there, and make up much of the array.
+    short = [value for value in short if abs(value) not in (0, 1)]
+    is_much = not c.is_math and array.size <= 4 * c.size
+    return is_much and bool(short) and all(_holds(array, value) for value in short)
 
 
 def _holds(array: Array, value: float) -> bool:

@@ -236,7 +236,7 @@ class Variable:
         return format(self.data.item(), spec) if spec else repr(self)
 
     def __bool__(self) -> bool:
-        return bool(self.data)
+        return checks.truth(self.data)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(backend.to_host(cuts.convert(self)), dtype=dtype, copy=copy)

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dezero import pytree
+from dezero import frames, pytree
 from dezero.backend import devices
 from dezero.core import Parameter, Variable, extend
 from dezero.files import StrPath
@@ -15,12 +15,31 @@ from dezero.storage.weights import load_weights, save_slots
 from dezero.tracing import watcher
 
 
+class _NotForLayers:
+    """`requires_grad` of a layer: a plain attribute, which warns if it seems meant to freeze."""
+
+    def __set__(self, layer: "Layer", value: Any) -> None:
+        vars(layer)["requires_grad"] = value
+        if value is False and any(param.requires_grad for param in layer.params()):
+            frames.warn(
+                "Setting requires_grad on a Layer freezes nothing. Set it on the Parameters: "
+                "`for param in layer.params(): param.requires_grad = False`."
+            )
+
+    def __get__(self, layer: Any, owner: type) -> Any:
+        if layer is None or "requires_grad" not in vars(layer):
+            raise AttributeError(f"{owner.__name__} has no requires_grad. Its Parameters have one.")
+        return vars(layer)["requires_grad"]
+
+
 class Layer(LayerBase):
     """A computation with parameters. Subclass it and define `forward`.
 
     Parameters and Layers are found among its attributes, also inside lists, tuples and dicts.
     After a call, `inputs` and `outputs` hold weak references to its arguments and results.
     """
+
+    requires_grad = _NotForLayers()
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         outputs = self.forward(*inputs, **options)

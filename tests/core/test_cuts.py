@@ -3,6 +3,7 @@
 import gc
 import math
 import weakref
+from math import cos as cosine
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,7 +37,7 @@ def filled_array(x):
 
 def filled_whole(x):
     u = np.zeros(2)
-    u[:] = x
+    u[:] = 2 * x
     return F.sum(u * x)
 
 
@@ -65,7 +66,24 @@ def explicit_float(x):
     return x[1] * float(x[0])
 
 
+def wrapped_again(x):
+    return F.sum(Variable(np.array([x[0] * 2, x[0] * 3])) * x)
+
+
+def imported_function(x):
+    return x[1] * cosine(x[0])
+
+
+def refilled_array(x):
+    u, y = np.zeros(2), 0
+    for i in range(3):
+        u[0] = F.sin(x[0] + i)
+        y = y + F.sum(u * x)
+    return y
+
+
 IN_ANY_PASS = [array_of_variables, matrix_of_variables, filled_array, filled_whole, math_module]
+IN_ANY_PASS += [wrapped_again, imported_function, refilled_array]
 IN_CALCULUS = [math_exponent, math_in_arithmetic, scipy_function, array_method, explicit_float]
 CALCULUS = {
     "value_and_grad": lambda f: dezero.value_and_grad(f)(X),
@@ -120,6 +138,8 @@ def test_data_and_logging_are_silent_in_the_calculus_functions():
 
     def f(x):
         log.append(f"{x[0]:.3f}")
+        log.append("%.3f" % x[1])  # noqa: UP031
+        log.append(math.isnan(x[0]))
         y = F.sum(x * x.data) * math.exp(scale) if x[0] > 0 else x[0]
         log.append(float(y))
         return y
@@ -142,6 +162,15 @@ def test_logging_plotting_and_detaching_are_silent_in_a_training_loop():
         w.data -= 0.01 * w.grad.data
     plt.close(figure)
     assert losses[-1] < losses[0] and perplexity == math.exp(losses[-1])
+
+
+def test_round_numbers_and_copies_of_leaves_are_no_evidence():
+    start = np.array([0.123456, 3.0])
+    w, path = Variable(start), np.zeros((1, 2))
+    path[0] = w
+    assert math.exp(F.relu(-w[1])) + math.sqrt(w[1] + 1) == 3
+    (F.sum((w - start) ** 2 + w) * 1.0 / 2).backward()
+    assert_allclose(w.grad.data, 0.5)
 
 
 def test_a_noted_conversion_keeps_no_graph_alive():

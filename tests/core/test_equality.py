@@ -39,6 +39,12 @@ def test_two_variables_compare_by_identity():
     assert [a == a, a == b] == [True, False]
 
 
+def test_searching_a_list_with_numbers_says_why_it_fails():
+    x = Variable(VALUES)
+    with pytest.raises(ValueError, match="also inside `in` and `index`"):
+        [1.0, x].index(x)
+
+
 def test_numpy_compares_two_variables_elementwise():
     a, b = Variable([1, 2]), Variable([1, 3])
     assert np.equal(a, b).data.tolist() == [True, False]

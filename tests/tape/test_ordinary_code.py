@@ -1,18 +1,21 @@
 """Code that must be replayed, and Functions of the user's that are not pure."""
 
+import argparse
 import collections
 import dataclasses
+import io
 import logging
 import types
 
 import numpy as np
 import pytest
+import tqdm
 
 import dezero
 import dezero.functions as F
 from dezero import optimizers
 from tests.tape.test_styles import AttributeDict
-from tests.tape.twins import batches, both_ways, check, classifier, replays, weights
+from tests.tape.twins import assert_same, batches, both_ways, check, classifier, replays, weights
 
 
 def quartic(x):
@@ -52,6 +55,7 @@ BATCHES = [
     dataclasses.make_dataclass("Data", ["x", "t", "lr"]),
     dataclasses.make_dataclass("Frozen", ["x", "t", "lr"], frozen=True),
     types.SimpleNamespace,
+    argparse.Namespace,
     AttributeDict,
     Items,
 ]
@@ -127,6 +131,55 @@ def test_what_the_step_does_not_read_may_change():
 
     (tape,) = check(program)
     assert replays(tape) >= 5
+
+
+def test_data_that_the_step_only_holds_or_measures():
+    def program(wrap):
+        model, _, train = classifier()
+        model(np.ones((1, 3)))
+        model.arrays, model.batches = [p.data for p in model.params()], iter([])
+        model.frame = pytest.importorskip("pandas").DataFrame({"a": np.zeros(20_000)})
+        data, bar = {"x": np.zeros(10_000_000), "w": 2.0}, tqdm.tqdm(file=io.StringIO())
+
+        @wrap
+        def step(x, t):
+            bar.update()
+            return train(x, t) * data["w"] / len(data["x"]) * len(model.frame)
+
+        return [step(x, t) for x, t in batches(8)]
+
+    check(program)
+
+
+def test_a_log_that_the_step_reads_keeps_it_eager():
+    def program(wrap):
+        log = []
+        step = wrap(lambda x: (log.append("step"), F.sum(x) * (len(log) < 6))[1])
+        return [step(x) for x, _ in batches(9)]
+
+    check(program, replayed=False)
+
+
+@pytest.mark.parametrize("kind", ["generator", "np.random", "counter"])
+def test_fit_never_repeats_the_side_effects_of_a_users_function(kind):
+    def fit(tape):
+        np.random.seed(0)
+        rng, counts = np.random.default_rng(0), {"calls": 0}
+
+        class Impure(dezero.Function):
+            def forward(self, x):
+                counts["calls"] += kind == "counter"
+                noise = rng.random() if kind == "generator" else np.random.rand()
+                return x + noise + 0.1 * counts["calls"]
+
+            def backward(self, gy):
+                return gy
+
+        model, optimizer, _ = classifier(lambda x: Impure()(x))
+        dezero.Trainer(model, optimizer, F.softmax_cross_entropy).fit(batches(6), tape=tape)
+        return weights(model)
+
+    assert_same(fit(True), fit(False), 1e-9)
 
 
 @both_ways

@@ -173,6 +173,43 @@ def builtin_is_hidden(context):
     scope["abs"] = lambda x: 2.0
 
 
+@style
+def dataclass_is_compared(_):
+    kind = dataclasses.make_dataclass("Settings", ["a"])
+    settings, default = kind(1), kind(1)
+    yield lambda: 1.0 + (settings == default)
+    settings.a = 2
+
+
+@style
+def computed_name_of_an_item(_):
+    settings, names = {"loss": types.SimpleNamespace()}, ["LOSS"]
+    settings["loss"].w0 = 1.0
+    yield lambda: getattr(settings[names[0].lower()], "w" + str(len([])))
+    settings["loss"].w0 = 2.0
+
+
+@style
+def order_of_a_dict(_):
+    terms = {"a": 1.0, "b": 2.0}
+    yield lambda: next(iter(terms.values()))
+    terms["a"] = terms.pop("a")
+
+
+@style
+def large_array_in_a_dict(_):
+    data = {"table": np.ones(100_000)}
+    yield lambda: float(data["table"][7])
+    data["table"][7] = 2
+
+
+@style
+def large_array_in_a_loop(_):
+    data = {"tables": [np.ones(100_000)]}
+    yield lambda: sum(float(table[7]) for table in data["tables"])
+    data["tables"][0][7] = 2
+
+
 # Code
 
 
@@ -483,6 +520,13 @@ def list_iterator(_):
 def generator(_):
     values = (1.0 + (i > 8) for i in itertools.count())
     yield lambda: next(values)
+
+
+@reported("gives to eval")
+def text_is_evaluated(_):
+    scope = {"w": 1.0}
+    yield lambda: eval("w", scope)
+    scope["w"] = 2.0
 
 
 @reported("data, which is too large")

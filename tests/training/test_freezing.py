@@ -139,3 +139,11 @@ def test_messages_say_that_parameters_are_frozen(mode):
         mode.wrap(lambda x: trainer.step(F.sum(model(x))))(mode.put(X))
     with pytest.warns(UserWarning, match="All the parameters are frozen"):
         trainer.optimizer.update()
+
+
+def test_freezing_a_layer_as_a_whole_warns():
+    layer = L.Linear(2)
+    assert not hasattr(layer, "requires_grad")
+    with pytest.warns(UserWarning, match="freezes nothing"):
+        layer.requires_grad = False
+    assert layer.requires_grad is False

@@ -18,20 +18,13 @@ from dezero.backend import Array
 from dezero.core import Variable, extend
 from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot
-from dezero.tape.guards.references import MISSING, SMALL, Reference
+from dezero.tape.guards.references import MISSING, SCALARS, SMALL, Reference, is_unchanged
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder, checksum
 from dezero.tape.trace.tracer import Tracer, unwrap
 
 _LARGE = 8192  # elements; a larger constant, even a uniform one, may come from a large array
-_HUGE = 1 << 26  # bytes of an array that takes too long to compare before each replay
-_SCALARS = (int, float, complex, str, bytes, np.generic)
-
-
-def _is_unchanged(new: Any, old: Any) -> bool:
-    if type(new) is type(old) is tuple and len(new) == len(old):  # such as a shape
-        return new is old or all(map(_is_unchanged, new, old))
-    return new is old or (type(new) is type(old) and isinstance(new, _SCALARS) and new == old)
+_HUGE = 1 << 24  # bytes of an array that takes too long to compare before each replay
 
 
 def _is_equal(container: Any, copy: Any) -> bool:
@@ -72,7 +65,7 @@ class Guards:
         self._values: list[tuple[Reference, Any]] = []
         # An attribute that the step's own code reads needs a guard, even if Sources read it too.
         read = recorder.source_attributes.items()
-        self._read_owners = {i for (i, name), (x, _, _) in read if before.could_read(x, name)}
+        self._read_owners = {i for (i, name), (x, _, _) in read if before.uses.could_read(x, name)}
         after = Snapshot(
             before.roots, before.step_file, before.parameters, self._classify, self._is_log
         )
@@ -105,7 +98,7 @@ class Guards:
             if id(array) in recorder.checksums and recorder.checksums[id(array)] != checksum(array):
                 self.changes[label] = False
             # A replay reads an operation's input again. It cannot repeat any other use.
-            is_read = after.could_read_contents(array) and not _overlaps(array, operands)
+            is_read = after.uses.could_read_contents(array) and not _overlaps(array, operands)
             if _overlaps(array, updated):
                 if is_read:
                     self.opaque.append(f"{label}, which shares memory with an updated weight")
@@ -122,18 +115,18 @@ class Guards:
         _, old = self._before.values.get(reference.identity, (reference, MISSING))
         if reference.identity in recorder.source_attributes:
             owner, first, _ = recorder.source_attributes[reference.identity]
-            if old is not MISSING and not _is_unchanged(first, old):
+            if old is not MISSING and not is_unchanged(first, old):
                 reason = errors.SETS_SETTING.format(name=reference.key, owner=type(owner).__name__)
                 recorder.reject(reason, recorder.step_location)
             if id(owner) not in self._read_owners:
                 return True
         is_state = reference.is_state and old is not MISSING
-        if not is_state and not _is_unchanged(new, old):
+        if not is_state and not is_unchanged(new, old):
             leaves = _leaves(old) + _leaves(new)
             if old is not MISSING and leaves and all(isinstance(x, Variable) for x in leaves):
                 is_state = True
             else:
-                is_update = isinstance(old, (*_SCALARS, np.ndarray)) or type(reference.key) is int
+                is_update = isinstance(old, (*SCALARS, np.ndarray)) or type(reference.key) is int
                 self.changes[reference.label] = not is_update
             if any(type(x) is Tracer for x in _leaves(new)):
                 reference.set(unwrap(new))
@@ -152,7 +145,9 @@ class Guards:
             reason = errors.KEEPS_RESULTS.format(name=label)
             self._recorder.reject(reason, self._recorder.step_location)
             return False
-        return all(isinstance(x, (*_SCALARS, tuple, type(None))) for x in container)
+        if not self._before.uses.only_appends(container):
+            return False
+        return all(isinstance(x, (*SCALARS, tuple, type(None))) for x in container)
 
     def guard_sources(self, constants: Sequence[Array]) -> None:
         """Compare the remaining large arrays too, if the step may have made constants from them."""
@@ -166,7 +161,7 @@ class Guards:
     def _compile_fast_check(self) -> Any:
         """Check lengths, names and identities in one expression, which is faster than a loop."""
         terms = ["True"]
-        names: dict[str, Any] = {"is_unchanged": _is_unchanged}
+        names: dict[str, Any] = {"is_unchanged": is_unchanged}
         for i, (container, size, _) in enumerate(self._sizes):
             names[f"c{i}"] = container
             terms.append(f"len(c{i}) == {size}")
@@ -212,7 +207,7 @@ class Guards:
         for scope, absent, prefix in self._absent:
             if appeared := absent.intersection(scope):
                 return prefix + min(appeared)
-        return next((r.label for r, old in self._values if not _is_unchanged(r.get(), old)), None)
+        return next((r.label for r, old in self._values if not is_unchanged(r.get(), old)), None)
 
     def read_state(self, leaves: list[Any]) -> str | None:
         """Append the state to `leaves`. Return the label of a part with a new signature, if any."""

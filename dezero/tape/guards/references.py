@@ -16,6 +16,7 @@ import numpy as np
 from dezero import pytree
 
 MISSING = object()
+SCALARS = (int, float, complex, str, bytes, np.generic)
 SMALL = 1 << 16  # bytes; contents up to this size are cheap to compare before each replay
 
 
@@ -47,6 +48,12 @@ class Reference(NamedTuple):
             self.owner[self.key] = value
         else:
             setattr(self.owner, self.key, value)
+
+
+def is_unchanged(new: Any, old: Any) -> bool:
+    if type(new) is type(old) is tuple and len(new) == len(old):  # such as a shape
+        return new is old or all(map(is_unchanged, new, old))
+    return new is old or (type(new) is type(old) and isinstance(new, SCALARS) and new == old)
 
 
 def namespace(x: Any) -> Mapping[str, Any]:

@@ -15,7 +15,7 @@ from dezero.tape.runtime import results
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder
 from dezero.tape.trace.tracer import Tracer, new_view, unwrap
-from dezero.tape.trace.undo import Undo
+from dezero.tape.trace.undo import ForwardState, Undo
 
 
 class Arguments:
@@ -81,10 +81,7 @@ class Capture:
         """Run the step, and return its result in the same form as a replay would."""
         recorder = Recorder(fusing, self.before, self.location, undo)
         self.recording = recording = recorder.recording
-        if undo:  # the step adds to the gradients of its arguments and of its state
-            state = [old for reference, old in self.before.values.values() if reference.is_state]
-            for x in [*arguments.variables, *pytree.leaves(state, Variable)]:
-                undo.add(partial(setattr, x, "grad", x.grad))
+        forward_state = self._prepare_undo(undo, arguments) if undo else None
         has_graph = any(x.creator for x in arguments.variables)
         result = self._call(recorder, arguments)
         if has_graph and recorder.ran_backward:
@@ -95,14 +92,8 @@ class Capture:
         self.guards = guards = Guards(self.before, recorder)
         result = self._find_outputs(recorder, result, arguments)
         self._find_state_inputs(recorder, arguments)
-        if undo:
-            undo.is_complete = not guards.changes
-            undo.leaves_only_caches = all(guards.changes.values()) and not recorder.used_random
-            for reference, old in guards.old_state:
-                undo.add(partial(reference.set, old))
-            for (_, name), (owner, first, _) in recorder.source_attributes.items():
-                if vars(owner).get(name) is not first:
-                    undo.add(partial(setattr, owner, name, first))
+        if undo and not (recorder.ran_unknown and forward_state and forward_state.has_changed()):
+            self._complete_undo(undo, recorder)
         guards.old_state.clear()  # to free its memory
         if recorder.used_random and not guards.changed_by_step:  # lazy weights are drawn only once
             recorder.reject(errors.RANDOM, self.location)
@@ -110,6 +101,23 @@ class Capture:
         self.reachable_ids = {id(x) for x in self.before.variables}
         del self.before
         return result
+
+    def _prepare_undo(self, undo: Undo, arguments: Arguments) -> ForwardState:
+        # The step adds to the gradients of its arguments and of its state.
+        state = [old for reference, old in self.before.values.values() if reference.is_state]
+        for x in [*arguments.variables, *pytree.leaves(state, Variable)]:
+            undo.add(partial(setattr, x, "grad", x.grad))
+        return ForwardState(self.before)
+
+    def _complete_undo(self, undo: Undo, recorder: Recorder) -> None:
+        changes = self.guards.changes
+        undo.is_complete = not changes
+        undo.leaves_only_caches = all(changes.values()) and not recorder.used_random
+        for reference, old in self.guards.old_state:
+            undo.add(partial(reference.set, old))
+        for (_, name), (owner, first, _) in recorder.source_attributes.items():
+            if vars(owner).get(name) is not first:
+                undo.add(partial(setattr, owner, name, first))
 
     def _call(self, recorder: Recorder, arguments: Arguments) -> Any:
         """Call the step on new views, so that an argument is never mistaken for another array."""

@@ -74,7 +74,7 @@ class Recorder(Trace):
         self.recording = Recording(self.calls)
         self.error: str | None = None
         self.used_random = False  # whether random numbers were drawn outside a Source
-        self.ran_backward = False
+        self.ran_backward = self.ran_unknown = False  # the second is for a user's Function
         self.masks: list[Array] = []  # external boolean indices, whose values decide a shape
         # What Sources use: (id of the owner, name) -> (owner, first value, latest value).
         self.source_attributes: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
@@ -177,6 +177,8 @@ class Recorder(Trace):
         copies = [] if trusted else [(array, array.tobytes()) for array in arrays]
         if isinstance(f, Source):
             self._begin_source(f)
+        elif not trusted:  # it runs in every replay, so it may draw random numbers as a Source does
+            self._check_source_state()
         aliases = self._begin_update(inputs) if isinstance(f, Update) else ()
         try:
             outputs = self.run(f, inputs)
@@ -189,6 +191,8 @@ class Recorder(Trace):
         elif not isinstance(f, Update) and any(array.tobytes() != old for array, old in copies):
             self.reject(errors.IMPURE.format(name=type(f).__name__))
         if not trusted:
+            self._random_state = list(map(generator_state, self._generators))
+            self.ran_unknown = True
             self._check_attributes(f, before, [*inputs, *outputs])
 
         results = [*outputs, *(f._saved if f._num_saved else ())]

@@ -4,6 +4,7 @@ Such an object is usually static, as settings or state are, and is compared by i
 ones of a class keep arriving, they are batches, and the tape takes them apart like dicts.
 """
 
+from argparse import Namespace
 from collections import Counter, UserDict, defaultdict
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +14,7 @@ from dezero.backend import is_array
 from dezero.core import Variable
 from dezero.tape.guards.references import namespace
 
+_RECORDS = (dict, UserDict, SimpleNamespace, Namespace)
 _BATCHES = 3  # different objects of one class
 
 
@@ -40,7 +42,7 @@ class RecordClasses(set[type]):
 
 
 def _holds_arrays(x: Any) -> bool:
-    is_record = isinstance(x, dict | UserDict | SimpleNamespace) and not isinstance(x, defaultdict)
+    is_record = isinstance(x, _RECORDS) and not isinstance(x, defaultdict)
     if not (is_record or hasattr(type(x), "__dataclass_fields__")) or hasattr(type(x), "params"):
         return False
     return any(is_array(leaf) or isinstance(leaf, Variable) for leaf in pytree.leaves(fields(x)))

@@ -64,7 +64,7 @@ def _parts(value: Any) -> Any:
         return value.func, value.args, value.keywords
     if isinstance(value, FunctionType):
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
-        return value.__code__, value.__defaults__, closure
+        return value.__code__, value.__defaults__, value.__kwdefaults__, closure
     if isinstance(value, Index) or getattr(type(value), "__dataclass_fields__", None):
         return getattr(value, "__dict__", {"": Identity(value)}).items()
     return None
