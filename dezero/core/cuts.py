@@ -55,9 +55,11 @@ def convert(x: Variable) -> Array:
         action = _action(frame.f_code, frame.f_lasti)
         if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
             return data
+        if action == "float" or type(data) is not np.ndarray or x.dtype.kind != "f":
+            return data
         # An array that holds a leaf's values may just as well be where the leaf came from.
-        is_copy = action == "store" and x.ndim and not x.creator
-        if action != "float" and not is_copy and type(data) is np.ndarray and x.dtype.kind == "f":
+        is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
+        if not is_copy:
             _note(data, frame, action)
     return data
 
@@ -110,13 +112,17 @@ def _came_from(array: Array, c: _Conversions) -> bool:
     ):
         return False  # the second case is np.asarray(v), which detaches v on purpose
     # A number with many digits is no coincidence. A short one, such as 2.5, can occur anywhere.
-    short = [value for value in c.values if round(value, 3) == value]
+    short = [value for value in c.values if _is_short(value)]
     if any(_holds(array, value) for value in c.values if value not in short):
         return True
     # So short numbers count only if they are all there, and make up much of the array.
     short = [value for value in short if abs(value) not in (0, 1)]
     is_much = not c.is_math and array.size <= 4 * c.size
     return is_much and bool(short) and all(_holds(array, value) for value in short)
+
+
+def _is_short(value: float) -> bool:
+    return round(value, 3) == value
 
 
 def _holds(array: Array, value: float) -> bool:

@@ -141,10 +141,19 @@ def test_data_that_the_step_only_holds_or_measures():
         model.frame = pytest.importorskip("pandas").DataFrame({"a": np.zeros(20_000)})
         data, bar = {"x": np.zeros(10_000_000), "w": 2.0}, tqdm.tqdm(file=io.StringIO())
 
+        pair = data["x"], None
+
         @wrap
         def step(x, t):
             bar.update()
-            return train(x, t) * data["w"] / len(data["x"]) * len(model.frame)
+            return (
+                train(x, t)
+                * data["w"]
+                / len(data["x"])
+                / pair[0].shape[0]
+                * x.shape[0]
+                * len(model.frame)
+            )
 
         return [step(x, t) for x, t in batches(8)]
 

@@ -484,6 +484,13 @@ def large_array_of_zeros_that_is_an_input_too(_):
 
 
 @style
+def large_input_is_normalized(_):
+    data = np.random.rand(100_000)
+    yield lambda: F.mean(data) / data.max()
+    data += 1
+
+
+@style
 def large_input_is_refilled(_):
     data = np.random.rand(100_000)
     yield lambda: F.mean(data)

@@ -1,7 +1,7 @@
 """Find the names that a function uses, and how it uses them, from its bytecode.
 
 An object is known by the last part of the expression that gives it, its alias. That is "a" for `a`,
-".b" for `a.b`, "['c']" for `a["c"]`, and None for any other expression.
+".b" for `a.b`, ".b['c']" for `a.b["c"]`, and None for other expressions.
 """
 
 import dis
@@ -120,7 +120,7 @@ def _instructions(code: CodeType, self_name: str) -> list[_Instruction]:
         elif op.endswith(("_GLOBAL", "_GLOBALS", "_NAME")):
             found.append(_Instruction("import" if op == "IMPORT_NAME" else "global", name, start))
         elif (op == "BINARY_SUBSCR" or i.argrepr == "[]") and _is_key(found[-1]):
-            found[-1] = _Instruction("part", f"[{found[-1].argument!r}]", start)
+            found[-1] = _Instruction("part", f"{found[-2].argument}[{found[-1].argument!r}]", start)
         elif op not in ("EXTENDED_ARG", "PUSH_NULL", "NOP", "NOT_TAKEN"):
             found.append(_Instruction(op, i.argval, start))
     return found + [_Instruction("END", None)] * 4

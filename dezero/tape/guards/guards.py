@@ -99,6 +99,7 @@ class Guards:
                 self.changes[label] = False
             # A replay reads an operation's input again. It cannot repeat any other use.
             is_read = after.uses.could_read_contents(array) and not _overlaps(array, operands)
+            is_read = is_read or after.uses.computes_from(array)
             if _overlaps(array, updated):
                 if is_read:
                     self.opaque.append(f"{label}, which shares memory with an updated weight")

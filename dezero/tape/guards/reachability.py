@@ -139,7 +139,7 @@ class Snapshot:
             value = reference.get()
             self.values[reference.identity] = reference, value
             if not self._stop(reference, value) and follow:
-                is_variable = alias is None or alias[:1] not in ".["  # a global, or in a closure
+                is_variable = alias is None or alias.isidentifier()  # a global, or in a closure
                 parent = None if is_variable else reference.owner
                 self._pending.append(_Found(reference.label, value, alias, parent, is_internal))
         return self.values[reference.identity][1]
@@ -172,7 +172,7 @@ class Snapshot:
         elif isinstance(x, _GENERATORS):
             self.generators += [] if isinstance(x, random.SystemRandom) else [x]
         elif isinstance(x, list | tuple | dict | set | deque):
-            self._visit_container(label, x, is_internal)
+            self._visit_container(label, x, alias, is_internal)
         elif isinstance(x, FunctionType):
             self._visit_function(x)
         elif isinstance(x, BuiltinMethodType):
@@ -198,7 +198,7 @@ class Snapshot:
         is_folder = "__path__" in vars(module) and file == "<frozen"  # it has no __init__.py
         return not (is_folder or file == self.step_file or frames.is_user_file(file))
 
-    def _visit_container(self, label: str, x: Any, is_internal: bool) -> None:
+    def _visit_container(self, label: str, x: Any, name: str | None, is_internal: bool) -> None:
         if type(x) not in (list, tuple, dict, set, deque):
             self._visit_instance(label, x, is_internal)
         if not isinstance(x, tuple):
@@ -212,13 +212,14 @@ class Snapshot:
         if isinstance(x, dict) and len(x) > 1:
             self._dicts.append((x, label))
         for key in list(x) if isinstance(x, dict | set) else range(len(x)):
-            alias = f"[{repr(key) if isinstance(key, _SCALARS) else '...'}]"
+            index = f"[{repr(key) if isinstance(key, _SCALARS) else '...'}]"
+            alias = f"{name}{index}"
             if not isinstance(key, (*_SCALARS, Variable)):
-                self._pending.append(_Found(label + alias, key, alias, x))
+                self._pending.append(_Found(label + index, key, alias, x))
             if isinstance(x, tuple):
-                self._pending.append(_Found(label + alias, x[key], alias, x, is_internal))
+                self._pending.append(_Found(label + index, x[key], alias, x, is_internal))
             elif not isinstance(x, set):
-                self._add(Reference(x, key, "item", label + alias), alias, is_internal=is_internal)
+                self._add(Reference(x, key, "item", label + index), alias, is_internal=is_internal)
 
     def _visit_function(self, f: FunctionType) -> None:
         code = f.__code__

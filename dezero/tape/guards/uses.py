@@ -7,6 +7,7 @@ from typing import Any
 from dezero.tape.guards.bytecode import ANY, Names
 
 _METADATA = {"__len__", "shape", "ndim", "size", "dtype", "itemsize", "nbytes"}
+_VIEWS = {"T", "mT", "reshape", "ravel", "transpose", "swapaxes", "squeeze"}
 
 
 class Uses:
@@ -23,7 +24,7 @@ class Uses:
 
     def add_code(self, found: Names) -> None:
         self.code.update(found)
-        self.names |= found.strings | {part for _, part in found.parts if part[0] != "["}
+        self.names |= found.strings | {part for _, part in found.parts if "[" not in part}
         for alias, part in found.parts:
             self._parts[alias].add(part)
         self._of_unknown |= {p for alias, p in found.of_locals if alias not in self._parameters}
@@ -44,6 +45,10 @@ class Uses:
         """Whether the code might do more with an array or a container than take its size."""
         return not self._named_parts(x) <= _METADATA or self.is_passed_on(x)
 
+    def computes_from(self, array: Any) -> bool:
+        """Whether the code calls a method of an array that gives new values, such as `max`."""
+        return any("[" not in part for part in self._named_parts(array) - _METADATA - _VIEWS)
+
     def is_iterated(self, x: Any) -> bool:
         """Whether the code might depend on the order of a dict that it names."""
         return self._is_value(x) or not self._named_parts(x).isdisjoint(("keys", "values", "items"))
@@ -63,8 +68,9 @@ class Uses:
         """Whether the code could get any part of a container or an object without naming it."""
         if not hasattr(type(parent), "__iter__"):
             return self.could_read(parent, ANY, seen)
-        methods = {part for part in self._named_parts(parent) if part[0] != "["} - _METADATA
-        return bool(methods) or self.is_passed_on(parent, seen)
+        methods = {part for part in self._named_parts(parent) if "[" not in part} - _METADATA
+        has_other_names = len(self._aliases[id(parent)]) > 1  # its items' aliases use only one
+        return bool(methods) or has_other_names or self.is_passed_on(parent, seen)
 
     def _is_value(self, x: Any) -> bool:
         return not self._aliases[id(x)].isdisjoint(self.code.values)
