@@ -17,7 +17,7 @@ by identity.
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from operator import attrgetter
+from operator import and_, attrgetter
 from typing import Any
 
 from dezero.core import checks, convert, ops, slices
@@ -62,11 +62,12 @@ def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variabl
     if not isinstance(gxs, (tuple, list)):
         gxs = (gxs,)
     if len(gxs) != len(f.inputs):
-        checks.check_gradient_count(f, len(gxs))
+        checks.check_gradient_count(f, len(gxs))  # too few are allowed, with a warning
 
     pairs = []
-    for x, gx, needed in zip(f.inputs, gxs, f.needs):
-        if needed and gx is not None:
+    for i, gx in enumerate(gxs):
+        if gx is not None and f.needs[i]:
+            x = f.inputs[i]
             if not isinstance(gx, Variable) or gx._data.shape != x._data.shape:
                 gx = checks.checked_gradient(f, x, gx)  # only `f._broadcasts` allows another shape
                 # If forward broadcast x, each element had several uses, whose gradients add up.
@@ -131,8 +132,9 @@ def nodes_to_visit(
     found: dict[Function, list[bool]] = {}
     for f in nodes:
         needs = []
-        for x, required in zip(f.inputs, f._requires_grad):
-            needs.append(required and (x in targets or x.creator in found))
+        for x in f.inputs:
+            needs.append(x.creator in found or x in targets)
         if True in needs:
-            found[f] = needs
+            is_same = needs == f._requires_grad  # the usual case, which is faster
+            found[f] = needs if is_same else list(map(and_, needs, f._requires_grad))
     return found

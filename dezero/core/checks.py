@@ -87,7 +87,8 @@ def check_grad_graph(
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
             require_graph(x)
-    if y.creator and any(x not in found and x._serial > y._serial for x in targets):
+    is_unreached = len(found) < len(targets) and y.creator
+    if is_unreached and any(x not in found and x._serial > y._serial for x in targets):
         frames.warn(
             "grad was given a Variable that was made after the result, so the result cannot depend "
             "on it, and its gradient is zero. Indexing or reshaping makes a new Variable: write "

@@ -61,13 +61,13 @@ class Function:
         if self.inputs:  # this instance is already a node, so use a copy, which has no links
             self = copy.copy(self)
 
-        inputs, xs, requires_grad = [], [], []
+        inputs, xs, requires_grad = [], [], False
         for x in operands:
             if not isinstance(x, Variable):
                 x = convert.lift(x, operands)  # a number or a bare array becomes a constant
             inputs.append(x)
             xs.append(x._data)
-            requires_grad.append(x.requires_grad)
+            requires_grad = requires_grad or x.requires_grad
 
         try:
             ys = self.forward(*xs)
@@ -76,34 +76,31 @@ class Function:
         # Wrap each result in a new Variable. There is usually one.
         outputs = [Variable(asarray(ys))] if type(ys) in NUMPY_TYPES else convert.outputs(self, ys)
 
-        if not (True in requires_grad and self._differentiable):
+        if not (requires_grad and self._differentiable):
             for y in outputs:
                 y.requires_grad = False  # a constant
         elif Config.enable_backprop:
-            self._link_graph(inputs, requires_grad, outputs)
+            self._link_graph(inputs, outputs)
         else:
             for y in outputs:
                 y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
         return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
 
-    def _link_graph(
-        self, inputs: list[Variable], requires_grad: list[bool], outputs: list[Variable]
-    ) -> None:
+    def _link_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
         """Become the node of the graph between `inputs` and `outputs`."""
-        self.inputs, self._requires_grad, self._serial = inputs, requires_grad, next(serials)
-        self.outputs = references = []
-        for y in outputs:
-            y.creator = self
-            references.append(ref(y))
-
-        # For the book's programs and for drawing only. Backpropagation uses neither.
-        generation = 0
+        self.inputs, self._serial = inputs, next(serials)
+        self._requires_grad = flags = []
+        generation = 0  # for the book's programs and for drawing; backpropagation does not use it
         for x in inputs:
+            flags.append(x.requires_grad)
             if x.generation > generation:
                 generation = x.generation
-        for y in outputs:
-            y.generation = generation + 1
         self.generation, self._in_backward = generation, Config._in_backward
+
+        self.outputs = references = []
+        for y in outputs:
+            y.creator, y.generation = self, generation + 1
+            references.append(ref(y))
 
     # The rest serves built-in operations and tools. A first reading can go on to autograd.py.
 

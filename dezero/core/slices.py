@@ -57,21 +57,22 @@ def newest_first(
     nodes: dict[Function, list[bool]], grads: dict[Variable, Variable]
 ) -> Iterable[Visit]:
     """The nodes in the order of the sweep. The gradients of many slices go straight to `grads`."""
-    slices = [f for f in nodes if type(f) is GetItem]
-    if len(slices) < _MANY or (Config._watcher and Config._watcher.sees_every_gradient):
+    is_watched = Config._watcher and Config._watcher.sees_every_gradient
+    if is_watched or GetItem not in map(type, nodes):
         return reversed(nodes.items())
     by_input = defaultdict(list)
-    for f in slices:
-        if nodes[f][0]:
+    for f, needs in nodes.items():
+        if type(f) is GetItem and needs[0]:
             by_input[f.inputs[0]].append(f)
     groups = [group for group in by_input.values() if len(group) >= _MANY]
-    return _collecting(nodes, grads, {f: group[0] for group in groups for f in group})
+    oldest = {f: group[0] for group in groups for f in group}
+    return _collecting(nodes, grads, oldest) if oldest else reversed(nodes.items())
 
 
 def _collecting(
     nodes: dict[Function, list[bool]],
     grads: dict[Variable, Variable],
-    oldest: Mapping[Function, Function],
+    oldest: Mapping[Any, Function],
 ) -> Iterator[Visit]:
     """`oldest` maps each slice to the oldest slice of the same Variable, which is visited last."""
     pending: dict[Variable, list[tuple[Any, Variable]]] = defaultdict(list)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from dezero import frames
 from dezero.backend import Array, devices, in_blocks, xp
+from dezero.backend.accumulation import cast
 from dezero.core import Variable, convert, extend
 from dezero.layers import Layer
 from dezero.optimizers.arguments import as_parameters
@@ -15,6 +16,7 @@ from dezero.tracing.effects import Read, Update
 
 Hook = Callable[[list[Variable]], object]
 Rule = Callable[..., None]
+_FLOAT16 = xp.dtype(xp.float16)
 
 
 class ApplyRule(Update, traceable=True):
@@ -33,11 +35,12 @@ class ApplyRule(Update, traceable=True):
         *arrays, settings = inputs
         numbers = settings.tolist()  # as Python floats, which do not promote float32 to float64
         for p, g, *slots in in_blocks(arrays):
-            master = slots.pop() if p.dtype == xp.float16 else p
+            master = slots.pop() if p.dtype == _FLOAT16 else p
             if master is not p:  # where the two disagree, p is new or the user has changed it
                 master[...] = xp.where(master.astype(p.dtype) == p, master, p)
-            dtype = xp.promote_types(g.dtype, master.dtype)
-            self.rule(master, g if g.dtype == dtype else g.astype(dtype), *slots, *numbers)
+            if g.dtype != master.dtype:
+                g = cast(g, xp.promote_types(g.dtype, master.dtype))
+            self.rule(master, g, *slots, *numbers)
             if master is not p:
                 p[...] = master
         return arrays[0]
@@ -161,7 +164,7 @@ class Optimizer:
     ) -> None:
         """Call `rule(p, g, *slots, *settings)`. A slot is state of p's shape, initially 0."""
         inputs = [param, param.grad]
-        for name in (*slots, "master") if param.dtype == xp.float16 else slots:
+        for name in (*slots, "master") if param.dtype == _FLOAT16 else slots:
             inputs.append(self._slot(param, name))
         ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
 
@@ -172,6 +175,6 @@ class Optimizer:
         elif type(extend.array_of(state[name])) is not type(extend.array_of(param)):
             self._on_move(param)  # loading weights or state can leave them on different devices
         slot = state[name]
-        if slot.dtype == xp.float16:  # it is new, or comes from a file that holds it in float16
+        if slot.dtype == _FLOAT16:  # it is new, or comes from a file that holds it in float16
             extend.set_array(slot, extend.array_of(slot).astype(update_dtype(slot.dtype)))
         return slot

@@ -4,6 +4,7 @@ Each rule has a function that updates arrays in place, and an Optimizer that hol
 (hyperparameters). The settings are read at every update, so you can change them at any time.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -18,7 +19,12 @@ from dezero.tracing.effects import Count
 
 def _positive(eps: float, x: Array) -> float:
     """eps plus a negligible number of x's dtype, so that eps = 0 and g = 0 do not give 0 / 0."""
-    return eps + math.sqrt(xp.finfo(x.dtype).smallest_normal)  # a smaller g squares to 0
+    return eps + _negligible(x.dtype)
+
+
+@functools.cache
+def _negligible(dtype: Any) -> float:
+    return math.sqrt(xp.finfo(dtype).smallest_normal)  # a smaller g squares to 0
 
 
 def _sgd(p: Array, g: Array, lr: float) -> None:
