@@ -47,8 +47,8 @@ bench: .venv/has-extra-peers .venv/has-extra-fast .venv/has-extra-hub
 	$(UNPINNED) $(BIN)/python -m benchmarks.speed
 	$(UNPINNED) $(BIN)/python -m benchmarks.scaling
 	$(UNPINNED) $(BIN)/python -m benchmarks.tape
-	$(UNPINNED) $(BIN)/python -m benchmarks.audits
 	$(UNPINNED) $(BIN)/python -m benchmarks.generation
+	$(UNPINNED) $(BIN)/python -m benchmarks.audits
 
 # For a driver that stops at CUDA 12, say `make gpu CUDA=12`.
 gpu: .venv/has-extra-cuda$(CUDA) .venv/has-extra-test

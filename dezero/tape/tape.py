@@ -188,6 +188,7 @@ class Tape:
             del self._variants[_MAX_CACHE_ENTRIES:]
         else:
             self._compile_if_repeated(entry, capture)
+        capture.drop_functions()
 
         self._misses += 1
         if self._misses == _MISSES_BEFORE_WARNING:

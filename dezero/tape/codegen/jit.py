@@ -30,9 +30,12 @@ def available() -> bool:
 
 
 def bind(source: str, arrays: Sequence[Array]) -> Runner:
-    """A call of the kernel on some arrays. The pointers keep those arrays alive."""
+    """A call of the kernel on some arrays."""
     kernel = ctypes.CFUNCTYPE(None)(address(source, arrays))
-    return functools.partial(kernel, *[array.ctypes.data_as(ctypes.c_void_p) for array in arrays])
+    call = functools.partial(kernel, *[ctypes.c_void_p(array.ctypes.data) for array in arrays])
+    # This keeps the memory alive. `ctypes.data_as` would too, but takes 400 bytes for each array.
+    call.arrays = arrays  # type: ignore[attr-defined]
+    return call
 
 
 def address(source: str, arrays: Sequence[Array]) -> int:

@@ -23,9 +23,9 @@ def in_calls(old: Capture, new: Capture) -> Difference | None:
         values = [value for value in (*second.inputs, *second.outputs) if value is not None]
         same = (key, first.inputs, first.outputs) == (other, second.inputs, second.outputs)
         if not same or any(a.layouts[v] != b.layouts[v] for v in values):
-            now = "it has other inputs or settings" if first.name == second.name else second.name
-            found = f"the recording calls {first.name} here, and now {now}"
-            found += "" if first.name == second.name else " is called"
+            was, now = key[0].__name__, other[0].__name__
+            change = "it has other inputs or settings" if was == now else f"{now} is called"
+            found = f"the recording calls {was} here, and now {change}"
             return Difference(location, found, errors.DIFFERENT_CALLS)
     if (len(a.calls), a.inputs, a.externals.keys()) != (len(b.calls), b.inputs, b.externals.keys()):
         return Difference(new.location, "the step makes other calls", errors.DIFFERENT_CALLS)

@@ -7,7 +7,7 @@ from types import MethodType
 from typing import Any
 
 from dezero import frames, pytree
-from dezero.core import Config, Variable, autograd, extend
+from dezero.core import Config, Function, Variable, autograd, extend
 from dezero.tape import errors
 from dezero.tape.guards.guards import Guards
 from dezero.tape.guards.reachability import Snapshot
@@ -185,6 +185,11 @@ class Capture:
         converters = map(results.converter, self.forms)
         copies = (convert(signature.array_of(x).copy()) for convert, x in zip(converters, returned))
         return signature.rebuild(self.result, copies)
+
+    def drop_functions(self) -> None:
+        """Keep only what a comparison needs. A Function can hold a whole graph's arrays."""
+        calls, placeholder = self.recording.calls, Function()
+        calls[:] = [call._replace(function=placeholder) for call in calls]
 
     def external_variables(self) -> dict[int, Variable]:
         """The external Variables that the step used, and their ancestors, by id."""

@@ -70,6 +70,7 @@ class Recorder(Trace):
     ) -> None:
         super().__init__()
         self._undo = undo
+        self._equal_values: dict[Any, Any] = {}
         self.step_location = step_location
         self.recording = Recording(self.calls)
         self.error: str | None = None
@@ -118,8 +119,12 @@ class Recorder(Trace):
     def define(self, x: Any, number: int | None = None) -> int:
         array = signature.array_of(x)
         if number is None:
-            self.recording.layouts.append((array.shape, array.dtype, on_gpu(array)))
+            self.recording.layouts.append(self._shared((array.shape, array.dtype, on_gpu(array))))
         return super().define(array, number)
+
+    def _shared(self, value: Any) -> Any:
+        """One object for all equal values, since a recording is kept for its audits."""
+        return self._equal_values.setdefault(value, value)
 
     def number(self, x: Any) -> Any:
         array = signature.array_of(x)
@@ -211,8 +216,8 @@ class Recorder(Trace):
             except ContainsArray:
                 self.reject(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
         self.record(copy.copy(f), xs, ys)
-        self.recording.keys.append((type(f), Config.train, *settings))
-        self.recording.locations.append(errors.location(self._step_file))
+        self.recording.keys.append(self._shared((type(f), Config.train, *settings)))
+        self.recording.locations.append(self._shared(errors.location(self._step_file)))
         if isinstance(f, GetItem) or (isinstance(f, NumPyCall) and f.function is operator.getitem):
             self._check_masks(self.calls[-1].inputs[1:])
 
