@@ -3,6 +3,7 @@
 import argparse
 import collections
 import dataclasses
+import functools
 import io
 import logging
 import types
@@ -156,6 +157,27 @@ def test_data_that_the_step_only_holds_or_measures():
             )
 
         return [step(x, t) for x, t in batches(8)]
+
+    check(program)
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    [
+        dezero.no_grad(),
+        dezero.test_mode(),
+        dezero.using_config("train", False),
+        np.errstate(all="ignore"),
+        functools.singledispatch,
+        functools.partial,
+    ],
+    ids=["no_grad", "test_mode", "using_config", "errstate", "singledispatch", "partial"],
+)
+def test_a_decorated_step(decorator):
+    def program(wrap):
+        model, *_ = classifier()
+        step = wrap(decorator(lambda x: model(x)))
+        return [step(x) for x, _ in batches(6)]
 
     check(program)
 

@@ -529,6 +529,18 @@ def generator(_):
     yield lambda: next(values)
 
 
+@reported("changes: advance")
+def method_of_an_iterator(_):
+    advance = iter([1.0] * 8 + [2.0] * 99).__next__
+    yield lambda: advance()
+
+
+@reported("changes: advance")
+def method_of_a_generator(_):
+    advance = (1.0 + (i > 8) for i in itertools.count()).send
+    yield lambda: advance(None)
+
+
 @reported("gives to eval")
 def text_is_evaluated(_):
     scope = {"w": 1.0}

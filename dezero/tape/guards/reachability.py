@@ -13,7 +13,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import BuiltinMethodType, FunctionType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodWrapperType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -175,12 +175,13 @@ class Snapshot:
             self._visit_container(label, x, alias, is_internal)
         elif isinstance(x, FunctionType):
             self._visit_function(x)
-        elif isinstance(x, BuiltinMethodType):
+        elif isinstance(x, BuiltinMethodType | MethodWrapperType):
             owner = x.__self__
+            is_internal = not references.is_opaque_iterator(owner)  # the step may advance it
             self._pending += (
                 []
                 if isinstance(owner, ModuleType)
-                else [_Found(label, owner, None, is_internal=True)]
+                else [_Found(label, owner, None, is_internal=is_internal)]
             )
         elif isinstance(x, type):  # the step may create an instance
             self._visit_class(x)
@@ -275,6 +276,8 @@ class Snapshot:
 
     def _visit_instance(self, label: str, x: Any, is_internal: bool) -> None:
         kind: type = type(x)
+        if references.is_opaque_iterator(x) and is_internal:
+            return  # a part of a library's machinery, such as the generator of a context manager
         if references.is_opaque_iterator(x) or references.hidden_value(x):
             self._hiding.append((x, label))
             if hasattr(kind, "__array__"):
