@@ -19,7 +19,21 @@ def seeded():
     cuts.recent.clear()
 
 
+# Whole groups that start processes, compile, or work on large arrays.
+SLOW = (
+    "tests/examples/",
+    "tests/course/",
+    "tests/distributed/",
+    "tests/tape/test_kernel_cache.py",
+    "tests/gpu/test_tape.py",
+    "tests/gpu/test_accumulation.py",
+    "tests/functions/test_accumulation.py",
+    "tests/debug/test_gradcheck.py",
+    "tests/test_docs.py::test_examples_run",
+)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name == "examples":  # each trains a model in a new process
+        if item.nodeid.startswith(SLOW):
             item.add_marker(pytest.mark.slow)

@@ -15,6 +15,7 @@ import tqdm
 import dezero
 import dezero.functions as F
 from dezero import optimizers
+from dezero.tape.guards.reachability import Snapshot
 from tests.tape.test_styles import AttributeDict
 from tests.tape.twins import assert_same, batches, both_ways, check, classifier, replays, weights
 
@@ -180,6 +181,14 @@ def test_a_decorated_step(decorator):
         return [step(x) for x, _ in batches(6)]
 
     check(program)
+
+
+def test_the_search_does_not_enter_a_large_package():
+    def step(x):
+        assert len(x) == 3, pytest.approx(1)  # pytest rewrites this to call its own functions
+        return F.sum(x)
+
+    assert len(Snapshot([("the step", step)], "", []).values) < 100
 
 
 def test_a_log_that_the_step_reads_keeps_it_eager():

@@ -1,41 +1,45 @@
 """Whose code a function or a class is. That decides whether the guards read its bytecode."""
 
 import functools
+import sys
 from types import FunctionType, ModuleType
 from typing import Any, Literal
 
 from dezero import frames
-from dezero.tape.guards.references import wrapped
+from dezero.tape.guards.references import namespace, wrapped
 
 Origin = Literal["user", "package", "dezero", "library"]
-_NUMERICAL = ("numpy", "cupy", "cupyx", "scipy")  # their functions keep no settings
+_MAX_MODULES = 8  # of a package whose code is read, such as the user's own helpers
+_origins: dict[str, Origin] = {}  # by file
 # Python calls these to get a value out of an object.
 _ACCESSORS = {"__getattr__", "__getitem__", "__call__", "__iter__", "__get__", "__bool__"}
 _ACCESSORS |= {"__float__", "__int__", "__index__"}
 
 
-def package_of(f: FunctionType) -> str:
-    return str(f.__globals__.get("__name__")).partition(".")[0]
-
-
 def origin(f: FunctionType) -> Origin:
     """Installed code is the "user"'s if it uses dezero, and else that of some "package".
 
-    A "library" is the standard library, or a numerical package.
+    A "library" is the standard library or a large package. Reading its code would lead to
+    thousands of objects that change all the time.
     """
     file = f.__code__.co_filename
+    if file not in _origins:
+        _origins[file] = _find_origin(file, f.__globals__)
+    return _origins[file]
+
+
+def _find_origin(file: str, scope: dict[str, Any]) -> Origin:
     if file.startswith(frames.PACKAGE):
         return "dezero"
     if frames.is_user_file(file):
         return "user"
-    if not frames.is_installed(file) or package_of(f) in _NUMERICAL:
+    if not frames.is_installed(file):
         return "library"
-    if file not in _is_users:
-        _is_users[file] = any(map(_is_from_dezero, list(f.__globals__.values())))
-    return "user" if _is_users[file] else "package"
-
-
-_is_users: dict[str, bool] = {}  # by file
+    package = str(scope.get("__name__")).partition(".")[0]
+    modules = [m for name, m in list(sys.modules.items()) if name.partition(".")[0] == package]
+    if any(_is_from_dezero(x) for s in (scope, *map(namespace, modules)) for x in list(s.values())):
+        return "user"
+    return "package" if len(modules) <= _MAX_MODULES else "library"
 
 
 def _is_from_dezero(x: Any) -> bool:
@@ -55,8 +59,10 @@ def class_origin(kind: type) -> Origin:
         if candidate in origins:
             return candidate
     is_immutable = kind.__flags__ & (1 << 8)  # as the types that are written in C are
-    is_borrowed = any(not f.__qualname__.startswith(kind.__qualname__) for f in methods)
-    return "library" if is_immutable or (origins and not is_borrowed) else "user"
+    # A class of the user's can have a library's methods, as an enum or a named tuple does.
+    file = namespace(sys.modules.get(kind.__module__)).get("__file__")
+    is_users = not origins or not file or frames.is_user_file(file)
+    return "user" if is_users and not is_immutable else "library"
 
 
 @functools.lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ import io
 import logging
 import random
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -28,11 +28,11 @@ from dezero.tape.guards.uses import Uses
 from dezero.tracing.effects import state_names
 
 _MAX_ITEMS = 4096  # a longer container is compared with a copy, and its items are not searched
-_MAX_FUNCTIONS = 40  # that are read in each package that does not use dezero
 _MAX_OBJECTS = 2000  # of libraries, whose attributes are all followed
 _SCALARS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, range)
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _OUTPUTS = (logging.Logger, logging.LoggerAdapter, io.IOBase)
+_NUMPY_FUNCTIONS = (np.ufunc, type(np.sum))
 _NOT_IN_A_STEP = ("__init__", "__annotate__", "__annotate_func__")
 
 
@@ -91,7 +91,6 @@ class Snapshot:
         self._whole: list[tuple[Any, str]] = []  # sets and long containers
         self._dicts: list[tuple[Any, str]] = []
         self._hiding: list[tuple[Any, str]] = []  # objects with contents outside their attributes
-        self._function_counts: Counter[str] = Counter()  # by package
         self._object_count = 0
         self._pending = deque(_Found(n, x, n if n.isidentifier() else None) for n, x in roots)
         while self._pending:
@@ -192,7 +191,7 @@ class Snapshot:
         elif isinstance(x, ModuleType):
             file = vars(x).get("__file__") or "<frozen"
             self._holders.append(_Holder(x, label, is_library=self._is_library_module(x, file)))
-        elif not (on_gpu(x) or isinstance(x, np.ufunc)):
+        elif not (on_gpu(x) or isinstance(x, _NUMPY_FUNCTIONS)):
             self._visit_instance(label, x, is_internal)
 
     def _is_library_module(self, module: ModuleType, file: str) -> bool:
@@ -224,18 +223,14 @@ class Snapshot:
 
     def _visit_function(self, f: FunctionType) -> None:
         code = f.__code__
-        origin = "user" if code.co_filename == self.step_file else origins.origin(f)
-        if origin == "package":
-            self._function_counts[origins.package_of(f)] += 1
-            if self._function_counts[origins.package_of(f)] <= _MAX_FUNCTIONS:
-                origin = "user"
+        is_read = code.co_filename == self.step_file or origins.origin(f) in ("user", "package")
         if code.co_qualname.startswith("__create_fn__"):
             return  # a generated method of a dataclass names all its fields: see `_follow`
         for name, cell in zip(code.co_freevars, f.__closure__ or ()):
             if name != "__class__":  # which is only there for super()
-                alias = name if origin == "user" else None
+                alias = name if is_read else None
                 self._add(Reference(cell, "cell_contents", "attribute", name), alias)
-        if origin != "user":
+        if not is_read:
             return
         self._add(Reference(f, "__code__", "attribute", f"the code of {f.__name__}"), follow=False)
         for name in ("__defaults__", "__kwdefaults__"):

@@ -51,7 +51,7 @@ class Reference(NamedTuple):
 
 
 def is_unchanged(new: Any, old: Any) -> bool:
-    if type(new) is type(old) and isinstance(new, tuple) and len(new) == len(old):  # as a shape is
+    if type(new) is type(old) and isinstance(new, tuple) and len(new) == len(old):
         return new is old or all(map(is_unchanged, new, old))
     return new is old or (type(new) is type(old) and isinstance(new, SCALARS) and new == old)
 
