@@ -1,7 +1,8 @@
 """The three kinds of side effect that a training step can have: Source, Update and State.
 
-Every other Function is pure: its outputs depend on its inputs and fixed settings alone. Because the
-exceptions are declared here, the Function calls of a step describe all that the step does.
+Every other built-in Function is pure: its outputs depend on its inputs and fixed settings alone.
+Because the exceptions are declared here, the Function calls of a step describe all that it does.
+A user's Function is not assumed to be pure.
 """
 
 from typing import Any

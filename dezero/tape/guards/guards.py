@@ -9,7 +9,7 @@ Snapshots from before and after the step put each reachable reference in one of 
 """
 
 import keyword
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot
 from dezero.tape.guards.references import MISSING, SCALARS, SMALL, Reference, is_unchanged
 from dezero.tape.trace import signature
-from dezero.tape.trace.recorder import Recorder, checksum
+from dezero.tape.trace.recorder import Recorder, checksum, overlaps
 from dezero.tape.trace.tracer import Tracer, unwrap
 
 _LARGE = 8192  # elements; a larger constant, even a uniform one, may come from a large array
@@ -36,10 +36,6 @@ def _is_equal(container: Any, copy: Any) -> bool:
 
 def _is_uniform(array: Array) -> bool:
     return bool((array == array.flat[0]).all())
-
-
-def _overlaps(array: Array, others: Iterable[Array]) -> bool:
-    return any(np.may_share_memory(array, other) for other in others)
 
 
 def _is_identifier(name: str) -> bool:
@@ -98,9 +94,9 @@ class Guards:
             if id(array) in recorder.checksums and recorder.checksums[id(array)] != checksum(array):
                 self.changes[label] = False
             # A replay reads an operation's input again. It cannot repeat any other use.
-            is_read = after.uses.could_read_contents(array) and not _overlaps(array, operands)
+            is_read = after.uses.could_read_contents(array) and not overlaps(array, operands)
             is_read = is_read or after.uses.computes_from(array)
-            if _overlaps(array, updated):
+            if overlaps(array, updated):
                 if is_read:
                     self.opaque.append(f"{label}, which shares memory with an updated weight")
             elif is_read and array.nbytes > _HUGE:

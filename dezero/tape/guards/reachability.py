@@ -29,7 +29,7 @@ from dezero.tracing.effects import state_names
 
 _MAX_ITEMS = 4096  # a longer container is compared with a copy, and its items are not searched
 _MAX_OBJECTS = 2000  # of libraries, whose attributes are all followed
-_SCALARS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, range)
+_SCALARS = (*references.SCALARS, type(None), np.dtype, range)
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _OUTPUTS = (logging.Logger, logging.LoggerAdapter, io.IOBase)
 _NUMPY_FUNCTIONS = (np.ufunc, type(np.sum))
@@ -177,11 +177,8 @@ class Snapshot:
         elif isinstance(x, BuiltinMethodType | MethodWrapperType):
             owner = x.__self__
             is_internal = not references.is_opaque_iterator(owner)  # the step may advance it
-            self._pending += (
-                []
-                if isinstance(owner, ModuleType)
-                else [_Found(label, owner, None, is_internal=is_internal)]
-            )
+            if not isinstance(owner, ModuleType):
+                self._pending.append(_Found(label, owner, None, is_internal=is_internal))
         elif isinstance(x, type):  # the step may create an instance
             self._visit_class(x)
             self._visit_class(kind)  # its metaclass
@@ -271,29 +268,30 @@ class Snapshot:
 
     def _visit_instance(self, label: str, x: Any, is_internal: bool) -> None:
         kind: type = type(x)
-        if references.is_opaque_iterator(x) and is_internal:
+        is_iterator = references.is_opaque_iterator(x)
+        if is_iterator and is_internal:
             return  # a part of a library's machinery, such as the generator of a context manager
-        if references.is_opaque_iterator(x) or references.hidden_value(x):
+        is_users = origins.class_origin(kind) == "user"
+        if is_iterator or references.hidden_value(x):
             self._hiding.append((x, label))
             if hasattr(kind, "__array__"):
                 self._add(Reference(x, np.shape, "call", f"the shape of {label}"), follow=False)
-            if origins.class_origin(kind) != "user":
+            if not is_users:
                 return
         self._visit_class(kind)
         for base in kind.__mro__:
             self.uses.add_alias(x, base.__qualname__)  # `self` in a method
-        if origins.class_origin(kind) == "user":
+        if is_users:
             self._add(Reference(x, type, "call", f"the class of {label}"), follow=False)
         # The attributes of a data loader change at every batch, so they cannot all be guarded.
         is_data = hasattr(kind, "__len__") and not hasattr(kind, "params")
         if is_data or not origins.is_dezero_object(kind):
             methods, has_accessor = origins.foreign_methods(kind)
-            all_matter = has_accessor or (is_internal and origins.class_origin(kind) != "user")
+            all_matter = has_accessor or (is_internal and not is_users)
             self._holders.append(_Holder(x, label, foreign=methods, all_matter=all_matter))
             return
         attributes, states = namespace(x), state_names(x)
-        if attributes is namespace(x):  # it has none if the class has only slots
-            self.sizes[id(attributes)] = attributes, len(attributes), f"the attributes of {label}"
+        self._count_attributes(x, label)
         ignored = extend.NODE_FIELDS if isinstance(x, Function) else ("inputs", "outputs")
         for name in [*states, *attributes, *references.slots(kind)]:
             if name not in ignored:
@@ -301,8 +299,17 @@ class Snapshot:
                     Reference(x, name, "attribute", f"{label}.{name}", name in states), f".{name}"
                 )
 
+    def _count_attributes(self, x: Any, label: str) -> bool:
+        """Note the size of x's own dict, if it has one. Return whether that is new."""
+        scope = namespace(x)
+        # For a class, or an object with only slots, `namespace` gives a new object each time.
+        is_new = id(scope) not in self.sizes and scope is namespace(x)
+        if is_new:
+            self.sizes[id(scope)] = scope, len(scope), f"the attributes of {label}"
+        return is_new
+
     def _reveal(self, x: Any, label: str) -> bool:
-        """Add the hidden contents of x, if the code found so far can read them. Return whether."""
+        """Add the hidden contents of x, if the code found so far can read them, and say if so."""
         if not self.uses.could_read_contents(x):
             return False
         reader = None if references.is_opaque_iterator(x) else references.hidden_value(x)
@@ -337,10 +344,8 @@ class Snapshot:
         elif self._matters_whole(h):
             is_scope = isinstance(x, type | ModuleType)
             names += [n for n in present if not (is_scope and n.startswith("__"))]
-            is_internal, scope = True, namespace(x)
-            if id(scope) not in self.sizes and scope is namespace(x):
-                self.sizes[id(scope)] = scope, len(scope), f"the attributes of {h.label}"
-                self._object_count += 1
+            is_internal = True
+            self._object_count += self._count_attributes(x, h.label)
             if self._object_count > _MAX_OBJECTS:
                 self.opaque.append(h.label.partition(".")[0])
                 return

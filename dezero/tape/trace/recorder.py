@@ -7,7 +7,7 @@ value as x. The step is never interrupted: the first error is stored, and raised
 import copy
 import operator
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,6 +37,10 @@ def checksum(array: Any) -> int | None:
     if on_gpu(array) or array.nbytes > _MAX_CHECKSUM_BYTES or array.dtype.hasobject:
         return None
     return zlib.crc32(array.tobytes())
+
+
+def overlaps(array: Array, others: Iterable[Array]) -> bool:
+    return any(np.may_share_memory(array, other) for other in others)
 
 
 class External(NamedTuple):
@@ -158,8 +162,8 @@ class Recorder(Trace):
     def _check_contents(self, value: int, location: str | None = None) -> None:
         """Only Updates may write to an external array, since a replay repeats no other write."""
         array = self.recording.externals[value].array
-        if checksum(array) != self._checksums[value] and not any(
-            np.may_share_memory(array, other) for other in self.updated_host_arrays()
+        if checksum(array) != self._checksums[value] and not overlaps(
+            array, self.updated_host_arrays()
         ):
             self.reject(errors.REUSES_ARRAY, location)
 
@@ -236,7 +240,7 @@ class Recorder(Trace):
             if x is not None and x.initial is x.array and x.array.size <= _SMALL:
                 external[value] = x._replace(initial=x.array.copy())
         hosted = [extend.array_of(x) for x in xs if not extend.is_on_gpu(x)]
-        aliases = [a for a in self._arrays if any(np.may_share_memory(a, b) for b in hosted)]
+        aliases = [a for a in self._arrays if overlaps(a, hosted)]
         return [array for array in aliases if self.checksums[id(array)] == checksum(array)]
 
     def _check_masks(self, index: Sequence[Any]) -> None:
