@@ -1,10 +1,11 @@
 """Time this checkout beside another one: `python -m benchmarks.compare PATH [WORKLOAD ...]`.
 
 Each side runs in its own process, and they take turns. The exit status is 1 if a workload is more
-than 5% slower here.
+than 5% slower here. To see how precise that is on your machine, give `.` as the path. Linux only.
 """
 
 import argparse
+import signal
 import statistics
 import subprocess
 import sys
@@ -15,50 +16,68 @@ from pathlib import Path
 from benchmarks.speed import OURS, TARGETS
 
 LIMIT = 1.05
-# `python -c` imports from the working directory first, so each side uses its own dezero.
+TURN = 0.005  # seconds, or three steps: short enough that the machine's speed does not drift
+# `python -c` imports from the working directory first, so each side uses its own dezero. The cores
+# of a shared machine differ in speed, so both main threads get the same one. BLAS's are not pinned.
 WORKER = """
-import sys
+import os, sys
 from benchmarks import speed
 speed.build(*sys.argv[1:])
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 for line in sys.stdin:
     print(speed.time_steps(float(line)), flush=True)
 """
 
 
-def measure(checkouts: list[Path], side: str, workload: str, rounds: int) -> list[list[float]]:
-    """The seconds per step of each checkout, in each round."""
-    times: list[list[float]] = [[] for _ in checkouts]
+def take_turn(worker: subprocess.Popen[str]) -> float:
+    """The seconds per step. Between turns the worker is stopped, or its idle threads would spin."""
+    worker.send_signal(signal.SIGCONT)
+    print(TURN, file=worker.stdin, flush=True)
+    seconds = float(worker.stdout.readline())
+    worker.send_signal(signal.SIGSTOP)
+    return seconds
+
+
+def measure(checkouts: list[Path], side: str, workload: str, seconds: float) -> list[list[float]]:
+    """For each round, the seconds per step of each checkout. The processes are new."""
     command = [sys.executable, "-c", WORKER, side, workload]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
-        workers = [
-            stack.enter_context(subprocess.Popen(command, cwd=c, **pipes)) for c in checkouts
-        ]
-        for _ in range(1 + rounds):
-            for worker, found in zip(workers, times):
-                time.sleep(0.15)  # the other side's threads spin for a while before they sleep
-                print(0.2, file=worker.stdin, flush=True)
-                found.append(float(worker.stdout.readline()))
-    return [found[1:] for found in times]  # the first round is a warm-up
+        workers = []
+        for checkout in checkouts:
+            workers.append(stack.enter_context(subprocess.Popen(command, cwd=checkout, **pipes)))
+            stack.callback(workers[-1].kill)
+        for worker in workers:
+            take_turn(worker)  # a warm-up
+        rounds, end = [], time.perf_counter() + seconds
+        while len(rounds) < 8 or time.perf_counter() < end:
+            rounds.append([take_turn(worker) for worker in workers])
+    return rounds
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the root of the other checkout")
     parser.add_argument("workloads", nargs="*", default=list(TARGETS))
-    parser.add_argument("--rounds", type=int, default=15)
+    # A process is a little faster or slower for its whole life, because of its memory layout.
+    parser.add_argument("--pairs", type=int, default=5, help="of processes, for each line")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each pair")
     options = parser.parse_args()
 
     checkouts, worst = [options.other, Path(__file__).parents[1]], 0.0
-    print(f"{'':26}{'other, ms':>10}{'this, ms':>10}{'ratio':>8}")
+    print(f"{'':26}{'other, ms':>10}{'this, ms':>10}{'ratio':>8}  lowest and highest of a pair")
     for workload in options.workloads:
         for side in OURS:
-            other, this = measure(checkouts, side, workload, options.rounds)
-            # The ratio within a round does not depend on how the machine's speed drifts.
-            ratio = statistics.median(a / b for a, b in zip(this, other))
+            pairs = [
+                measure(checkouts, side, workload, options.seconds) for _ in range(options.pairs)
+            ]
+            ratios = [statistics.median(this / other for other, this in pair) for pair in pairs]
+            ratio = statistics.median(ratios)
             worst = max(worst, ratio)
-            columns = "".join(f"{statistics.median(t) * 1e3:10.4f}" for t in (other, this))
-            print(f"{workload:12}{side:14}{columns}{ratio:8.3f}", flush=True)
+            times = zip(*(times for pair in pairs for times in pair))
+            columns = "".join(f"{statistics.median(t) * 1e3:10.4f}" for t in times)
+            spread = f"{min(ratios):.2f} {max(ratios):.2f}"
+            print(f"{workload:12}{side:14}{columns}{ratio:8.3f}  {spread}", flush=True)
     return int(worst > LIMIT)
 
 
