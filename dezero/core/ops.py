@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from numpy import generic
+
 from dezero import backend
 from dezero.backend import Array, as_float, shapes, xp
 from dezero.backend.accumulation import cast, scatter_dtype
@@ -142,9 +144,9 @@ class Pow(Function, traceable=True):
     """x ** c for a fixed number c."""
 
     def __init__(self, c: Any) -> None:
-        c = c.item() if type(c) in backend.NUMPY_TYPES else c  # a NumPy scalar would widen float32
+        c = c.item() if isinstance(c, generic) else c  # a NumPy scalar would widen float32
         # NumPy refuses negative integer powers of integers.
-        self.c = c if isinstance(c, complex) or not c < 0 else float(c)
+        self.c = float(c) if type(c) is not complex and c < 0 else c
 
     def forward(self, x: Array) -> Any:
         return x**self.c

@@ -116,7 +116,7 @@ def test_an_array_on_the_left_of_a_product_or_comparison():
 
 
 @pytest.mark.parametrize("op", ARITHMETIC)
-@pytest.mark.parametrize("number", [2, 2.0, np.float64(2), np.int64(2)])
+@pytest.mark.parametrize("number", [2, 2.0, np.float64(2), np.int64(2), np.int32(2), np.uint64(2)])
 @pytest.mark.parametrize("data", [np.float32(3), np.float32([3, 4])])
 def test_no_number_widens_float32(op, number, data):
     x = Variable(data)
