@@ -61,13 +61,13 @@ def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variabl
     gxs = f.backward(*gys) if len(gys) == 1 else f.backward(*convert.none_to_zeros(f, gys))
     if not isinstance(gxs, (tuple, list)):
         gxs = (gxs,)
-    if len(gxs) != len(f.inputs):
+    inputs, needs, pairs = f.inputs, f.needs, []
+    if len(gxs) != len(inputs):
         checks.check_gradient_count(f, len(gxs))  # too few are allowed, with a warning
 
-    pairs = []
     for i, gx in enumerate(gxs):
-        if gx is not None and f.needs[i]:
-            x = f.inputs[i]
+        if gx is not None and needs[i]:
+            x = inputs[i]
             if not isinstance(gx, Variable) or gx._data.shape != x._data.shape:
                 gx = checks.checked_gradient(f, x, gx)  # only `f._broadcasts` allows another shape
                 # If forward broadcast x, each element had several uses, whose gradients add up.

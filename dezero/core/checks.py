@@ -96,7 +96,8 @@ def check_grad_graph(
         )
     if cuts.recent and not Config._watcher:
         _mark_cuts([x for f in nodes for x in f.inputs if x not in targets])
-    _warn_of([x for f in nodes for x in f.inputs if x._missing_graph and x not in targets])
+    if cut := [x for f in nodes for x in f.inputs if x._missing_graph and x not in targets]:
+        _warn_of(cut)
 
 
 def _mark_cuts(xs: Iterable[Variable]) -> None:

@@ -27,7 +27,7 @@ MESSAGE = (
     "F.stack([a, b]) for np.array([a, b]) or for filling an array. To treat the value as a "
     "constant, or only to log it, write v.data."
 )
-_HARMLESS = ("isnan", "isinf", "isfinite", "isclose", "format")  # these give no number
+_HARMLESS = {"isnan", "isinf", "isfinite", "isclose", "format"}  # these give no number
 _MAX_VALUES = 8  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
 
@@ -50,17 +50,22 @@ recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
 
 def convert(x: Variable) -> Array:
     """`x.data`, for `__float__` and `__array__`."""
-    data, frame = x.data, sys._getframe(1).f_back
-    if frame and x.requires_grad and not x._missing_graph and Config.enable_backprop:
-        action = _action(frame.f_code, frame.f_lasti)
-        if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
-            return data
-        if action == "float" or type(data) is not np.ndarray or x.dtype.kind != "f":
-            return data
-        # An array that holds a leaf's values may just as well be where the leaf came from.
-        is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
-        if not is_copy:
-            _note(data, frame, action)
+    data = x.data
+    if x._missing_graph or not x.requires_grad or not Config.enable_backprop:
+        return data
+    try:
+        frame = sys._getframe(2)
+    except ValueError:  # the caller is not Python code, as at the start of a thread
+        return data
+    action = _action(frame.f_code, frame.f_lasti)
+    if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
+        return data
+    if action == "float" or type(data) is not np.ndarray or x.dtype.kind != "f":
+        return data
+    # An array that holds a leaf's values may just as well be where the leaf came from.
+    is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
+    if not is_copy:
+        _note(data, frame, action)
     return data
 
 

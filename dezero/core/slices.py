@@ -57,8 +57,7 @@ def newest_first(
     nodes: dict[Function, list[bool]], grads: dict[Variable, Variable]
 ) -> Iterable[Visit]:
     """The nodes in the order of the sweep. The gradients of many slices go straight to `grads`."""
-    is_watched = Config._watcher and Config._watcher.sees_every_gradient
-    if is_watched or GetItem not in map(type, nodes):
+    if GetItem not in map(type, nodes) or (Config._watcher and Config._watcher.sees_every_gradient):
         return reversed(nodes.items())
     by_input = defaultdict(list)
     for f, needs in nodes.items():

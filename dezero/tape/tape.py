@@ -59,8 +59,7 @@ class _CacheEntry:
 
     def is_ready(self) -> bool:
         """Whether the next call is a replay."""
-        is_due = self.audits is not None and self.audits.calls >= self.audits.due
-        return self.replay is not None and not is_due
+        return self.audits.calls < self.audits.due if self.audits else self.replay is not None
 
 
 class Tape:
