@@ -27,6 +27,13 @@ MESSAGE = (
     "F.stack([a, b]) for np.array([a, b]) or for filling an array. To treat the value as a "
     "constant, or only to log it, write v.data."
 )
+_OPERATOR_MESSAGE = (
+    "The left operand of this operator, such as a masked array or a pandas object, converts the "
+    "Variable on the right to an array, so no gradient flows back to it. Make the left operand a "
+    "plain array first: filled(0), to_numpy() or toarray(). To treat the Variable as a constant, "
+    "or only to log it, write v.data."
+)
+_OPERATORS = {"+", "-", "*", "/", "//", "**", "@"}
 _HARMLESS = {"isnan", "isinf", "isfinite", "isclose", "format"}  # these give no number
 _MAX_VALUES = 8  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
@@ -49,7 +56,7 @@ recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
 
 
 def convert(x: Variable) -> Array:
-    """`x.data`, for `__float__` and `__array__`."""
+    """`x.data`, for a method of Variable that converts it implicitly."""
     data = x.data
     if x._missing_graph or not x.requires_grad or not Config.enable_backprop:
         return data
@@ -60,13 +67,23 @@ def convert(x: Variable) -> Array:
     action = _action(frame.f_code, frame.f_lasti)
     if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
         return data
-    if action == "float" or type(data) is not np.ndarray or x.dtype.kind != "f":
+    if action == "library":
+        _check_operator(frame)
+    if action in ("float", "library") or type(data) is not np.ndarray or x.dtype.kind != "f":
         return data
     # An array that holds a leaf's values may just as well be where the leaf came from.
     is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
     if not is_copy:
         _note(data, frame, action)
     return data
+
+
+def _check_operator(frame: FrameType) -> None:
+    """Warn if a library is running the user's `a * v`. With an array, that would keep the graph."""
+    while frame.f_back and not frames.is_user_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    if _action(frame.f_code, frame.f_lasti) == "operator":
+        frames.warn(_OPERATOR_MESSAGE, frames.Line(frame.f_code.co_filename, frame.f_lineno, 0))
 
 
 def _note(data: Array, frame: FrameType, action: str) -> None:
@@ -82,17 +99,20 @@ def _note(data: Array, frame: FrameType, action: str) -> None:
 
 @functools.lru_cache(maxsize=256)
 def _action(code: CodeType, offset: int) -> str:
-    """The name of the function called, or "store" for `u[i] = v`, or "format" for `"%f" % v`.
+    """What an instruction does: the name of the function that it calls, or one of these words.
 
-    In a library's code, it is "float", which stands for a conversion on purpose.
+    "store" is `u[i] = v`, "format" is `"%f" % v`, and "operator" is `a * v` or other arithmetic.
+    "library" is any instruction outside the user's code.
     """
     if not frames.is_user_file(code.co_filename):
-        return "float"
+        return "library"
     before = [i for i in dis.get_instructions(code) if i.offset <= offset]
     if before[-1].opname in ("STORE_SUBSCR", "STORE_SLICE"):
         return "store"
     if before[-1].argrepr == "%":
         return "format"
+    if before[-1].argrepr.removesuffix("=") in _OPERATORS:
+        return "operator"
     # In `math.sin(v)`, the instructions that load `math` and `.sin` start where the call does.
     starts = [i.positions and (i.positions.lineno, i.positions.col_offset) for i in before]
     names = [i.argval for i, start in zip(before, starts) if start == starts[-1]]

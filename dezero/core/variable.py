@@ -241,6 +241,12 @@ class Variable:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(backend.to_host(cuts.convert(self)), dtype=dtype, copy=copy)
 
+    @property
+    def _mask(self) -> Any:
+        # numpy.ma asks each operand for this, and then takes its `_data` without any conversion.
+        cuts.convert(self)
+        raise AttributeError("A Variable has no mask.")
+
     def __repr__(self) -> str:
         return "variable(" + str(self.data).replace("\n", "\n" + " " * len("variable(")) + ")"
 

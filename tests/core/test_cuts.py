@@ -7,8 +7,10 @@ from math import cos as cosine
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
+import scipy.sparse.linalg
 import scipy.special
 from numpy.testing import assert_allclose
 
@@ -117,6 +119,45 @@ def test_a_backward_pass_warns_when_a_converted_value_returns(f, run):
     with pytest.warns(UserWarning, match="part of its gradient is missing") as caught:
         run(y, x)
     assert_one_warning_inside(f, caught)
+
+
+MASKED = np.ma.array([1.0, 2.0], mask=[False, True])
+
+
+def add_in_place(x):
+    total = MASKED.copy()
+    total += x
+    return total
+
+
+FOREIGN_OPERATORS = {
+    "masked": lambda x: MASKED - x,
+    "masked power": lambda x: MASKED**x,
+    "masked in place": add_in_place,
+    "Series": lambda x: pd.Series([1.0, 2.0]) * x,
+    "DataFrame": lambda x: pd.DataFrame(np.eye(2)) @ x,
+    "sparse": lambda x: scipy.sparse.csr_array(np.eye(2)) * x[0],
+    "LinearOperator": lambda x: scipy.sparse.linalg.aslinearoperator(np.eye(2)) @ x,
+}
+
+
+@pytest.mark.parametrize("f", FOREIGN_OPERATORS.values(), ids=FOREIGN_OPERATORS)
+def test_an_operator_of_another_library_warns_unless_no_gradient_is_wanted(f):
+    with pytest.warns(UserWarning, match="left operand.*to_numpy.*v.data") as caught:
+        f(Variable(X))
+    assert {warning.filename for warning in caught} == {__file__}
+    with pytest.warns(UserWarning, match="gradient is missing"):
+        dezero.value_and_grad(lambda x: F.sum(x) + f(x).sum())(X)
+
+    assert f(dezero.constant(X)).sum() == f(X).sum()
+    with dezero.no_grad():
+        assert f(Variable(X)).sum() == f(X).sum()
+
+
+def test_comparing_with_a_masked_array_and_masking_for_a_plot_are_silent():
+    x = Variable(X)
+    assert (x > MASKED).tolist() == [True, None]
+    assert np.ma.masked_where(X > 2, x).tolist() == [2, None]
 
 
 def test_a_backward_method_that_uses_math_warns_at_the_second_order():
