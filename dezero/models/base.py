@@ -28,56 +28,51 @@ class Model(Layer):
 
 
 class _Chain(Model):
-    """A model that applies the list `layers`. The names `l0`, `l1`, ... are derived from that list.
+    """A model that applies the list `layers`, which also decides what `l0`, `l1`, ... refer to.
 
     A name is a key in weight files, so it must follow its layer when the list is edited. For that,
-    `_last_names` remembers the names at the last call. A layer that replaces another gets its name.
+    the attributes hold the names as of the last call. A layer that replaces another gets its name.
     """
 
     layers: list[Any]
 
-    def _names(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
-        names, layers = dict(vars(self).get("_last_names", ())), vars(self).get("layers", ())
+    def _replacements(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
+        """The layers that have replaced others in the list since the last call, by name."""
+        attributes, found = vars(self), dict[str, Any]()
+        layers = attributes.get("layers", ())
         for i, layer in enumerate(layers):
-            old = names.get(f"l{i}", layer)
-            replaced = old is not layer and old not in layers and layer not in names.values()
+            old = attributes.get(f"l{i}", layer)
+            if old is layer or any(old is other for other in layers):
+                continue
+            has_name = any(_is_name(k) and x is layer for k, x in (attributes | found).items())
             # The first release stored a replacement by its position until the next call.
-            if replaced and not (is_stored and is_stored(f"layers/{i}/")):
-                names[f"l{i}"] = layer
-        return names
+            if not (has_name or (is_stored and is_stored(f"layers/{i}/"))):
+                found[f"l{i}"] = layer
+        return found
 
     def _chain(self) -> list[Any]:
         """The layers to apply. From here on, their names follow them."""
-        names = vars(self).get("_last_names", {})
-        if self.layers != list(names.values()):
-            names.update(self._names())
+        vars(self).update(self._replacements())
         return self.layers
 
     def _keyed_attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
-        attributes: dict[str, Any] = {}
-        for name, value in vars(self).items():
-            attributes |= self._names(is_stored) if name == "_last_names" else {name: value}
-        return attributes
+        return vars(self) | self._replacements(is_stored)
 
-    def __getattr__(self, name: str) -> Any:  # Python calls this for missing attributes only
-        names = self._names()
-        return names[name] if name in names else object.__getattribute__(self, name)
+    def __getattribute__(self, name: str) -> Any:
+        if _is_name(name) and name in (replacements := self._replacements()):
+            return replacements[name]
+        return super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not (name[:1] == "l" and name[1:].isdigit()):
-            return super().__setattr__(name, value)
-        names, layers, i = self._names(), vars(self).get("layers", ()), int(name[1:])
-        if i < len(layers) and name in names and layers[i] is names[name]:
-            layers[i] = value
-        vars(self)["_last_names"] = names | {name: value}
+        if _is_name(name) and name in vars(self):
+            layers, i = vars(self).get("layers", ()), int(name[1:])
+            if i < len(layers) and layers[i] is getattr(self, name):
+                layers[i] = value
+        super().__setattr__(name, value)
 
-    def __delattr__(self, name: str) -> None:
-        if vars(self).get("_last_names", {}).pop(name, None) is None:
-            super().__delattr__(name)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():  # pickles of the first release have `l0` as an attribute
-            setattr(self, name, value)
+def _is_name(name: str) -> bool:
+    return name[:1] == "l" and name[1:].isdecimal()
 
 
 class Sequential(_Chain):

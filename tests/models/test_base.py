@@ -101,6 +101,22 @@ def test_a_layer_replaced_by_name_is_replaced_in_the_list():
         _ = model.l2
 
 
+def test_names_are_ordinary_attributes_in_the_order_of_assignment():
+    class Net(MLP):
+        l3 = 0.0
+
+        def __init__(self):
+            super().__init__((3, 3))
+            self.skip, self.l2, self.l3 = L.Linear(3), L.Linear(3), 0.01
+
+    model = Net()
+    for twin in (model, copy.deepcopy(model)):
+        layers = [twin.l0, twin.l1, twin.skip, twin.l2]
+        assert list(twin.params()) == [p for layer in layers for p in layer.params()]
+        assert [x for x in vars(twin).values() if isinstance(x, L.Linear)] == layers
+        assert twin.l3 == 0.01
+
+
 def test_a_replacement_that_the_first_release_stored_by_position_is_loaded(tmp_path):
     """Before the next call, that release wrote the old layer as l0, and the new as layers/0."""
     np.savez(tmp_path / "w.npz", **{"l0/W": np.zeros((2, 1)), "layers/0/W": np.ones((2, 1))})
