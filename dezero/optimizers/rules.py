@@ -14,7 +14,7 @@ from dezero.core import Variable
 from dezero.layers import Layer
 from dezero.optimizers.arguments import Selection, check_range
 from dezero.optimizers.base import Optimizer
-from dezero.tracing.effects import Count
+from dezero.tracing.effects import Count, Counter
 
 
 def _positive(eps: float, x: Array) -> float:
@@ -124,6 +124,7 @@ class Adam(Optimizer):
     the bias correction of v.
     """
 
+    t = Counter()  # of updates
     _rate = "alpha"
     _squares_gradients = True
 

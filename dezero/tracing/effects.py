@@ -49,6 +49,23 @@ class Count(_OfAttributes, traceable=True):
         return np.array(getattr(self.owner, name))
 
 
+class Counter:
+    """An attribute for `Count` to change. It tells Watchers when other code reads it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        if Config._watcher:
+            Config._watcher.read_counter(instance, self.name)
+        return vars(instance).get(self.name, 0)
+
+    def __set__(self, instance: Any, value: int) -> None:
+        vars(instance)[self.name] = value
+
+
 class Update(NonDifferentiable):
     """A Function that changes some of its inputs in place, and returns the first of those.
 

@@ -59,6 +59,11 @@ class Watcher:
         if self.outer:
             self.outer.access_state(layer, name, writes)
 
+    def read_counter(self, owner: Any, name: str) -> None:
+        """The program is about to read a `Counter`, such as an optimizer's number of steps."""
+        if self.outer:
+            self.outer.read_counter(owner, name)
+
     def to_float(self, x: Variable) -> Any:
         """x as a float that library code returns to the program."""
         return self.outer.to_float(x) if self.outer else float(extend.array_of(x).item())

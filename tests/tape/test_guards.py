@@ -391,6 +391,16 @@ def test_a_step_that_reads_the_optimizers_rate_or_count():
     check(partial(program, read="t"), replayed=False)
 
 
+@pytest.mark.parametrize("count", [lambda m: m.sum(), np.sum, lambda m: 128 * m[:, 0].sum()])
+def test_a_number_from_a_large_array_that_is_an_input_too(count):
+    mask, x = np.ones((128, 128)), np.full((128, 128), 3.0)
+    step = dezero.Tape(lambda x: F.sum(F.abs(x) * mask) / count(mask), fuse=False)
+    for i in range(10):
+        mask[:64] = i < 5
+        assert float(step(x)) == 3
+    assert replays(step) > 0
+
+
 def test_a_large_array_that_is_converted_or_changed_in_the_step():
     def converting(wrap):
         mask = np.ones(100_000, bool)

@@ -86,6 +86,34 @@ def test_a_batch_whose_fields_have_the_names_of_the_optimizers(kind, passed):
     check(program)
 
 
+def test_a_helper_that_takes_the_optimizer_and_reads_other_objects_by_its_names():
+    def program(wrap):
+        model, adam, _ = classifier()
+
+        def train(optimizer, batch, settings):
+            model.cleargrads()
+            (F.softmax_cross_entropy(model(batch.x), batch.t) * settings.alpha).backward()
+            optimizer.update()
+
+        settings = argparse.Namespace(alpha=0.5)
+        step = wrap(lambda item: train(adam, item, settings))
+        for x, t in batches(10):
+            step(BATCHES[0](x, t, None))
+        return weights(model)
+
+    check(program)
+
+
+@pytest.mark.parametrize("read", [lambda o: o.lr, lambda o: vars(o)["t"]], ids=["lr", "vars"])
+def test_the_optimizers_count_is_found_by_indirect_ways(read):
+    def program(wrap):
+        _, optimizer, train = classifier()
+        step = wrap(lambda x, t: train(x, t) * read(optimizer))
+        return [step(x, t) for x, t in batches(12)]
+
+    check(program, replayed=False)
+
+
 def test_the_optimizers_count_is_still_found_through_a_local_variable():
     def program(wrap):
         _, optimizer, train = classifier()

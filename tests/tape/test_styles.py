@@ -348,6 +348,33 @@ def attribute_getter(_):
 
 
 @style
+def dotted_attribute_getter(_):
+    settings = types.SimpleNamespace(loss=types.SimpleNamespace(w=1.0))
+    yield lambda: operator.attrgetter("loss.w")(settings)
+    settings.loss.w = 2.0
+
+
+@style
+def dotted_path(_):
+    settings = types.SimpleNamespace(loss=types.SimpleNamespace(w=1.0))
+    yield lambda: functools.reduce(getattr, "loss.w".split("."), settings)  # noqa: SIM905
+    settings.loss.w = 2.0
+
+
+@style
+def stored_method_caller(_):
+    class Settings:
+        w = 1.0
+
+        def weight(self):
+            return self.w
+
+    settings, read = Settings(), operator.methodcaller("weight")
+    yield lambda: read(settings)
+    settings.w = 2.0
+
+
+@style
 def typed_array(_):
     values = array.array("d", [1.0])
     yield lambda: values[0]

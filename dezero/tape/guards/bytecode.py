@@ -58,12 +58,14 @@ def used_names(code: CodeType, self_name: str = "self") -> Names:
             found.values |= {name.partition(".")[0], name}
         if kind in _NAMED and instructions[i + 1].kind != "part" and i not in in_len:
             found.values.add(name)
+        if kind in _NAMED and name.endswith(("attrgetter", "methodcaller")):
+            add(-1, ANY)
         if kind in _NAMED and name in _BUILTINS:
             first, rest = _arguments(instructions, i)
             if name == "len":
                 in_len.add(first)
                 add(first, "__len__")
-            elif name.endswith("attr") and (attribute := _constant(rest)):
+            elif name.endswith("attr") and first >= 0 and (attribute := _constant(rest)):
                 found.optional.add(attribute)
                 add(first, attribute)
             else:

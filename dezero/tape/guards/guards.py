@@ -17,11 +17,13 @@ import numpy as np
 from dezero.backend import Array
 from dezero.core import Variable, extend
 from dezero.tape import errors
+from dezero.tape.guards.bytecode import ANY
 from dezero.tape.guards.reachability import Snapshot
 from dezero.tape.guards.references import MISSING, SCALARS, SMALL, Reference, is_unchanged
 from dezero.tape.trace import signature
 from dezero.tape.trace.recorder import Recorder, checksum, overlaps
 from dezero.tape.trace.tracer import Tracer, unwrap
+from dezero.tracing.effects import Counter
 
 _LARGE = 8192  # elements; a larger constant, even a uniform one, may come from a large array
 _HUGE = 1 << 24  # bytes of an array that takes too long to compare before each replay
@@ -59,9 +61,7 @@ class Guards:
         self.changes: dict[str, bool] = {recorder.caught: False} if recorder.caught else {}
         self._before, self._recorder = before, recorder
         self._values: list[tuple[Reference, Any]] = []
-        # An attribute that the step's own code reads needs a guard, even if Sources read it too.
-        read = recorder.source_attributes.items()
-        self._read_owners = {i for (i, name), (x, _, _) in read if before.uses.could_read(x, name)}
+        self._also_read = self._read_by_step()
         after = Snapshot(
             before.roots, before.step_file, before.parameters, self._classify, self._is_log
         )
@@ -85,6 +85,20 @@ class Guards:
     def changed_by_step(self) -> str | None:
         return next(reversed(self.changes), None)
 
+    def _read_by_step(self) -> set[tuple[int, str]]:
+        """The attributes of Sources that the step's own code reads too. Those need a guard."""
+        uses, attributes = self._before.uses, self._recorder.source_attributes
+        found = self._recorder.counters_read.copy()
+        for (identity, name), (owner, _, _) in attributes.items():
+            # A Counter reports its readers, except through `vars`. For others, any `.name` may do.
+            is_counter = isinstance(getattr(type(owner), name, None), Counter)
+            if uses.could_read(owner, ANY if is_counter else name):
+                is_property = name not in vars(owner)  # which may read any of the others
+                found |= {
+                    k for k in attributes if k[0] == identity and (is_property or k[1] == name)
+                }
+        return found
+
     def _guard_arrays(self, after: Snapshot, recorder: Recorder) -> None:
         """Guard the contents of arrays, since the step may have computed constants from them."""
         self._contents = [(mask, mask.tobytes(), "a boolean index") for mask in recorder.masks]
@@ -94,14 +108,15 @@ class Guards:
             if id(array) in recorder.checksums and recorder.checksums[id(array)] != checksum(array):
                 self.changes[label] = False
             # A replay reads an operation's input again. It cannot repeat any other use.
-            is_read = after.uses.could_read_contents(array) and not overlaps(array, operands)
-            is_read = is_read or after.uses.computes_from(array)
+            is_used = after.uses.could_read_contents(array)
+            is_read = (is_used and not overlaps(array, operands)) or after.uses.computes_from(array)
+            may_be_read = is_used and recorder.used_numpy_scalar and array.nbytes <= _HUGE
             if overlaps(array, updated):
                 if is_read:
                     self.opaque.append(f"{label}, which shares memory with an updated weight")
             elif is_read and array.nbytes > _HUGE:
                 self.opaque.append(f"{label}, which is too large to compare at each step")
-            elif is_read or array.nbytes <= SMALL:
+            elif is_read or may_be_read or array.nbytes <= SMALL:
                 self._contents.append((array, array.tobytes(), label))
             else:
                 self._large_arrays.append((array, label))
@@ -115,7 +130,7 @@ class Guards:
             if old is not MISSING and not is_unchanged(first, old):
                 reason = errors.SETS_SETTING.format(name=reference.key, owner=type(owner).__name__)
                 recorder.reject(reason, recorder.step_location)
-            if id(owner) not in self._read_owners:
+            if reference.identity not in self._also_read:
                 return True
         is_state = reference.is_state and old is not MISSING
         if not is_state and not is_unchanged(new, old):

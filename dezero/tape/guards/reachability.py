@@ -8,11 +8,13 @@ What it cannot look into is listed in `opaque`, and the step is then not replaye
 import io
 import logging
 import random
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from operator import attrgetter, methodcaller
 from types import BuiltinMethodType, FunctionType, MethodWrapperType, ModuleType
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ from dezero import frames
 from dezero.backend import ArrayProxy, on_gpu
 from dezero.core import Function, Variable, extend
 from dezero.tape.guards import origins, references
-from dezero.tape.guards.bytecode import ANY, used_names
+from dezero.tape.guards.bytecode import ANY, Names, used_names
 from dezero.tape.guards.references import MISSING, Reference, namespace
 from dezero.tape.guards.uses import Uses
 from dezero.tracing.effects import state_names
@@ -174,6 +176,10 @@ class Snapshot:
             self._visit_container(label, x, alias, is_internal)
         elif isinstance(x, FunctionType):
             self._visit_function(x)
+        elif isinstance(x, attrgetter | methodcaller):  # it may be applied to any object
+            self.uses.add_code(
+                Names(of_locals={(None, ANY)}, strings=set(re.findall(r"\w+", repr(x))))
+            )
         elif isinstance(x, BuiltinMethodType | MethodWrapperType):
             owner = x.__self__
             is_internal = not references.is_opaque_iterator(owner)  # the step may advance it

@@ -83,6 +83,8 @@ class Recorder(Trace):
         self.masks: list[Array] = []  # external boolean indices, whose values decide a shape
         # What Sources use: (id of the owner, name) -> (owner, first value, latest value).
         self.source_attributes: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
+        self.counters_read: set[tuple[int, str]] = set()  # by the step's own code; the same keys
+        self.used_numpy_scalar = False  # as an operand, and made by the step, as by `mask.sum()`
         self.caught: str | None = None  # an exception of an operation, which the step has handled
         self.bare_operands: dict[int, Array] = {}  # inputs that no reachable Variable holds
         # Of what the step can reach, from before it ran. Only Updates may change these checksums.
@@ -90,6 +92,7 @@ class Recorder(Trace):
         self.copies_before = before.copies()
         self._arrays = [array for array, _ in before.arrays]
         self._variable_ids = {id(x) for x in before.variables}
+        self._reachable_ids = {id(value) for _, value in before.values.values()}
         self._fusing, self._step_file = fusing, before.step_file
         self._generators = before.generators
         self._random_state = list(map(generator_state, self._generators))
@@ -108,6 +111,9 @@ class Recorder(Trace):
     def access_data(self, x: Variable) -> None:
         if extend.has_data(x):  # without data, a layer is initializing its weights
             self.reject(errors.READS_DATA)
+
+    def read_counter(self, owner: Any, name: str) -> None:
+        self.counters_read.add((id(owner), name))
 
     def to_float(self, x: Variable) -> Any:
         return Tracer(self, extend.array_of(x.reshape(())), "float")
@@ -168,6 +174,9 @@ class Recorder(Trace):
             self.reject(errors.REUSES_ARRAY, location)
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
+        self.used_numpy_scalar |= any(
+            isinstance(x, np.generic) and id(x) not in self._reachable_ids for x in operands
+        )
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or extend.is_on_gpu(operands[0])):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
         return super().call(f, [self._cast_number(x, operands) for x in operands])
