@@ -108,7 +108,11 @@ def test_the_colour_survives_each_transform(name, reader):
 def test_padding_is_black(name, reader):
     make, colour = IMAGES[name]
     image = make()
-    pixels = READERS[reader](T.CenterCrop((10, 19))(image))
+    padded = T.CenterCrop((10, 19))(image)
+    if padded.mode in ("RGBA", "LA"):  # transparent black, which some readers would put on white
+        assert not np.asarray(padded)[[0, 1, 18]].any()
+        padded.putalpha(255)
+    pixels = READERS[reader](padded)
     assert pixels.shape == (19, 10, 3)
     assert_colour(pixels[[0, 1, 18]], 0)
     assert_colour(pixels[2:18], colour)

@@ -16,12 +16,8 @@ if TYPE_CHECKING:
 _LEVELS = "dezero.levels"  # a key in `Image.info`
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0  # two TIFF tags, and a value
 
-# Opaque black, in the modes in which it is not all zeros.
-_BLACK = {
-    **dict.fromkeys(["CMYK", "RGBA", "RGBa"], (0, 0, 0, 255)),
-    **dict.fromkeys(["LAB", "YCbCr"], (0, 128, 128)),
-    **dict.fromkeys(["LA", "La"], (0, 255)),
-}
+# Black, in the modes in which it is not all zeros. With an alpha channel, padding is transparent.
+_BLACK = {"CMYK": (0, 0, 0, 255), "LAB": (0, 128, 128), "YCbCr": (0, 128, 128)}
 
 
 def pillow() -> ModuleType:
