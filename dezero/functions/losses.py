@@ -28,6 +28,7 @@ from dezero.functions.activations import Sigmoid, softplus
 from dezero.functions.elementwise import MulNoNaN, as_floating, log
 from dezero.functions.embedding import CheckRange, nan_if_invalid
 from dezero.functions.selection import Gate, where
+from dezero.functions.shape import Concat, Stack
 from dezero.functions.softmax import log_softmax, shifted, softmax
 from dezero.functions.transfer import to_device_of
 
@@ -265,14 +266,19 @@ def binary_cross_entropy(p: Operand, t: Operand) -> Variable:
 
 
 def _logits(p: Variable) -> Variable | None:
-    """The x for which p = sigmoid(x), if p's graph shows it. p may be reshaped or indexed."""
+    """The x for which p = sigmoid(x), if p's graph shows it. p may have been rearranged."""
     f = p.creator
-    if f is None or type(f) not in (Sigmoid, Reshape, Transpose, GetItem):
+    if f is None or type(f) not in (Sigmoid, Reshape, Transpose, GetItem, Concat, Stack):
         return None
     if type(f) is Sigmoid:
         return f.inputs[0]
-    x = _logits(f.inputs[0])
-    return None if x is None else f(x, *f.inputs[1:])
+    count = 1 if type(f) is GetItem else len(f.inputs)  # its other inputs are indices
+    xs = []
+    for part in f.inputs[:count]:
+        if (x := _logits(part)) is None:
+            return None
+        xs.append(x)
+    return f(*xs, *f.inputs[count:])
 
 
 def _sigmoid_log_likelihood(t: Variable, p: Variable, x: Variable) -> Variable:

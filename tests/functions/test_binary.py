@@ -94,8 +94,8 @@ def test_the_probabilities_of_a_sigmoid_keep_their_gradient():
 @both_ways
 @pytest.mark.parametrize(
     "arranged",
-    [lambda p: p, lambda p: p.T.reshape(-1), lambda p: p[np.arange(2), 0]],
-    ids=["column", "reshaped", "indexed"],
+    [lambda p: p, lambda p: p.T.reshape(-1), lambda p: p[np.arange(2), 0], F.stack, F.concat],
+    ids=["column", "reshaped", "indexed", "stacked", "concatenated"],
 )
 def test_a_logistic_regression_recovers_from_confident_mistakes(arranged, fuse):
     def program(wrap):
