@@ -196,7 +196,7 @@ class Function:
         outputs = [Variable(y) for y in (ys if isinstance(ys, tuple | list) else [ys])]
         if Config.enable_backprop:
             self.generation = max((x.generation for x in inputs), default=0)
-            self._serial, self._requires_grad = extend.next_serial(), [True] * len(inputs)
+            self._serial, self._inputs_require_grad = extend.next_serial(), [True] * len(inputs)
             self._layouts = [(y.shape, y.dtype) for y in outputs]
             self.inputs, self.outputs = inputs, [weakref.ref(y) for y in outputs]
             for y in outputs:

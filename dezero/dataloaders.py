@@ -62,7 +62,7 @@ class DataLoader:
             self.reset()
             raise StopIteration
         x, t = _collate(self.dataset, self._batch_indices())
-        batch = self._to_device(x, t)
+        batch = _to_device(x, t, self.gpu)
         self.iteration += 1
         return batch
 
@@ -87,13 +87,6 @@ class DataLoader:
     def to_gpu(self) -> None:
         """Yield batches on the GPU, whatever the current device."""
         self.gpu = True
-
-    def _to_device(self, x: Array, t: Array | None) -> tuple[Array, Any]:
-        """Move a batch to its device. Index bounds are recorded on the host, where it is cheap."""
-        if not self.gpu:
-            return np.asarray(x), None if t is None else np.asarray(t)
-        x = index_bounds.upload(x) if x.dtype.kind in "iu" else devices.to_device(x, gpu=True)
-        return x, None if t is None else index_bounds.upload(t)
 
     def _batch_indices(self) -> Array:
         first = self.iteration * self._size_in_use
@@ -221,3 +214,11 @@ def _stack(values: tuple[Any, ...], indices: Array, part: str) -> Array:
                 "them equal, such as Resize for images."
             )
     return np.array(arrays)
+
+
+def _to_device(x: Array, t: Array | None, gpu: bool) -> tuple[Array, Any]:
+    """Move a batch to its device. Index bounds are recorded on the host, where it is cheap."""
+    if not gpu:
+        return np.asarray(x), None if t is None else np.asarray(t)
+    x = index_bounds.upload(x) if x.dtype.kind in "iu" else devices.to_device(x, gpu=True)
+    return x, None if t is None else index_bounds.upload(t)

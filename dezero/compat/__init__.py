@@ -23,4 +23,6 @@ MOVED = {
 }
 
 for old, new in MOVED.items():
-    sys.modules[f"dezero.{old}"] = importlib.import_module(f"dezero.{new}")
+    module = sys.modules[f"dezero.{old}"] = importlib.import_module(f"dezero.{new}")
+    package, _, name = f"dezero.{old}".rpartition(".")
+    setattr(sys.modules[package], name, module)  # as importing it would

@@ -128,13 +128,13 @@ def nodes_to_visit(
     Without targets, every input that had `requires_grad` in the forward pass needs one.
     """
     if targets is None:
-        return {f: f._requires_grad for f in nodes}
+        return {f: f._inputs_require_grad for f in nodes}
     found: dict[Function, list[bool]] = {}
     for f in nodes:
         needs = []
         for x in f.inputs:
             needs.append(x.creator in found or x in targets)
         if True in needs:
-            is_same = needs == f._requires_grad  # the usual case, which is faster
-            found[f] = needs if is_same else list(map(and_, needs, f._requires_grad))
+            is_same = needs == f._inputs_require_grad  # the usual case, which is faster
+            found[f] = needs if is_same else list(map(and_, needs, f._inputs_require_grad))
     return found

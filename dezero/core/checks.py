@@ -87,17 +87,38 @@ def check_grad_graph(
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
             require_graph(x)
-    is_unreached = len(found) < len(targets) and y.creator
-    if is_unreached and any(x not in found and x._serial > y._serial for x in targets):
-        frames.warn(
-            "grad was given a Variable that was made after the result, so the result cannot depend "
-            "on it, and its gradient is zero. Indexing or reshaping makes a new Variable: write "
-            "grad(y, [x])[0][:, :1] for grad(y, [x[:, :1]]), or compute y from the new Variable."
-        )
+    if len(found) < len(targets) and y.creator:
+        _check_unreached(y, [x for x in targets if x not in found])
     if cuts.recent and not Config._watcher:
         _mark_cuts([x for f in nodes for x in f.inputs if x not in targets])
     if cut := [x for f in nodes for x in f.inputs if x._missing_graph and x not in targets]:
         _warn_of(cut)
+
+
+def _check_unreached(y: Variable, xs: Sequence[Variable]) -> None:
+    """Warn if the zero gradient of one of these targets is probably not what the user means."""
+    remedy = (
+        "and its gradient is zero. Indexing or reshaping makes a new Variable: write "
+        "grad(y, [x])[0][:, :1] for grad(y, [x[:, :1]]), or compute y from the new Variable."
+    )
+    if any(x._serial > y._serial for x in xs):
+        frames.warn(
+            "grad was given a Variable that was made after the result, so the result cannot depend "
+            f"on it, {remedy}"
+        )
+        return
+    wholes = set()
+    for x in xs:
+        while x.creator and x.creator._rearranges:
+            x = x.creator.inputs[0]
+            wholes.add(x)
+    # A result that uses only other slices of the same Variable may well not depend on this one.
+    nodes = autograd.ancestors([y]) if wholes else []
+    if any(x in wholes for f in nodes if not f._rearranges for x in f.inputs):
+        frames.warn(
+            "grad was given a part of a Variable, but the result was computed from the whole. So "
+            f"the result does not depend on that part, {remedy}"
+        )
 
 
 def _mark_cuts(xs: Iterable[Variable]) -> None:

@@ -35,7 +35,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
         if cuts.recent and Config.enable_backprop and not Config._watcher:
-            cuts.mark(result)
+            cuts.mark(result, is_operand=True)
         return result
     value: Any = x.item() if isinstance(x, number) else x
     dtype: Any = type(value)
@@ -57,7 +57,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
     data = asarray(value, dtype)
     result = new_constant(data if on_host else to_device(data, gpu=True))
     if cuts.recent and Config.enable_backprop and not Config._watcher:
-        cuts.mark(result)
+        cuts.mark(result, is_operand=True)
     return result
 
 

@@ -1,14 +1,14 @@
 """Detect a graph that is cut in part by an implicit conversion, such as `math.sin(v)`.
 
 Converting a Variable is harmless for logging and plotting. It is a mistake only if the value
-returns to the graph. So recent conversions are noted, and a constant that holds their values is
-marked as missing its graph. (`dezero.calculus` knows more, and has a stricter check.)
+returns to the graph. So recent conversions are noted, and a constant is marked as missing its graph
+if it holds their values, or if the user's code computes it from their result.
+(`dezero.calculus` knows more, and has a stricter check.)
 """
 
-import dis
-import functools
 import math
 import sys
+import weakref
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
@@ -17,7 +17,7 @@ import numpy as np
 
 from dezero import frames
 from dezero.backend import Array
-from dezero.core import checks
+from dezero.core import checks, instructions
 from dezero.core.config import Config
 from dezero.core.variable import Variable, serials
 
@@ -33,9 +33,12 @@ _OPERATOR_MESSAGE = (
     "plain array first: filled(0), to_numpy() or toarray(). To treat the Variable as a constant, "
     "or only to log it, write v.data."
 )
-_OPERATORS = {"+", "-", "*", "/", "//", "**", "@"}
-_HARMLESS = {"isnan", "isinf", "isfinite", "isclose", "format"}  # these give no number
-_MAX_VALUES = 8  # only the latest are kept
+# The results of these actions have no derivative to lose.
+_HARMLESS = {"compare", "format", "isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}
+_HARMLESS |= {"argmax", "argmin", "argsort", "choice", "allclose", "assert_allclose"}
+_HARMLESS |= {"debug", "info", "warning"}  # of a logger
+_TO_ARRAY = {"array", "asarray", "asanyarray", "ascontiguousarray"}
+_MAX_VALUES = 16  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
 
 
@@ -44,12 +47,13 @@ class _Conversions:
     """What one expression of the user's has converted. It keeps no graph alive."""
 
     line: frames.Line
-    action: str  # see `_action`
-    serial: int = 0  # the time of the latest
-    count: int = 0
+    action: str  # see `instructions.action`
+    serial: int = -2  # the time of the latest
     size: int = 0
     values: list[float] = field(default_factory=list)  # or the results of a `math` function
+    latest: weakref.ref[Array] | None = None
     is_math: bool = False
+    is_detaching: bool = True  # as in np.asarray(v) of a single Variable, which is on purpose
 
 
 recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
@@ -64,78 +68,75 @@ def convert(x: Variable) -> Array:
         frame = sys._getframe(2)
     except ValueError:  # the caller is not Python code, as at the start of a thread
         return data
-    action = _action(frame.f_code, frame.f_lasti)
+    action = instructions.action(frame.f_code, frame.f_lasti)
+    if in_library := action == "library":
+        # Blame the line that called the library, unless dezero itself did.
+        while frame.f_back and _is_library(frame.f_code.co_filename):
+            frame = frame.f_back
+        action = instructions.action(frame.f_code, frame.f_lasti)
     if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
         return data
-    if action == "library":
-        _check_operator(frame)
-    if action in ("float", "library") or type(data) is not np.ndarray or x.dtype.kind != "f":
-        return data
-    # An array that holds a leaf's values may just as well be where the leaf came from.
-    is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
-    if not is_copy:
-        _note(data, frame, action)
+    if action == "operator":  # with an array on the left, this would have kept the graph
+        frames.warn(_OPERATOR_MESSAGE, _line(frame))
+    elif action not in ("float", "library") and type(data) is np.ndarray and x.dtype.kind == "f":
+        # An array that holds a leaf's values may just as well be where the leaf came from.
+        is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
+        if not is_copy:
+            _note(data, frame, action, with_values=not in_library)
     return data
 
 
-def _check_operator(frame: FrameType) -> None:
-    """Warn if a library is running the user's `a * v`. With an array, that would keep the graph."""
-    while frame.f_back and not frames.is_user_file(frame.f_code.co_filename):
-        frame = frame.f_back
-    if _action(frame.f_code, frame.f_lasti) == "operator":
-        frames.warn(_OPERATOR_MESSAGE, frames.Line(frame.f_code.co_filename, frame.f_lineno, 0))
+def _is_library(file: str) -> bool:
+    return not (frames.is_user_file(file) or file.startswith(frames.PACKAGE))
 
 
-def _note(data: Array, frame: FrameType, action: str) -> None:
-    line = frames.Line(frame.f_code.co_filename, frame.f_lineno, 0)
-    c = recent.setdefault((frame.f_code, frame.f_lasti), _Conversions(line, action))
-    c.serial, c.count, c.size = next(serials), c.count + 1, c.size + data.size
+def _line(frame: FrameType) -> frames.Line:
+    return frames.Line(frame.f_code.co_filename, frame.f_lineno, 0)
+
+
+def _note(data: Array, frame: FrameType, action: str, with_values: bool) -> None:
+    c = recent.setdefault((frame.f_code, frame.f_lasti), _Conversions(_line(frame), action))
+    previous, c.serial = c.serial, next(serials)
     name = getattr(frame.f_globals.get(action), "__name__", action)  # after `import sin as s`
-    c.is_math = hasattr(math, name)
-    with suppress(TypeError, ValueError, OverflowError):
-        values = map(getattr(math, name, float), data.flat[:_MAX_VALUES])
-        c.values = [*c.values, *(v for v in values if type(v) is float)][-_MAX_VALUES:]
+    c.is_math, c.size, c.latest = hasattr(math, name), c.size + data.size, weakref.ref(data)
+    c.is_detaching &= name in _TO_ARRAY and c.serial > previous + 1  # a list has several in a row
+    if with_values:  # which a plotting library is often given, without returning them
+        with suppress(TypeError, ValueError, OverflowError):
+            values = map(getattr(math, name, float), data.flat[:_MAX_VALUES])
+            c.values = [*c.values, *(v for v in values if type(v) is float)][-_MAX_VALUES:]
 
 
-@functools.lru_cache(maxsize=256)
-def _action(code: CodeType, offset: int) -> str:
-    """What an instruction does: the name of the function that it calls, or one of these words.
-
-    "store" is `u[i] = v`, "format" is `"%f" % v`, and "operator" is `a * v` or other arithmetic.
-    "library" is any instruction outside the user's code.
-    """
-    if not frames.is_user_file(code.co_filename):
-        return "library"
-    before = [i for i in dis.get_instructions(code) if i.offset <= offset]
-    if before[-1].opname in ("STORE_SUBSCR", "STORE_SLICE"):
-        return "store"
-    if before[-1].argrepr == "%":
-        return "format"
-    if before[-1].argrepr.removesuffix("=") in _OPERATORS:
-        return "operator"
-    # In `math.sin(v)`, the instructions that load `math` and `.sin` start where the call does.
-    starts = [i.positions and (i.positions.lineno, i.positions.col_offset) for i in before]
-    names = [i.argval for i, start in zip(before, starts) if start == starts[-1]]
-    return next((name for name in reversed(names) if name and isinstance(name, str)), "float")
-
-
-def mark(x: Variable) -> None:
-    """If a new constant or leaf holds converted values, make a pass that reaches it warn."""
-    array = x._data
+def mark(x: Variable, is_operand: bool = False) -> None:
+    """If a new constant or leaf comes from a conversion, make a pass that reaches it warn."""
+    if type(x._data) is not np.ndarray or x.dtype.kind != "f":
+        return
+    frame = sys._getframe(1) if is_operand else None
+    while frame and not frames.is_user_file(frame.f_code.co_filename):
+        frame = frame.f_back
     for place, c in list(recent.items()):
+        is_candidate = x._serial > c.serial and not c.is_detaching
         if x._serial - c.serial > _MAX_AGE:
             recent.pop(place, None)
-        elif x._serial > c.serial and type(array) is np.ndarray and _came_from(array, c):
+        elif is_candidate and (_is_used(*place, frame) or _holds_values(x._data, c)):
             x.requires_grad, x._missing_graph = True, checks.MissingGraph(MESSAGE, MESSAGE, c.line)
 
 
-def _came_from(array: Array, c: _Conversions) -> bool:
-    if array.dtype.kind != "f" or (c.is_math and array.size > _MAX_VALUES):
+def _is_used(code: CodeType, offset: int, frame: FrameType | None) -> bool:
+    """Whether the frame's present instruction receives a number from the one at `offset`."""
+    if frame is None or frame.f_code is not code:
         return False
-    if not c.is_math and (
-        array.ndim == 0 or (c.action != "store" and array.size == c.size / c.count)
-    ):
-        return False  # the second case is np.asarray(v), which detaches v on purpose
+    names = instructions.uses(code, offset).get(instructions.span(code, frame.f_lasti), ())
+    # A variable that holds anything else, such as an index or a new Parameter, passes on no cut.
+    values = (frame.f_locals.get(name) if name else 0.0 for name in names)
+    numbers = (v for v in values if isinstance(v, float | np.floating | np.ndarray))
+    return any(np.result_type(v).kind == "f" for v in numbers)
+
+
+def _holds_values(array: Array, c: _Conversions) -> bool:
+    if array.size > _MAX_VALUES if c.is_math else array.ndim == 0:
+        return False
+    if (latest := c.latest and c.latest()) is not None and np.may_share_memory(array, latest):
+        return False  # this is v.data
     # A number with many digits is no coincidence. A short one, such as 2.5, can occur anywhere.
     short = [value for value in c.values if _is_short(value)]
     if any(_holds(array, value) for value in c.values if value not in short):

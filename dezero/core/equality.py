@@ -59,6 +59,8 @@ class IdentityResult:
     __mul__ = __rmul__ = partialmethod(_warned, operator.mul)
     __and__ = __rand__ = partialmethod(_warned, operator.and_)
     __or__ = __ror__ = partialmethod(_warned, operator.or_)
+    __xor__ = __rxor__ = partialmethod(_warned, operator.xor)
+    __lt__, __gt__ = partialmethod(_warned, operator.lt), partialmethod(_warned, operator.gt)
     __sub__ = partialmethod(_warned, operator.sub)
     __rsub__ = partialmethod(_warned, lambda a, b: b - a)
     __invert__ = partialmethod(_warned, operator.not_)

@@ -44,7 +44,7 @@ class Function:
     inputs: Sequence[Variable] = ()
     outputs: Sequence[Callable[[], Variable]] = ()  # weak, to avoid cycles: self.outputs[0]()
     needs: Sequence[bool] = ()  # during `backward`, which of the inputs need a gradient
-    _requires_grad: list[bool]  # of each input, at the time of the call
+    _inputs_require_grad: list[bool]  # of each input, at the time of the call
     _serial: int  # the order of creation; a backward pass visits the newest node first
     _differentiable = True  # False if the outputs are always constants, as those of a comparison
 
@@ -89,7 +89,7 @@ class Function:
     def _link_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
         """Become the node of the graph between `inputs` and `outputs`."""
         self.inputs, self._serial = inputs, next(serials)
-        self._requires_grad = flags = []
+        self._inputs_require_grad = flags = []
         generation = 0  # for the book's programs and for drawing; backpropagation does not use it
         for x in inputs:
             flags.append(x.requires_grad)
@@ -106,6 +106,7 @@ class Function:
 
     generation = 0
     _broadcasts = False  # if True, the engine sums each gradient back to its input's shape
+    _rearranges = False  # if True, the outputs are elements of the first input, as a slice's are
     _num_saved = 0  # this many of forward's last results go to `_saved`, instead of being outputs
     _saved: Sequence[Variable] = ()
     _layouts: Sequence[tuple[Any, Any]] = ()  # the shape and dtype of each of several outputs
@@ -124,4 +125,4 @@ class Function:
 
 
 NODE_FIELDS = {"inputs", "outputs", "needs", "generation"}
-NODE_FIELDS |= {"_requires_grad", "_serial", "_in_backward", "_saved", "_layouts"}
+NODE_FIELDS |= {"_inputs_require_grad", "_serial", "_in_backward", "_saved", "_layouts"}

@@ -205,6 +205,7 @@ def _transposed(matrices: Variable) -> Variable:
 class Reshape(Function, traceable=True):
     """The same elements in another shape."""
 
+    _rearranges = True
     _remedy = checks.RESHAPING
 
     def __init__(self, shape: Shape) -> None:
@@ -220,6 +221,7 @@ class Reshape(Function, traceable=True):
 class Transpose(Function, traceable=True):
     """A permutation of the axes."""
 
+    _rearranges = True
     _remedy = "List every axis of the input once, in the order that you want."
 
     def __init__(self, axes: Shape | None = None) -> None:
@@ -312,6 +314,7 @@ class Min(Max, traceable=True):
 class GetItem(Function, traceable=True):
     """x[index]. The arrays of the index follow x as inputs."""
 
+    _rearranges = True
     _remedy = checks.INDEXING
     _host_inputs = slice(1, None)
 

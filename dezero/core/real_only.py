@@ -24,9 +24,9 @@ def real_only(forward: Method) -> Method:
     """Make a `forward` refuse complex inputs."""
 
     @functools.wraps(forward)
-    def wrapper(self: Any, *xs: Any) -> Any:
-        require_real(type(self).__name__, *xs)
-        return forward(self, *xs)
+    def wrapper(self: Any, *xs: Any, **named: Any) -> Any:
+        require_real(type(self).__name__, *xs, *named.values())
+        return forward(self, *xs, **named)
 
     return wrapper  # type: ignore[return-value]
 
@@ -35,8 +35,8 @@ def real_only_gradient(backward: Method) -> Method:
     """Make a `backward` refuse complex inputs, if only the value is right for them."""
 
     @functools.wraps(backward)
-    def wrapper(self: Any, *gys: Any) -> Any:
+    def wrapper(self: Any, *gys: Any, **named: Any) -> Any:
         require_real(f"The gradient of {type(self).__name__}", *self.inputs)
-        return backward(self, *gys)
+        return backward(self, *gys, **named)
 
     return wrapper  # type: ignore[return-value]

@@ -9,6 +9,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -241,7 +242,7 @@ class Variable:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(backend.to_host(cuts.convert(self)), dtype=dtype, copy=copy)
 
-    @property
+    @cached_property  # unlike a property, this lets users assign a `_mask` of their own
     def _mask(self) -> Any:
         # numpy.ma asks each operand for this, and then takes its `_data` without any conversion.
         cuts.convert(self)

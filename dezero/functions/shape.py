@@ -63,6 +63,7 @@ def concat(xs: Iterable[Operand], axis: int = 0) -> Variable:
 
 
 class Split(Function, traceable=True):
+    _rearranges = True
     _remedy = "Give a number of parts that divides the axis, or the positions to cut at."
 
     def __init__(self, sections: int | tuple[int, ...], axis: int) -> None:
@@ -107,6 +108,8 @@ def stack(xs: Iterable[Operand], axis: int = 0) -> Variable:
 
 
 class Unstack(Function, traceable=True):
+    _rearranges = True
+
     def __init__(self, axis: int) -> None:
         self.axis = axis
 

@@ -36,7 +36,7 @@ class _ConvBase(Layer):
         self.W = Parameter(None, name="W")
         self.b = None if nobias else Parameter(np.zeros(out_channels, dtype), name="b")
         if in_channels is not None:
-            self._initialize_weight(in_channels)
+            self._allocate_weight(in_channels)
 
     @property
     def in_channels(self) -> int | None:
@@ -52,7 +52,7 @@ class _ConvBase(Layer):
         channels.insert(self._in_axis, in_channels)
         return (*channels, *pair(self.kernel_size))
 
-    def _initialize_weight(self, in_channels: int) -> None:
+    def _allocate_weight(self, in_channels: int) -> None:
         check_sizes(self, in_channels=in_channels)
         fan_in = in_channels * math.prod(pair(self.kernel_size))
         initialize(self.W, random_weights(self._weight_shape(in_channels), fan_in, self.dtype))
@@ -67,7 +67,7 @@ class _ConvBase(Layer):
             )
         if not extend.has_data(self.W):
             follow_first_input(self, self.W, x)
-            self._initialize_weight(x.shape[1])
+            self._allocate_weight(x.shape[1])
         return x
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:

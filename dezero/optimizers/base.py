@@ -165,10 +165,10 @@ class Optimizer:
         """Call `rule(p, g, *slots, *settings)`. A slot is state of p's shape, initially 0."""
         inputs = [param, param.grad]
         for name in (*slots, "master") if param.dtype == _FLOAT16 else slots:
-            inputs.append(self._slot(param, name))
+            inputs.append(self._state_array(param, name))
         ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
 
-    def _slot(self, param: Variable, name: str) -> Variable:
+    def _state_array(self, param: Variable, name: str) -> Variable:
         state = self._state.setdefault(param, {})
         if name not in state:
             state[name] = convert.zeros_like(param)

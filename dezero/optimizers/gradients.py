@@ -63,6 +63,11 @@ def check_updatable(param: Any) -> None:
             f"The parameter {_name(param)} is {data.dtype}, which cannot take small steps. "
             "Create it from floats: Parameter(2.0), not Parameter(2)."
         )
+    if gradient.dtype.kind == "c":
+        raise TypeError(
+            f"The parameter {_name(param)} is real, but its gradient is {gradient.dtype}. Compute "
+            "the loss with real numbers, with the real and imaginary parts in separate arrays."
+        )
     if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
         raise TypeError(
             f"The parameter {_name(param)} and its gradient are on different devices. "

@@ -1,6 +1,8 @@
 """A graph that is cut in part gives a warning. Logging and plotting give none."""
 
 import gc
+import inspect
+import logging
 import math
 import weakref
 from math import cos as cosine
@@ -84,9 +86,40 @@ def refilled_array(x):
     return y
 
 
+def euler_step(x):
+    return F.sum(x + 0.1 * np.array([x[1], -x[0]]))
+
+
+def mean_of_a_list(x):
+    loss = np.mean([x[0] ** 2, x[1] ** 2])
+    scaled = loss / 2
+    return scaled + F.sum(x)
+
+
+def diagonal_matrix(x):
+    return F.sum(np.diag([x[0], x[1]]) @ x)
+
+
+def rotation_by_zero(x):
+    angle = x[0] - 2
+    c = math.cos(angle)
+    R = np.array([[c, 0, 0], [0, c, 0], [0, 0, 1]])
+    return F.sum(R[:2, :2] @ x)
+
+
+def in_a_helper(x):
+    def rotation(angle):
+        c = math.cos(angle)
+        return np.array([[c, 0, 0], [0, c, 0], [0, 0, 1]])
+
+    return F.sum(rotation(x[0]) * x[1])
+
+
 IN_ANY_PASS = [array_of_variables, matrix_of_variables, filled_array, filled_whole, math_module]
-IN_ANY_PASS += [wrapped_again, imported_function, refilled_array]
-IN_CALCULUS = [math_exponent, math_in_arithmetic, scipy_function, array_method, explicit_float]
+IN_ANY_PASS += [wrapped_again, imported_function, refilled_array, math_in_arithmetic]
+IN_ANY_PASS += [scipy_function, array_method, euler_step, mean_of_a_list, diagonal_matrix]
+IN_ANY_PASS += [rotation_by_zero, in_a_helper]
+IN_CALCULUS = [math_exponent, explicit_float]
 CALCULUS = {
     "value_and_grad": lambda f: dezero.value_and_grad(f)(X),
     "jacobian": lambda f: dezero.jacobian(f)(X),
@@ -99,8 +132,8 @@ CALCULUS = {
 
 def assert_one_warning_inside(f, caught):
     (warning,) = caught
-    lines = {line for _, _, line in f.__code__.co_lines()}
-    assert warning.filename == __file__ and warning.lineno in lines
+    source, first = inspect.getsourcelines(f)
+    assert warning.filename == __file__ and first <= warning.lineno < first + len(source)
 
 
 @pytest.mark.parametrize("name", CALCULUS)
@@ -156,7 +189,7 @@ def test_an_operator_of_another_library_warns_unless_no_gradient_is_wanted(f):
 
 def test_comparing_with_a_masked_array_and_masking_for_a_plot_are_silent():
     x = Variable(X)
-    assert (x > MASKED).tolist() == [True, None]
+    assert (MASKED < x).tolist() == [True, None]  # noqa: SIM300
     assert np.ma.masked_where(X > 2, x).tolist() == [2, None]
 
 
@@ -205,6 +238,42 @@ def test_logging_plotting_and_detaching_are_silent_in_a_training_loop():
     assert losses[-1] < losses[0] and perplexity == math.exp(losses[-1])
 
 
+def test_tests_indices_and_loggers_are_silent_in_the_calculus_functions():
+    def root(a):
+        x = a
+        while abs(float(x * x - a)) > 1e-14:
+            logging.getLogger(__name__).warning("x is %.3f", x)
+            x = (x + a / x) / 2
+        return x * X[math.floor(x)]
+
+    assert_allclose(dezero.jacobian(root)(2.0), 3 / (2 * math.sqrt(2)))
+
+
+def test_a_name_that_no_longer_holds_a_converted_number_is_silent():
+    a, b = Variable(0.123456), Variable(0.654321)
+    y = 2 * np.array([a * 3, b * 3])
+    start, best, is_small = Parameter(y / 3), np.argmax([a, b]), math.exp(a) < 2
+    y = np.ones(2)
+    F.sum((start - 1) * y * is_small + start[best] * 0.5).backward()
+    assert_allclose(start.grad.data, [1, 2])
+
+
+def test_detaching_one_variable_is_silent_whatever_follows():
+    w, log = Parameter(np.array([[0.123456, 0.654321]])), np.zeros((1, 1, 2))
+    y = F.sin(w)
+    target = np.asarray(2 * w).max(1)
+    log[0] = y
+    F.sum(w * target + w * y.data).backward()
+    assert_allclose(w.grad.data, np.sin(w.data) + 2 * 0.654321)
+
+
+def test_a_variable_may_have_a_mask_attribute_of_its_own():
+    w = Parameter(X)
+    assert not hasattr(w, "_mask")
+    w._mask = X > 2
+    assert F.sum(w * w._mask).data == 3
+
+
 def test_round_numbers_and_copies_of_leaves_are_no_evidence():
     start = np.array([0.123456, 3.0])
     w, path = Variable(start), np.zeros((1, 2))
@@ -231,6 +300,17 @@ def test_grad_warns_of_a_variable_that_was_made_after_the_result(later):
     y = F.sum(x**2)
     with pytest.warns(UserWarning, match="made after the result"):
         dezero.grad(y, [x, later(x)])
+
+
+@pytest.mark.parametrize(
+    "part", [lambda x: x[:, :1], lambda x: x.T[0], lambda x: F.split(x, 2, 1)[0]]
+)
+def test_grad_warns_of_a_part_if_the_result_uses_the_whole(part):
+    x = Variable(np.ones((2, 2)))
+    column = part(x)
+    with pytest.warns(UserWarning, match="computed from the whole"):
+        dezero.grad(F.sum(x**2), column)
+    assert not dezero.grad(F.sum(x[:, 1:] ** 2), column)[0].data.any()
 
 
 def test_an_unused_variable_is_no_mistake():

@@ -70,7 +70,17 @@ def test_identity_is_refused_as_a_mask(use):
 
 
 @pytest.mark.parametrize(
-    "use", [np.sum, np.mean, float, lambda m: sum([m]), lambda m: np.ones(2) * m, lambda m: 1 - m]
+    "use",
+    [
+        np.sum,
+        np.mean,
+        float,
+        lambda m: sum([m]),
+        lambda m: np.ones(2) * m,
+        lambda m: 1 - m,
+        lambda m: m ^ True,
+        lambda m: m > 0,
+    ],
 )
 def test_identity_warns_as_a_number(use):
     a = Variable(np.ones(2))

@@ -70,3 +70,8 @@ def test_assigning_cache_dir_moves_the_cache(module, tmp_path, monkeypatch):
     monkeypatch.setattr(module, "cache_dir", str(tmp_path))
     assert dezero.utils.get_file("unused/a.txt") == str(tmp_path / "a.txt")
     assert dezero.files.cache_dir == dezero.utils.cache_dir == str(tmp_path)
+
+
+def test_a_moved_module_is_an_attribute_of_its_package():
+    assert dezero.config.Config is dezero.Config
+    assert dezero.functions.pools.pooling is dezero.functions.pooling
