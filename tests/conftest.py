@@ -29,6 +29,7 @@ SLOW = (
     "tests/gpu/test_accumulation.py",
     "tests/functions/test_accumulation.py",
     "tests/debug/test_gradcheck.py",
+    "tests/models/test_resnet",
     "tests/test_docs.py::test_examples_run",
 )
 

@@ -86,11 +86,14 @@ def check_grad_graph(
     """Raise or warn if a missing graph may hide a path from y to the targets of `grad`."""
     if targets and not found:
         for x in (y, *(x for f in autograd.ancestors([y]) for x in f.inputs)):
-            require_graph(x)
+            if x._missing_graph and not x._missing_graph.line:  # `cuts` only suspects, and warns
+                require_graph(x)
     if len(found) < len(targets) and y.creator:
         _check_unreached(y, [x for x in targets if x not in found])
     if cuts.recent and not Config._watcher:
         _mark_cuts([x for f in nodes for x in f.inputs if x not in targets])
+        if not Config.enable_backprop:  # with create_graph, the computation is not over yet
+            cuts.recent.clear()
     if cut := [x for f in nodes for x in f.inputs if x._missing_graph and x not in targets]:
         _warn_of(cut)
 
@@ -116,8 +119,8 @@ def _check_unreached(y: Variable, xs: Sequence[Variable]) -> None:
     nodes = autograd.ancestors([y]) if wholes else []
     if any(x in wholes for f in nodes if not f._rearranges for x in f.inputs):
         frames.warn(
-            "grad was given a part of a Variable, but the result was computed from the whole. So "
-            f"the result does not depend on that part, {remedy}"
+            "grad was given a slice or a rearrangement of a Variable, but the result was computed "
+            f"from the original. So the result does not depend on it, {remedy}"
         )
 
 

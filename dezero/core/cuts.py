@@ -19,6 +19,7 @@ from dezero import frames
 from dezero.backend import Array
 from dezero.core import checks, instructions
 from dezero.core.config import Config
+from dezero.core.instructions import LIBRARY, NO_NUMBER, OPERATOR, STORE
 from dezero.core.variable import Variable, serials
 
 MESSAGE = (
@@ -34,10 +35,11 @@ _OPERATOR_MESSAGE = (
     "or only to log it, write v.data."
 )
 # The results of these actions have no derivative to lose.
-_HARMLESS = {"compare", "format", "isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}
-_HARMLESS |= {"argmax", "argmin", "argsort", "choice", "allclose", "assert_allclose"}
+_HARMLESS = {NO_NUMBER, "format", "isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}
+_HARMLESS |= {"argmax", "argmin", "argsort", "choice", "rvs", "allclose", "assert_allclose"}
 _HARMLESS |= {"debug", "info", "warning"}  # of a logger
 _TO_ARRAY = {"array", "asarray", "asanyarray", "ascontiguousarray"}
+_FORMULA_PACKAGES = ("scipy.linalg", "scipy.special", "scipy.stats")
 _MAX_VALUES = 16  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
 
@@ -46,17 +48,18 @@ _MAX_AGE = 1000  # in serial numbers, about three for each operation
 class _Conversions:
     """What one expression of the user's has converted. It keeps no graph alive."""
 
+    code: CodeType
     line: frames.Line
-    action: str  # see `instructions.action`
+    uses: dict[int, set[str | None]]  # see `instructions.uses`
+    is_math: bool
     serial: int = -2  # the time of the latest
     size: int = 0
-    values: list[float] = field(default_factory=list)  # or the results of a `math` function
+    values: list[float] = field(default_factory=list)  # or the result of a `math` function
     latest: weakref.ref[Array] | None = None
-    is_math: bool = False
     is_detaching: bool = True  # as in np.asarray(v) of a single Variable, which is on purpose
 
 
-recent: dict[tuple[CodeType, int], _Conversions] = {}  # by instruction
+recent: dict[tuple[int, int], _Conversions] = {}  # by the id of the code, and the instruction
 
 
 def convert(x: Variable) -> Array:
@@ -68,21 +71,24 @@ def convert(x: Variable) -> Array:
         frame = sys._getframe(2)
     except ValueError:  # the caller is not Python code, as at the start of a thread
         return data
-    action = instructions.action(frame.f_code, frame.f_lasti)
-    if in_library := action == "library":
-        # Blame the line that called the library, unless dezero itself did.
+    action, package = instructions.action(frame.f_code, frame.f_lasti), ""
+    if action == LIBRARY:  # blame the line that called it, unless dezero itself did
         while frame.f_back and _is_library(frame.f_code.co_filename):
-            frame = frame.f_back
+            package, frame = frame.f_globals.get("__name__", ""), frame.f_back
         action = instructions.action(frame.f_code, frame.f_lasti)
     if action in _HARMLESS or (Config._watcher and Config._watcher.convert(x)):
         return data
-    if action == "operator":  # with an array on the left, this would have kept the graph
+    if action == OPERATOR:  # with an array on the left, this would have kept the graph
         frames.warn(_OPERATOR_MESSAGE, _line(frame))
-    elif action not in ("float", "library") and type(data) is np.ndarray and x.dtype.kind == "f":
-        # An array that holds a leaf's values may just as well be where the leaf came from.
-        is_copy = action == "store" and not x.creator and (x.ndim or _is_short(data.item()))
-        if not is_copy:
-            _note(data, frame, action, with_values=not in_library)
+    elif action not in ("float", LIBRARY) and type(data) is np.ndarray and x.dtype.kind == "f":
+        name = getattr(frame.f_globals.get(action), "__name__", action)  # after `import sin as s`
+        if action == STORE:
+            # An array that holds a leaf's values may just as well be where the leaf came from.
+            is_noted = bool(x.creator) or not (x.ndim or _is_short(data.item()))
+        else:  # and not a plot or a random draw, for example
+            is_noted = instructions.is_formula(name) or package.startswith(_FORMULA_PACKAGES)
+        if is_noted:
+            _note(data, frame, name)
     return data
 
 
@@ -94,16 +100,21 @@ def _line(frame: FrameType) -> frames.Line:
     return frames.Line(frame.f_code.co_filename, frame.f_lineno, 0)
 
 
-def _note(data: Array, frame: FrameType, action: str, with_values: bool) -> None:
-    c = recent.setdefault((frame.f_code, frame.f_lasti), _Conversions(_line(frame), action))
+def _note(data: Array, frame: FrameType, name: str) -> None:
+    code, offset = frame.f_code, frame.f_lasti
+    uses, is_math = instructions.uses(code, offset), hasattr(math, name)
+    with_values = is_math or name == STORE or name in _TO_ARRAY
+    if not (uses or with_values):
+        return
+    c = recent.setdefault((id(code), offset), _Conversions(code, _line(frame), uses, is_math))
     previous, c.serial = c.serial, next(serials)
-    name = getattr(frame.f_globals.get(action), "__name__", action)  # after `import sin as s`
-    c.is_math, c.size, c.latest = hasattr(math, name), c.size + data.size, weakref.ref(data)
+    c.size, c.latest = c.size + data.size, weakref.ref(data)
     c.is_detaching &= name in _TO_ARRAY and c.serial > previous + 1  # a list has several in a row
-    if with_values:  # which a plotting library is often given, without returning them
+    if is_math:
         with suppress(TypeError, ValueError, OverflowError):
-            values = map(getattr(math, name, float), data.flat[:_MAX_VALUES])
-            c.values = [*c.values, *(v for v in values if type(v) is float)][-_MAX_VALUES:]
+            c.values = [y for y in [getattr(math, name)(data.item())] if type(y) is float]
+    elif with_values:
+        c.values = [*c.values, *data.flat[:_MAX_VALUES].tolist()][-_MAX_VALUES:]
 
 
 def mark(x: Variable, is_operand: bool = False) -> None:
@@ -117,24 +128,25 @@ def mark(x: Variable, is_operand: bool = False) -> None:
         is_candidate = x._serial > c.serial and not c.is_detaching
         if x._serial - c.serial > _MAX_AGE:
             recent.pop(place, None)
-        elif is_candidate and (_is_used(*place, frame) or _holds_values(x._data, c)):
+        elif is_candidate and (_is_used(c, frame) or _holds_values(x._data, c)):
             x.requires_grad, x._missing_graph = True, checks.MissingGraph(MESSAGE, MESSAGE, c.line)
 
 
-def _is_used(code: CodeType, offset: int, frame: FrameType | None) -> bool:
-    """Whether the frame's present instruction receives a number from the one at `offset`."""
-    if frame is None or frame.f_code is not code:
+def _is_used(c: _Conversions, frame: FrameType | None) -> bool:
+    """Whether the frame's present instruction gets a number that is made from the conversions."""
+    if frame is None or frame.f_code is not c.code:
         return False
-    names = instructions.uses(code, offset).get(instructions.span(code, frame.f_lasti), ())
     # A variable that holds anything else, such as an index or a new Parameter, passes on no cut.
-    values = (frame.f_locals.get(name) if name else 0.0 for name in names)
+    values = (frame.f_locals.get(name) if name else 0.0 for name in c.uses.get(frame.f_lasti, ()))
     numbers = (v for v in values if isinstance(v, float | np.floating | np.ndarray))
     return any(np.result_type(v).kind == "f" for v in numbers)
 
 
 def _holds_values(array: Array, c: _Conversions) -> bool:
-    if array.size > _MAX_VALUES if c.is_math else array.ndim == 0:
+    if not c.values or (array.size > _MAX_VALUES if c.is_math else array.ndim == 0):
         return False
+    if array.ndim == 0 and not math.isclose(array.item(), c.values[0], rel_tol=1e-3):
+        return False  # a fast path for the numbers in a formula
     if (latest := c.latest and c.latest()) is not None and np.may_share_memory(array, latest):
         return False  # this is v.data
     # A number with many digits is no coincidence. A short one, such as 2.5, can occur anywhere.

@@ -13,7 +13,7 @@ from dezero.backend.accumulation import Method
 def require_real(what: str, *xs: Any) -> None:
     """Raise if one of these arrays or Variables is complex."""
     for x in xs:
-        if x is not None and x.dtype.kind == "c":
+        if hasattr(x, "dtype") and x.dtype.kind == "c":
             raise TypeError(
                 f"{what} is not supported for complex numbers, and an input is {x.dtype}. Keep the "
                 "real and imaginary parts in two real arrays, and write the formula with those."

@@ -58,9 +58,11 @@ class Counter:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
+        if self.name not in vars(instance):
+            raise AttributeError(f"{type(instance).__name__} has no attribute {self.name!r} yet.")
         if Config._watcher:
             Config._watcher.read_counter(instance, self.name)
-        return vars(instance).get(self.name, 0)
+        return vars(instance)[self.name]
 
     def __set__(self, instance: Any, value: int) -> None:
         vars(instance)[self.name] = value

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+import scipy.optimize
 import scipy.sparse.linalg
 import scipy.special
 from numpy.testing import assert_allclose
@@ -211,7 +212,7 @@ def test_data_and_logging_are_silent_in_the_calculus_functions():
     log, scale = [], Parameter(0.5)
 
     def f(x):
-        log.append(f"{x[0]:.3f}")
+        log.append(f"{x[0]:.3f} {float(x[1]):.3f}")
         log.append("%.3f" % x[1])  # noqa: UP031
         log.append(math.isnan(x[0]))
         y = F.sum(x * x.data) * math.exp(scale) if x[0] > 0 else x[0]
@@ -256,6 +257,23 @@ def test_a_name_that_no_longer_holds_a_converted_number_is_silent():
     y = np.ones(2)
     F.sum((start - 1) * y * is_small + start[best] * 0.5).backward()
     assert_allclose(start.grad.data, [1, 2])
+
+
+def test_random_draws_indices_and_lengths_are_silent():
+    mu, rng = Parameter(np.array([0.123456, 0.654321])), np.random.default_rng(0)
+    drawn = rng.normal(mu, 0.5)
+    order = scipy.optimize.linear_sum_assignment(mu[:, None] * mu)[1]
+    logged = np.array([mu[0] * 3, mu[1] * 3])
+    info = {"perplexity": math.exp(mu[0]), "weight": 0.5}
+    weight, target = info["weight"], X[order]
+    (F.sum((drawn - mu) ** 2 + mu * target) * weight / len(logged) * logged.size).backward()
+    assert_allclose(mu.grad.data, mu.data - drawn + X[::-1] / 2)
+
+
+def test_a_suspected_cut_is_no_error_for_an_unused_variable():
+    x, unused = Variable(0.123456), Variable(1.0)
+    with pytest.warns(UserWarning, match="gradient is missing"):
+        assert float(dezero.grad(x * math.sin(x), unused)[0]) == 0
 
 
 def test_detaching_one_variable_is_silent_whatever_follows():
@@ -308,7 +326,7 @@ def test_grad_warns_of_a_variable_that_was_made_after_the_result(later):
 def test_grad_warns_of_a_part_if_the_result_uses_the_whole(part):
     x = Variable(np.ones((2, 2)))
     column = part(x)
-    with pytest.warns(UserWarning, match="computed from the whole"):
+    with pytest.warns(UserWarning, match="computed from the original"):
         dezero.grad(F.sum(x**2), column)
     assert not dezero.grad(F.sum(x[:, 1:] ** 2), column)[0].data.any()
 

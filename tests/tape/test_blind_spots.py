@@ -70,10 +70,10 @@ def test_state_inside_a_library():
 
 
 def test_numbers_from_large_data():
-    rows, array = [[1.0] for _ in range(5000)], np.linspace(1, 2, 10_000)
+    rows, array = [[1.0] for _ in range(5000)], np.arange(10_000.0)
     from_a_list = warmed(lambda x: Variable(x) * rows[0][0], ONE)
-    from_an_input = warmed(lambda x: Variable(x) * float(array[0]) + 0 * F.sum(array), ONE)
-    rows[0][0] = array[0] = 2.0
+    from_an_input = warmed(lambda x: Variable(x) * array[1] + 0 * F.sum(array), ONE)
+    rows[0][0] = array[1] = 2.0
     assert is_found_by_an_audit(from_a_list) and is_found_by_an_audit(from_an_input)
 
 

@@ -391,7 +391,7 @@ def test_a_step_that_reads_the_optimizers_rate_or_count():
     check(partial(program, read="t"), replayed=False)
 
 
-@pytest.mark.parametrize("count", [lambda m: m.sum(), np.sum, lambda m: 128 * m[:, 0].sum()])
+@pytest.mark.parametrize("count", [lambda m: m.sum(), np.sum, lambda m: m[:].sum() + 1e-13])
 def test_a_number_from_a_large_array_that_is_an_input_too(count):
     mask, x = np.ones((128, 128)), np.full((128, 128), 3.0)
     step = dezero.Tape(lambda x: F.sum(F.abs(x) * mask) / count(mask), fuse=False)
@@ -399,6 +399,15 @@ def test_a_number_from_a_large_array_that_is_an_input_too(count):
         mask[:64] = i < 5
         assert float(step(x)) == 3
     assert replays(step) > 0
+
+
+def test_another_numpy_scalar_does_not_stop_a_refilled_input_from_being_replayed():
+    batch = np.empty((128, 128))
+    step = dezero.Tape(lambda: F.sum(batch) / np.sqrt(64), fuse=False)
+    for _ in range(8):
+        batch[...] = np.random.rand(128, 128)
+        assert float(step()) == pytest.approx(batch.sum() / 8)
+    assert replays(step) == 6
 
 
 def test_a_large_array_that_is_converted_or_changed_in_the_step():

@@ -9,7 +9,7 @@ Snapshots from before and after the step put each reachable reference in one of 
 """
 
 import keyword
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,17 @@ def _is_equal(container: Any, copy: Any) -> bool:
 
 def _is_uniform(array: Array) -> bool:
     return bool((array == array.flat[0]).all())
+
+
+def _has_statistic(array: Array, numbers: Collection[Any]) -> bool:
+    """Whether one of the numbers, or its reciprocal, is a usual statistic of a large array."""
+    if not numbers or array.nbytes <= SMALL or array.dtype.kind not in "biuf":
+        return False
+    reductions = (np.sum, np.mean, np.std, np.max, np.min, np.count_nonzero, np.linalg.norm)
+    with np.errstate(all="ignore"):
+        statistics = np.array([reduce(array) for reduce in reductions], np.float64)
+        found = np.array([*numbers], np.float64)[:, None]
+        return bool(np.isclose(statistics, [found, 1 / found], rtol=1e-5, atol=0).any())
 
 
 def _is_identifier(name: str) -> bool:
@@ -90,7 +101,7 @@ class Guards:
         uses, attributes = self._before.uses, self._recorder.source_attributes
         found = self._recorder.counters_read.copy()
         for (identity, name), (owner, _, _) in attributes.items():
-            # A Counter reports its readers, except through `vars`. For others, any `.name` may do.
+            # A Counter reports each read, except through `vars`. The others are judged by the code.
             is_counter = isinstance(getattr(type(owner), name, None), Counter)
             if uses.could_read(owner, ANY if is_counter else name):
                 is_property = name not in vars(owner)  # which may read any of the others
@@ -110,13 +121,13 @@ class Guards:
             # A replay reads an operation's input again. It cannot repeat any other use.
             is_used = after.uses.could_read_contents(array)
             is_read = (is_used and not overlaps(array, operands)) or after.uses.computes_from(array)
-            may_be_read = is_used and recorder.used_numpy_scalar and array.nbytes <= _HUGE
+            is_read = is_read or (is_used and _has_statistic(array, recorder.numpy_scalars))
             if overlaps(array, updated):
                 if is_read:
                     self.opaque.append(f"{label}, which shares memory with an updated weight")
             elif is_read and array.nbytes > _HUGE:
                 self.opaque.append(f"{label}, which is too large to compare at each step")
-            elif is_read or may_be_read or array.nbytes <= SMALL:
+            elif is_read or array.nbytes <= SMALL:
                 self._contents.append((array, array.tobytes(), label))
             else:
                 self._large_arrays.append((array, label))

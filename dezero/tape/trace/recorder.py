@@ -84,7 +84,7 @@ class Recorder(Trace):
         # What Sources use: (id of the owner, name) -> (owner, first value, latest value).
         self.source_attributes: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
         self.counters_read: set[tuple[int, str]] = set()  # by the step's own code; the same keys
-        self.used_numpy_scalar = False  # as an operand, and made by the step, as by `mask.sum()`
+        self.numpy_scalars: set[Any] = set()  # among the operands, such as `mask.sum()`
         self.caught: str | None = None  # an exception of an operation, which the step has handled
         self.bare_operands: dict[int, Array] = {}  # inputs that no reachable Variable holds
         # Of what the step can reach, from before it ran. Only Updates may change these checksums.
@@ -92,7 +92,6 @@ class Recorder(Trace):
         self.copies_before = before.copies()
         self._arrays = [array for array, _ in before.arrays]
         self._variable_ids = {id(x) for x in before.variables}
-        self._reachable_ids = {id(value) for _, value in before.values.values()}
         self._fusing, self._step_file = fusing, before.step_file
         self._generators = before.generators
         self._random_state = list(map(generator_state, self._generators))
@@ -174,9 +173,7 @@ class Recorder(Trace):
             self.reject(errors.REUSES_ARRAY, location)
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
-        self.used_numpy_scalar |= any(
-            isinstance(x, np.generic) and id(x) not in self._reachable_ids for x in operands
-        )
+        self.numpy_scalars.update(x for x in operands if isinstance(x, np.integer | np.floating))
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or extend.is_on_gpu(operands[0])):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
         return super().call(f, [self._cast_number(x, operands) for x in operands])
