@@ -19,7 +19,7 @@ def seeded():
     cuts.recent.clear()
 
 
-# Whole groups that start processes, compile, or work on large arrays.
+# Whole groups that start processes, compile, train, or work on large arrays.
 SLOW = (
     "tests/examples/",
     "tests/course/",
@@ -30,6 +30,11 @@ SLOW = (
     "tests/functions/test_accumulation.py",
     "tests/debug/test_gradcheck.py",
     "tests/models/test_resnet",
+    "tests/book/test_programs.py",
+    "tests/functions/test_complex.py",
+    "tests/training/test_narrow_floats.py",
+    "tests/training/test_not_finite.py",
+    "tests/test_graph.py",
     "tests/test_docs.py::test_examples_run",
 )
 
