@@ -38,7 +38,8 @@ class _Chain(Model):
 
     def _replacements(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
         """The layers that have replaced others in the list since the last call, by name."""
-        attributes, found = vars(self), dict[str, Any]()
+        attributes = vars(self)
+        found: dict[str, Any] = {}
         layers = attributes.get("layers", ())
         for i, layer in enumerate(layers):
             old = attributes.get(f"l{i}", layer)
@@ -52,16 +53,19 @@ class _Chain(Model):
 
     def _chain(self) -> list[Any]:
         """The layers to apply. From here on, their names follow them."""
-        vars(self).update(self._replacements())
+        if replacements := self._replacements():
+            vars(self).update(replacements)
         return self.layers
 
     def _keyed_attributes(self, is_stored: Callable[[str], bool] | None = None) -> dict[str, Any]:
         return vars(self) | self._replacements(is_stored)
 
     def __getattribute__(self, name: str) -> Any:
-        if _is_name(name) and name in (replacements := self._replacements()):
-            return replacements[name]
-        return super().__getattribute__(name)
+        value = object.__getattribute__(self, name)
+        # This runs for every attribute, so the cheapest tests come first.
+        if name[-1:].isdecimal() and id(value) not in map(id, vars(self).get("layers", ())):
+            return self._replacements().get(name, value)
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
         if _is_name(name) and name in vars(self):
