@@ -41,7 +41,7 @@ def missing_graph(x: Variable) -> MissingGraph | None:
 def restart(x: Variable, array: Array, f: Function) -> None:
     """Give x a new array, and make it the output of a new node f, with no earlier history."""
     x._data, x.grad, x._missing_graph = array, None, None
-    f._link_graph([Variable(array)], [x])
+    f._link_graph([Variable(array)], x)
 
 
 def leaf_fields(x: Variable, reason: MissingGraph | None = None) -> dict[str, Any]:

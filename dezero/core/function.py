@@ -73,22 +73,23 @@ class Function:
             ys = self.forward(*xs)
         except Exception as error:
             raise checks.in_forward(error, self, xs) from None
-        # Wrap each result in a new Variable. There is usually one.
-        outputs = [Variable(asarray(ys))] if type(ys) in NUMPY_TYPES else convert.outputs(self, ys)
+        if type(ys) not in NUMPY_TYPES:  # several arrays, for example: the same steps for each
+            return self._wrap_outputs(ys, inputs, requires_grad)  # type: ignore[no-any-return]
 
+        y = Variable(asarray(ys))
         if not (requires_grad and self._differentiable):
-            for y in outputs:
-                y.requires_grad = False  # a constant
+            y.requires_grad = False  # a constant
         elif Config.enable_backprop:
-            self._link_graph(inputs, outputs)
+            self._link_graph(inputs, y)
         else:
-            for y in outputs:
-                y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
-        return outputs[0] if len(outputs) == 1 else outputs  # type: ignore[return-value]
+            y._missing_graph = checks.NO_GRAD  # so that y.backward() raises an error
+        return y
 
-    def _link_graph(self, inputs: list[Variable], outputs: list[Variable]) -> None:
-        """Become the node of the graph between `inputs` and `outputs`."""
-        self.inputs, self._serial = inputs, next(serials)
+    def _link_graph(self, inputs: list[Variable], y: Variable) -> None:
+        """Become the node of the graph between `inputs` and `y`."""
+        self.inputs = inputs
+        self.outputs = [ref(y)]  # type: ignore[list-item]
+        self._serial = next(serials)
         self._inputs_require_grad = flags = []
         generation = 0  # for the book's programs and for drawing; backpropagation does not use it
         for x in inputs:
@@ -96,11 +97,7 @@ class Function:
             if x.generation > generation:
                 generation = x.generation
         self.generation, self._in_backward = generation, Config._in_backward
-
-        self.outputs = references = []
-        for y in outputs:
-            y.creator, y.generation = self, generation + 1
-            references.append(ref(y))
+        y.creator, y.generation = self, generation + 1
 
     # The rest serves built-in operations and tools. A first reading can go on to autograd.py.
 
@@ -113,6 +110,22 @@ class Function:
     _remedy = ""  # advice to add to an error in `forward`
     _host_inputs = slice(0)  # the inputs that may be on the CPU while the others are on the GPU
     _traceable = False
+
+    def _wrap_outputs(self, ys: Any, inputs: list[Variable], requires_grad: bool) -> Any:
+        """The end of `__call__`, for any result other than one NumPy array."""
+        outputs = convert.outputs(self, ys)
+        if not (requires_grad and self._differentiable):
+            for y in outputs:
+                y.requires_grad = False
+        elif not Config.enable_backprop:
+            for y in outputs:
+                y._missing_graph = checks.NO_GRAD
+        elif outputs:
+            self._link_graph(inputs, outputs[0])
+            self.outputs = list(map(ref, outputs))  # type: ignore[arg-type]
+            for y in outputs[1:]:
+                y.set_creator(self)
+        return outputs[0] if len(outputs) == 1 else outputs
 
     def __init_subclass__(cls, traceable: bool = False, **options: Any) -> None:
         # Not inherited: a subclass may override `forward` with one that breaks the rules.

@@ -199,7 +199,8 @@ class MatMul(Broadcasting, traceable=True):
 
 
 def _transposed(matrices: Variable) -> Variable:
-    return Transpose(shapes.swapped_axes(matrices.ndim, -2, -1))(matrices)
+    axes = None if matrices.ndim == 2 else shapes.swapped_axes(matrices.ndim, -2, -1)
+    return Transpose(axes)(matrices)
 
 
 class Reshape(Function, traceable=True):

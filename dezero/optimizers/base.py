@@ -172,9 +172,9 @@ class Optimizer:
         state = self._state.setdefault(param, {})
         if name not in state:
             state[name] = convert.zeros_like(param)
-        elif type(extend.array_of(state[name])) is not type(extend.array_of(param)):
+        array = extend.array_of(state[name])
+        if array.dtype == _FLOAT16:  # it is new, or comes from a file that holds it in float16
+            extend.set_array(state[name], array.astype(update_dtype(array.dtype)))
+        if type(array) is not type(extend.array_of(param)):
             self._on_move(param)  # loading weights or state can leave them on different devices
-        slot = state[name]
-        if slot.dtype == _FLOAT16:  # it is new, or comes from a file that holds it in float16
-            extend.set_array(slot, extend.array_of(slot).astype(update_dtype(slot.dtype)))
-        return slot
+        return state[name]

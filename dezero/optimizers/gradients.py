@@ -26,7 +26,8 @@ def with_gradients(params: Iterable[Variable], after_hook: bool = False) -> list
     for param in found:
         if not isinstance(param.grad, Variable):
             param.grad = Variable(param.grad)
-        if not param.grad.ndim or param.grad.shape != param.shape:
+        shape = param.grad.shape
+        if not shape or shape != param.shape:
             _broadcast_gradient(param, after_hook)
     return found
 
