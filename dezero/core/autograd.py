@@ -25,9 +25,6 @@ from dezero.core.config import BackwardPass, Config
 from dezero.core.function import Function
 from dezero.core.variable import Operand, Variable
 
-_SEQUENCES = (tuple, list)
-_serial_of = attrgetter("_serial")
-
 
 def sweep(
     nodes: list[Function],
@@ -62,7 +59,7 @@ def sweep(
 def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
     """Call `f.backward`, and pair each input that needs a gradient with that gradient."""
     gxs = f.backward(*gys) if len(gys) == 1 else f.backward(*convert.none_to_zeros(f, gys))
-    if not isinstance(gxs, _SEQUENCES):
+    if not isinstance(gxs, (tuple, list)):
         gxs = (gxs,)
     inputs, needs, pairs = f.inputs, f.needs, []
     if len(gxs) != len(inputs):
@@ -112,7 +109,7 @@ def ancestors(ys: Iterable[Variable], after: int = -1) -> list[Function]:
         if f is not None and f not in found and f._serial > after:
             found.add(f)
             pending += f.inputs
-    return sorted(found, key=_serial_of)
+    return sorted(found, key=attrgetter("_serial"))
 
 
 def oldest_serial(targets: Iterable[Variable]) -> int:

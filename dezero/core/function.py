@@ -112,7 +112,10 @@ class Function:
     _traceable = False
 
     def _wrap_outputs(self, ys: Any, inputs: list[Variable], requires_grad: bool) -> Any:
-        """The end of `__call__`, for any result other than one NumPy array."""
+        """The end of `__call__`, for any result other than one NumPy array.
+
+        It is separate because these loops would slow down every call with one output.
+        """
         outputs = convert.outputs(self, ys)
         if not (requires_grad and self._differentiable):
             for y in outputs:

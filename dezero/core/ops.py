@@ -199,6 +199,7 @@ class MatMul(Broadcasting, traceable=True):
 
 
 def _transposed(matrices: Variable) -> Variable:
+    """Each matrix of a stack, transposed. The usual single matrix needs no list of axes."""
     axes = None if matrices.ndim == 2 else shapes.swapped_axes(matrices.ndim, -2, -1)
     return Transpose(axes)(matrices)
 

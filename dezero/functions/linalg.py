@@ -8,14 +8,10 @@ from dezero import backend
 from dezero.backend import Array, Axis, raise_if_singular, xp
 from dezero.backend.accumulation import in_float32
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
+from dezero.core.ops import _transposed
 from dezero.core.real_only import real_only_gradient
 from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where
-from dezero.functions.shape import swapaxes
-
-
-def _transposed(A: Variable) -> Variable:
-    return swapaxes(A, -2, -1)
 
 
 def _checked_square(operation: str, A: Variable) -> Variable:
