@@ -57,7 +57,11 @@ def select(x: Array, key: tuple[Any, ...]) -> Any:
 
 def add_at(y: Array, key: tuple[Any, ...], x: Array) -> None:
     """y[key] += x, where repeated indices add up. NumPy cannot dispatch this one to CuPy."""
-    array_module(on_gpu(y)).add.at(y, key, x)
+    if y.dtype.kind == "c" and on_gpu(y):  # CuPy has no atomic addition of complex numbers
+        add_at(y.real, key, x.real)
+        add_at(y.imag, key, x.imag)
+    else:
+        array_module(on_gpu(y)).add.at(y, key, x)
 
 
 def uniform(x: Array) -> Any:

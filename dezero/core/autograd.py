@@ -20,7 +20,7 @@ from collections.abc import Collection, Iterable, Iterator
 from operator import and_, attrgetter
 from typing import Any
 
-from dezero.core import checks, convert, ops, slices
+from dezero.core import checks, complex_parts, convert, ops, slices
 from dezero.core.config import BackwardPass, Config
 from dezero.core.function import Function
 from dezero.core.variable import Operand, Variable
@@ -72,10 +72,13 @@ def input_gradients(f: Function, gys: list[Any]) -> list[tuple[Variable, Variabl
                 gx = checks.checked_gradient(f, x, gx)  # only `f._broadcasts` allows another shape
                 # If forward broadcast x, each element had several uses, whose gradients add up.
                 gx = gx if gx.shape == x.shape else ops.sum_to(gx, x.shape)
+            if gx._data.dtype is not x._data.dtype:  # a real x gets a real gradient
+                gx = complex_parts.gradient_for(x, gx)
             pairs.append((x, gx))
     return pairs
 
 
+@checks.not_for_functions
 def grad(
     y: Variable,
     xs: Variable | Iterable[Variable],

@@ -1,5 +1,6 @@
 """The core's checks and error messages, kept here so that the other files read without them."""
 
+import functools
 import inspect
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from numpy.exceptions import AxisError
 
 from dezero import frames
 from dezero.backend import on_gpu
+from dezero.backend.accumulation import Method
 from dezero.core import autograd, cuts
 from dezero.core.config import Config
 from dezero.core.variable import Variable
@@ -29,8 +31,8 @@ MOVING = (
 )
 NESTED_VARIABLE = (
     "A Variable cannot hold other Variables: that would cut them from their graph. Use a Variable "
-    "as it is, join several with F.stack, or take its .data to cut the graph on purpose. A "
-    "Function's forward takes and returns arrays."
+    "as it is, join several with F.stack or dezero.numpy.array, or take its .data to cut the graph "
+    "on purpose. A Function's forward takes and returns arrays."
 )
 MASKED_ARRAY = (
     "A Variable cannot hold a masked array: the mask would be lost. Give array.filled(0), and "
@@ -186,8 +188,8 @@ def truth(data: Any) -> bool:
     if data is not None and data.size > 1:
         raise ValueError(
             f"The truth value of a Variable of shape {data.shape} is ambiguous. Comparing it with "
-            "a number or an array is elementwise, also inside `in` and `index`. Use .data.any() or "
-            ".data.all(), or test for identity with `is`."
+            "a number or an array is elementwise, also inside `in` and `index`. Use .any() or "
+            ".all(), or test for identity with `is`."
         )
     return bool(data)
 
@@ -197,6 +199,21 @@ def not_numbers(data: Any) -> TypeError:
         f"A Variable holds an array of numbers, and this {type(data).__name__} is not one. "
         "Give an array, a number, or equally long lists of numbers."
     )
+
+
+def not_for_functions(grad: Method) -> Method:
+    """Explain `grad(f)`, which in other libraries returns a function."""
+
+    @functools.wraps(grad)
+    def wrapper(y: Any, *args: Any, **options: Any) -> Any:
+        if callable(y):
+            raise TypeError(
+                "grad takes a result and the Variables that it was computed from: grad(y, [x]). "
+                "For the gradient of a function f, write dezero.gradient(f)(x)."
+            )
+        return grad(y, *args, **options)
+
+    return wrapper  # type: ignore[return-value]
 
 
 def checked_targets(xs: Variable | Iterable[Variable]) -> list[Variable]:

@@ -10,6 +10,7 @@ class _Switches(threading.local):
     enable_backprop = True  # whether Function calls build a graph
     train = True  # whether operations such as dropout behave as in training
     _in_backward = False  # whether a backward pass is running
+    _seeds: Any = None  # where that pass started, as {result: its gradient}, if this is known
     _watcher: Any = None  # a `tracing.watcher.Watcher` that every Function call goes through
 
 
@@ -36,11 +37,11 @@ class BackwardPass:
         self.create_graph = create_graph
 
     def __enter__(self) -> None:
-        self.previous = Config.enable_backprop, Config._in_backward
+        self.previous = Config.enable_backprop, Config._in_backward, Config._seeds
         Config.enable_backprop, Config._in_backward = self.create_graph, True
 
     def __exit__(self, *exception: object) -> None:
-        Config.enable_backprop, Config._in_backward = self.previous
+        Config.enable_backprop, Config._in_backward, Config._seeds = self.previous
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from numpy import asarray, ndarray, number  # `np.name` is a slow lookup, and th
 from dezero import backend, pytree
 from dezero.backend import ArrayProxy, on_gpu, to_device, xp
 from dezero.backend.masked import check_unmasked
-from dezero.core import checks, cuts, equality, ops
+from dezero.core import checks, complex_parts, cuts, equality, ops
 from dezero.core.config import Config
 from dezero.core.variable import Operand, Variable
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from dezero.core.function import Function
 
 NUMBERS = (int, float, np.integer, np.floating)
-_WITHOUT_DEVICE = (tuple, list, range, complex, np.generic)
+_ALL_NUMBERS = (*NUMBERS, complex, np.complexfloating)
+_WITHOUT_DEVICE = (tuple, list, range, np.generic)
 
 
 def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
@@ -30,7 +31,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
     """
     if isinstance(x, Variable):
         return x
-    if not isinstance(x, NUMBERS):
+    if not isinstance(x, _ALL_NUMBERS):
         result = new_constant(x)
         if isinstance(x, _WITHOUT_DEVICE) and any(on_gpu(getattr(p, "_data", p)) for p in partners):
             result._data = to_device(result._data, gpu=True)
@@ -49,7 +50,7 @@ def lift(x: Operand | None, partners: Iterable[Any] = ()) -> Variable:
                 continue
             on_host = on_host and not on_gpu(array)
         if array.dtype.kind in "fc":
-            dtype = array.dtype
+            dtype = np.result_type(array.dtype, value) if dtype is complex else array.dtype
             break
         if array.dtype.kind in "iu" and dtype is int:
             limits = np.iinfo(array.dtype)
@@ -129,6 +130,8 @@ def outputs(f: Function, ys: Any) -> list[Variable]:
 
 def none_to_zeros(f: Function, gys: list[Variable | None]) -> list[Variable]:
     """The gradients of several outputs, with zeros for those that were not used."""
+    if f._accepts_none:
+        return gys  # type: ignore[return-value]
     return [
         new_constant(backend.zeros(f.inputs[0]._data, *layout)) if gy is None else gy
         for gy, layout in zip(gys, f._layouts)
@@ -141,12 +144,18 @@ def start_gradient(y: Variable, gy: Operand | None) -> Variable:
         # Integers get int64, since a gradient can be negative or large where y cannot.
         ones = xp.empty_like(y._data, None if y.dtype.kind in "fc" else np.int64)
         ones.fill(1)
-        return new_constant(ones)
-    gy = lift(gy, [y])
+        gy = new_constant(ones)
+    else:
+        gy = _given_gradient(y, lift(gy, [y]))
+    Config._seeds = {y: gy}
+    return gy
+
+
+def _given_gradient(y: Variable, gy: Variable) -> Variable:
     checks.check_start_gradient(gy, y)
     if gy.dtype.kind in "bu":  # -gy would wrap around, and booleans would add as "or"
         gy = gy * xp.ones_like(y._data, y.dtype if y.dtype.kind in "fc" else np.int64, shape=())
-    return gy
+    return complex_parts.gradient_for(y, gy)
 
 
 def listed_gradients(

@@ -88,6 +88,11 @@ def is_traceable(f: Function) -> bool:
     return f._traceable
 
 
+def kinds(f: Function) -> frozenset[str]:
+    """The kinds that f's own class declares. See `kinds.py`."""
+    return f._kinds
+
+
 def serial(f: Function | Variable) -> int:
     """The position of a node or a Variable in the order of creation."""
     return f._serial

@@ -28,7 +28,7 @@ from weakref import ref
 from numpy import asarray
 
 from dezero.backend import NUMPY_TYPES
-from dezero.core import checks, convert
+from dezero.core import checks, convert, kinds
 from dezero.core.config import Config
 from dezero.core.variable import Operand, Variable, serials
 
@@ -109,7 +109,9 @@ class Function:
     _layouts: Sequence[tuple[Any, Any]] = ()  # the shape and dtype of each of several outputs
     _remedy = ""  # advice to add to an error in `forward`
     _host_inputs = slice(0)  # the inputs that may be on the CPU while the others are on the GPU
+    _accepts_none = False  # if True, `backward` gets None instead of zeros for an unused output
     _traceable = False
+    _kinds: frozenset[str] = frozenset()
 
     def _wrap_outputs(self, ys: Any, inputs: list[Variable], requires_grad: bool) -> Any:
         """The end of `__call__`, for any result other than one NumPy array.
@@ -130,10 +132,11 @@ class Function:
                 y.set_creator(self)
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def __init_subclass__(cls, traceable: bool = False, **options: Any) -> None:
+    def __init_subclass__(cls, traceable: bool = False, kind: str = "", **options: Any) -> None:
         # Not inherited: a subclass may override `forward` with one that breaks the rules.
         super().__init_subclass__(**options)
         cls._traceable = traceable  # `extend.is_traceable` lists those rules
+        cls._kinds = kinds.parse(kind)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy or a pickle has the settings only, and is not part of any graph.

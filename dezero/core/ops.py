@@ -13,10 +13,10 @@ from dezero import backend
 from dezero.backend import Array, as_float, shapes, xp
 from dezero.backend.accumulation import cast, scatter_dtype
 from dezero.backend.shapes import Axis, Index, Shape
-from dezero.core import checks, convert
+from dezero.core import checks, complex_parts, convert
 from dezero.core.config import Config
 from dezero.core.function import Function
-from dezero.core.real_only import real_only, real_only_gradient, require_real
+from dezero.core.real_only import real_only, require_real
 from dezero.core.variable import Operand, Variable
 
 Grads: TypeAlias = tuple[Variable | None, ...]
@@ -29,7 +29,7 @@ class Broadcasting(Function):
     _remedy = checks.BROADCASTING
 
 
-class Add(Broadcasting, traceable=True):
+class Add(Broadcasting, traceable=True, kind="elementwise linear"):
     def forward(self, x0: Array, x1: Array) -> Any:
         return x0 + x1
 
@@ -37,7 +37,7 @@ class Add(Broadcasting, traceable=True):
         return gy, gy
 
 
-class Sub(Broadcasting, traceable=True):
+class Sub(Broadcasting, traceable=True, kind="elementwise linear"):
     def forward(self, x0: Array, x1: Array) -> Any:
         return x0 - x1
 
@@ -45,7 +45,7 @@ class Sub(Broadcasting, traceable=True):
         return gy, -gy if self.needs[1] else None
 
 
-class Mul(Broadcasting, traceable=True):
+class Mul(Broadcasting, traceable=True, kind="elementwise bilinear"):
     def forward(self, x0: Array, x1: Array) -> Any:
         return x0 * x1
 
@@ -54,7 +54,7 @@ class Mul(Broadcasting, traceable=True):
         return gy * x1 if self.needs[0] else None, gy * x0 if self.needs[1] else None
 
 
-class ScaledMul(Broadcasting, traceable=True):
+class ScaledMul(Broadcasting, traceable=True, kind="elementwise bilinear"):
     """c * x0 * x1 for a fixed number c. One node instead of two keeps graphs small."""
 
     def __init__(self, c: float) -> None:
@@ -70,7 +70,7 @@ class ScaledMul(Broadcasting, traceable=True):
         return gx0, gx1
 
 
-class Div(Broadcasting, traceable=True):
+class Div(Broadcasting, traceable=True, kind="elementwise"):
     def forward(self, x0: Array, x1: Array) -> Any:
         return x0 / x1
 
@@ -80,7 +80,7 @@ class Div(Broadcasting, traceable=True):
         return gx0, -gx0 * y if self.needs[1] else None  # x0 / x1**2 would overflow sooner
 
 
-class Neg(Function, traceable=True):
+class Neg(Function, traceable=True, kind="elementwise linear"):
     def forward(self, x: Array) -> Any:
         return -x
 
@@ -94,12 +94,12 @@ class NonDifferentiable(Function):
     _differentiable = False
 
 
-class Constant(NonDifferentiable, traceable=True):
+class Constant(NonDifferentiable, traceable=True, kind="elementwise"):
     def forward(self, x: Array) -> Array:
         return x
 
 
-class Mask(NonDifferentiable, traceable=True):
+class Mask(NonDifferentiable, traceable=True, kind="elementwise"):
     """A comparison, or another step function, by its name in `xp`."""
 
     _remedy = checks.BROADCASTING
@@ -113,7 +113,7 @@ class Mask(NonDifferentiable, traceable=True):
         return getattr(xp, self.name)(*xs)
 
 
-class Copy(Function, traceable=True):
+class Copy(Function, traceable=True, kind="elementwise linear"):
     def forward(self, x: Array) -> Array:
         return x.copy("K")
 
@@ -121,16 +121,19 @@ class Copy(Function, traceable=True):
         return gy
 
 
-class Abs(Function, traceable=True):
+class Abs(Function, traceable=True, kind="elementwise"):
     def forward(self, x: Array) -> Any:
         return xp.abs(x)
 
-    @real_only_gradient
     def backward(self, gy: Variable) -> Variable:
-        return gy * Mask("sign")(self.inputs[0])
+        x, y = self.inputs[0], self.outputs[0]()
+        if not complex_parts.is_complex(x):
+            return gy * Mask("sign")(x)
+        # conj(x) / |x|, and 0 at 0.
+        return gy * complex_parts.conj(x) * Mask("sign")(y) / (y + Mask("equal")(y, 0))
 
 
-class Log(Function, traceable=True):
+class Log(Function, traceable=True, kind="elementwise"):
     """The natural logarithm."""
 
     def forward(self, x: Array) -> Any:
@@ -140,7 +143,7 @@ class Log(Function, traceable=True):
         return gy / self.inputs[0]
 
 
-class Pow(Function, traceable=True):
+class Pow(Function, traceable=True, kind="elementwise"):
     """x ** c for a fixed number c."""
 
     def __init__(self, c: Any) -> None:
@@ -159,7 +162,7 @@ class Pow(Function, traceable=True):
         return ScaledMul(c)(gy, x if c == 2 and not Config.enable_backprop else x ** (c - 1))
 
 
-class Power(Broadcasting, traceable=True):
+class Power(Broadcasting, traceable=True, kind="elementwise"):
     """x ** c, with a gradient for c as well."""
 
     def forward(self, x: Array, c: Array) -> Any:
@@ -177,7 +180,7 @@ class Power(Broadcasting, traceable=True):
         return gx, gy * y * Log()(x + at_zero)
 
 
-class MatMul(Broadcasting, traceable=True):
+class MatMul(Broadcasting, traceable=True, kind="bilinear"):
     """x @ W."""
 
     _remedy = checks.PRODUCT
@@ -204,7 +207,7 @@ def _transposed(matrices: Variable) -> Variable:
     return Transpose(axes)(matrices)
 
 
-class Reshape(Function, traceable=True):
+class Reshape(Function, traceable=True, kind="linear"):
     """The same elements in another shape."""
 
     _rearranges = True
@@ -220,7 +223,7 @@ class Reshape(Function, traceable=True):
         return Reshape(self.inputs[0].shape)(gy)
 
 
-class Transpose(Function, traceable=True):
+class Transpose(Function, traceable=True, kind="linear"):
     """A permutation of the axes."""
 
     _rearranges = True
@@ -239,7 +242,7 @@ class Transpose(Function, traceable=True):
         return Transpose(tuple(axes.index(i) for i in range(gy.ndim)))(gy)
 
 
-class BroadcastTo(Broadcasting, traceable=True):
+class BroadcastTo(Broadcasting, traceable=True, kind="linear"):
     """x repeated to fill a shape. The engine sums the gradient back."""
 
     def __init__(self, shape: Shape) -> None:
@@ -252,7 +255,7 @@ class BroadcastTo(Broadcasting, traceable=True):
         return gy
 
 
-class SumTo(Function, traceable=True):
+class SumTo(Function, traceable=True, kind="linear"):
     """x summed down to a shape: the adjoint of BroadcastTo."""
 
     _remedy = "Give a shape that broadcasts to the input's."
@@ -282,7 +285,7 @@ class Reduction(Function):
         return reshape(y, shapes.kept_shape(self.inputs[0].shape, self.axis))
 
 
-class Sum(Reduction, traceable=True):
+class Sum(Reduction, traceable=True, kind="linear"):
     """The sum over some axes."""
 
     def forward(self, x: Array) -> Any:
@@ -313,7 +316,7 @@ class Min(Max, traceable=True):
         return x.min(self.axis, keepdims=self.keepdims)
 
 
-class GetItem(Function, traceable=True):
+class GetItem(Function, traceable=True, kind="linear"):
     """x[index]. The arrays of the index follow x as inputs."""
 
     _rearranges = True
@@ -334,7 +337,7 @@ class GetItem(Function, traceable=True):
         return gx, *(None for _ in arrays)
 
 
-class Scatter(Function, traceable=True):
+class Scatter(Function, traceable=True, kind="linear"):
     """Zeros with x added at an index. This and GetItem are each other's adjoint."""
 
     _host_inputs = slice(1, None)

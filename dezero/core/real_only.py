@@ -1,7 +1,7 @@
 """How an operation declares that it is not defined for complex numbers.
 
 A holomorphic operation, such as a product or `exp`, needs no declaration: its formulas hold for
-complex numbers too. One that compares values or measures their size must refuse them.
+complex numbers too. One that compares values must refuse them. See also `complex_parts.py`.
 """
 
 import functools
@@ -15,8 +15,8 @@ def require_real(what: str, *xs: Any) -> None:
     for x in xs:
         if hasattr(x, "dtype") and x.dtype.kind == "c":
             raise TypeError(
-                f"{what} is not supported for complex numbers, and an input is {x.dtype}. Keep the "
-                "real and imaginary parts in two real arrays, and write the formula with those."
+                f"{what} is not supported for complex numbers, and an input is {x.dtype}. Give it "
+                "real values, such as z.real, z.imag or abs(z)."
             )
 
 
@@ -27,16 +27,5 @@ def real_only(forward: Method) -> Method:
     def wrapper(self: Any, *xs: Any, **named: Any) -> Any:
         require_real(type(self).__name__, *xs, *named.values())
         return forward(self, *xs, **named)
-
-    return wrapper  # type: ignore[return-value]
-
-
-def real_only_gradient(backward: Method) -> Method:
-    """Make a `backward` refuse complex inputs, if only the value is right for them."""
-
-    @functools.wraps(backward)
-    def wrapper(self: Any, *gys: Any, **named: Any) -> Any:
-        require_real(f"The gradient of {type(self).__name__}", *self.inputs)
-        return backward(self, *gys, **named)
 
     return wrapper  # type: ignore[return-value]

@@ -21,7 +21,7 @@ Visit: TypeAlias = tuple[Function, list[bool]]  # a node, and which inputs need 
 _MANY = 4  # slices of one Variable
 
 
-class ScatterMany(Function, traceable=True):
+class ScatterMany(Function, traceable=True, kind="linear"):
     """The sum of several Scatters. The inputs are a value for each index, then all index arrays."""
 
     def __init__(self, indices: Sequence[Index], counts: Sequence[int], shape: Shape) -> None:

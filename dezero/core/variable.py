@@ -285,7 +285,7 @@ class Parameter(Variable):
             self.to_gpu()
 
 
-Operand: TypeAlias = Variable | Array | float | np.number | Sequence[Any]
+Operand: TypeAlias = Variable | Array | complex | np.number | Sequence[Any]
 
 # These modules need Variable, and its methods need them. This is the package's only import cycle.
 from dezero.core import autograd, checks, convert, cuts, equality, extend, interop, ops  # noqa: E402

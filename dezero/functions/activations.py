@@ -13,7 +13,7 @@ from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
 
 
-class Sigmoid(Function, traceable=True):
+class Sigmoid(Function, traceable=True, kind="elementwise"):
     """1 / (1 + exp(-x))."""
 
     @real_only
@@ -32,7 +32,7 @@ def sigmoid(x: Operand) -> Variable:
     return Sigmoid()(x)
 
 
-class Softplus(Function, traceable=True):
+class Softplus(Function, traceable=True, kind="elementwise"):
     @real_only
     def forward(self, x: Array) -> Any:
         x = as_float(x)
@@ -47,7 +47,7 @@ def softplus(x: Operand) -> Variable:
     return Softplus()(x)
 
 
-class ReLU(Function, traceable=True):
+class ReLU(Function, traceable=True, kind="elementwise"):
     """max(x, 0)."""
 
     @real_only
@@ -63,7 +63,7 @@ def relu(x: Operand) -> Variable:
     return ReLU()(x)
 
 
-class LeakyReLU(Function, traceable=True):
+class LeakyReLU(Function, traceable=True, kind="elementwise"):
     """x where x > 0, and slope * x elsewhere."""
 
     def __init__(self, slope: float) -> None:

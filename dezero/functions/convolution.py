@@ -75,7 +75,7 @@ class Deconv2d(Windowed, traceable=True):
         return gx, gW, *gb
 
 
-class Conv2dGradW(Windowed, traceable=True):
+class Conv2dGradW(Windowed, traceable=True, kind="bilinear"):
     """The gradient of W. Passing x's patches saves time; derivatives still go through x."""
 
     def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:

@@ -18,7 +18,7 @@ def log(x: Operand) -> Variable:
     return core.Log()(x)
 
 
-class Exp(Function, traceable=True):
+class Exp(Function, traceable=True, kind="elementwise"):
     """y = exp(x), with dy/dx = y."""
 
     def forward(self, x: Array) -> Any:
@@ -29,7 +29,7 @@ class Exp(Function, traceable=True):
         return MulNoNaN()(gy, y)  # y may have overflowed where it has no effect, as in 1 / (1 + y)
 
 
-class MulNoNaN(Function, traceable=True):
+class MulNoNaN(Function, traceable=True, kind="elementwise bilinear"):
     """x0 * x1, but 0 where x0 is 0, even if x1 is infinite."""
 
     def forward(self, x0: Array, x1: Array) -> Any:
@@ -46,7 +46,7 @@ def exp(x: Operand) -> Variable:
     return Exp()(x)
 
 
-class Sqrt(Function, traceable=True):
+class Sqrt(Function, traceable=True, kind="elementwise"):
     def forward(self, x: Array) -> Any:
         return xp.sqrt(as_float(x))
 
@@ -60,7 +60,7 @@ def sqrt(x: Operand) -> Variable:
     return Sqrt()(x)
 
 
-class Sin(Function, traceable=True):
+class Sin(Function, traceable=True, kind="elementwise"):
     """y = sin(x), with dy/dx = cos(x)."""
 
     def forward(self, x: Array) -> Any:
@@ -75,7 +75,7 @@ def sin(x: Operand) -> Variable:
     return Sin()(x)
 
 
-class Cos(Function, traceable=True):
+class Cos(Function, traceable=True, kind="elementwise"):
     """y = cos(x), with dy/dx = -sin(x)."""
 
     def forward(self, x: Array) -> Any:
@@ -90,7 +90,7 @@ def cos(x: Operand) -> Variable:
     return Cos()(x)
 
 
-class Tanh(Function, traceable=True):
+class Tanh(Function, traceable=True, kind="elementwise"):
     """y = tanh(x), with dy/dx = 1 - y**2."""
 
     def forward(self, x: Array) -> Any:
@@ -100,7 +100,7 @@ class Tanh(Function, traceable=True):
         return TanhGrad()(gy, self.outputs[0]())
 
 
-class TanhGrad(Function, traceable=True):
+class TanhGrad(Function, traceable=True, kind="elementwise"):
     """gy * (1 - y**2). One node instead of three makes higher derivatives a third faster."""
 
     def forward(self, gy: Array, y: Array) -> Any:
@@ -119,7 +119,7 @@ def tanh(x: Operand) -> Variable:
     return Tanh()(x)
 
 
-class AsType(Function, traceable=True):
+class AsType(Function, traceable=True, kind="elementwise linear"):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
 

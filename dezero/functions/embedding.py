@@ -53,7 +53,7 @@ def nan_if_invalid(y: Variable, ids: Variable, count: int, ignored: int | None =
     return y
 
 
-class EmbedID(Function, traceable=True):
+class EmbedID(Function, traceable=True, kind="linear"):
     def forward(self, ids: Array, W: Array) -> Array:
         return xp.take(W, ids, 0)
 
@@ -62,7 +62,7 @@ class EmbedID(Function, traceable=True):
         return None, ScatterAddRows(W.shape)(ids, gy)
 
 
-class ScatterAddRows(Function, traceable=True):
+class ScatterAddRows(Function, traceable=True, kind="linear"):
     """y[ids] += x, starting from zeros: the adjoint of EmbedID."""
 
     def __init__(self, shape: Shape) -> None:

@@ -8,8 +8,8 @@ from dezero import backend
 from dezero.backend import Array, Axis, raise_if_singular, xp
 from dezero.backend.accumulation import in_float32
 from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
+from dezero.core.complex_parts import conj
 from dezero.core.ops import _transposed
-from dezero.core.real_only import real_only_gradient
 from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where
 
@@ -30,7 +30,7 @@ def _singular_error(operation: str) -> LinAlgError:
     )
 
 
-class Solve(Broadcasting, traceable=True):
+class Solve(Broadcasting, traceable=True, kind="stacked"):
     _remedy = "The leading axes of A and b, which number the systems, must broadcast."
 
     def forward(self, A: Array, b: Array) -> Any:
@@ -64,7 +64,7 @@ def solve(A: Operand, b: Operand) -> Variable:
     return Solve()(A, b[:, None])[..., 0] if b.ndim == 1 else Solve()(A, b)
 
 
-class Inv(Function, traceable=True):
+class Inv(Function, traceable=True, kind="stacked"):
     def forward(self, A: Array) -> Any:
         try:
             with raise_if_singular(A):
@@ -85,7 +85,7 @@ def inv(A: Operand) -> Variable:
     return Inv()(_checked_square("inv", as_floating(A)))
 
 
-class LogDet(Function, traceable=True):
+class LogDet(Function, traceable=True, kind="stacked"):
     def forward(self, A: Array) -> Any:
         sign, y = xp.linalg.slogdet(A)
         if (sign == 0).any():
@@ -124,16 +124,12 @@ class Norm(Reduction, traceable=True):
         y = xp.sqrt(backend.sum((x / scale) ** 2, self.axis, self.keepdims))
         return y * scale.reshape(y.shape)
 
-    @real_only_gradient
     def backward(self, gy: Variable) -> Variable:
         x, y = self.inputs[0], self._with_axes(self.outputs[0]())
         nonzero = Mask("not_equal")(y, 0)
-        return self._with_axes(gy) * Gate()(x / where(nonzero, y, 1), nonzero)
+        return self._with_axes(gy) * Gate()(conj(x) / where(nonzero, y, 1), nonzero)
 
 
 def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:
-    """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0.
-
-    The norm of complex numbers can be computed, but not differentiated.
-    """
+    """The Euclidean (L2) norm over `axis`, or over all axes. Its derivatives at 0 are 0."""
     return Norm(axis, keepdims)(as_floating(x))

@@ -295,7 +295,7 @@ def _xlogy(t: Variable, p: Variable) -> Variable:
     return t * LogProbability()(where(Mask("equal")(p, 0) * Mask("equal")(t, 0), 1, p))
 
 
-class LogProbability(Log, traceable=True):
+class LogProbability(Log, traceable=True, kind="elementwise"):
     """log(p). Where 1 / p would overflow, the derivatives are those at the machine epsilon.
 
     A softmax that has rounded to 0 has a slope of 0, and 0 times an infinite gradient is NaN.

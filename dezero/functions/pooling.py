@@ -50,7 +50,7 @@ class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
         return position
 
 
-class Unpool(Windowed, traceable=True):
+class Unpool(Windowed, traceable=True, kind="linear"):
     """Max unpooling: images with x at the argmax of each window, and zeros elsewhere."""
 
     def forward(self, x: Array, argmax: Array) -> Array:
@@ -64,7 +64,7 @@ class Unpool(Windowed, traceable=True):
         return GatherAtArgmax(self.windows)(gy, self.inputs[1]), None
 
 
-class GatherAtArgmax(Windowed, traceable=True):
+class GatherAtArgmax(Windowed, traceable=True, kind="linear"):
     """The value of images x at the argmax of each window. This and Unpool are adjoints."""
 
     def forward(self, x: Array, argmax: Array) -> Any:
@@ -94,7 +94,7 @@ def max_pool_windows(kernel_size: Pair, stride: Pair, pad: Pair) -> Windows:
     return windows
 
 
-class AveragePooling(Windowed, traceable=True):
+class AveragePooling(Windowed, traceable=True, kind="linear"):
     """The mean of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
     def forward(self, x: Array) -> Any:
@@ -106,7 +106,7 @@ class AveragePooling(Windowed, traceable=True):
         return AveragePoolingGrad(self.windows, self.inputs[0].shape)(gy)
 
 
-class AveragePoolingGrad(Windowed, traceable=True):
+class AveragePoolingGrad(Windowed, traceable=True, kind="linear"):
     """Distribute each element of x evenly over its window: the adjoint of AveragePooling."""
 
     @in_float32

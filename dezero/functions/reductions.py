@@ -4,7 +4,7 @@ import math
 
 from dezero.backend import Axis, shapes
 from dezero.core import Operand, Variable, lift
-from dezero.core.real_only import require_real
+from dezero.core.complex_parts import squared_abs
 
 
 def sum(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
@@ -30,7 +30,6 @@ def min(x: Operand, axis: Axis = None, keepdims: bool = False) -> Variable:
 def var(x: Operand, axis: Axis = None, keepdims: bool = False, ddof: int = 0) -> Variable:
     """The variance: the squared deviations from the mean, summed and divided by n - `ddof`."""
     x = lift(x)
-    require_real("var", x)
     deviation = x - x.mean(axis, keepdims=True)
     n = math.prod(x.shape[i] for i in shapes.reduced_axes(axis, x.ndim))
     if n <= ddof:
@@ -38,4 +37,4 @@ def var(x: Operand, axis: Axis = None, keepdims: bool = False, ddof: int = 0) ->
             f"var: axis {axis} of shape {x.shape} holds {n} value(s), too few for ddof={ddof}. "
             "Lower ddof, or give more values."
         )
-    return (deviation**2).sum(axis, keepdims) / (n - ddof)
+    return squared_abs(deviation).sum(axis, keepdims) / (n - ddof)

@@ -7,7 +7,7 @@ from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, extend, li
 from dezero.core.real_only import real_only
 
 
-class Gate(Broadcasting, traceable=True):
+class Gate(Broadcasting, traceable=True, kind="elementwise linear"):
     """x where the mask is True, and 0 elsewhere, even where x is infinite. It is self-adjoint."""
 
     def forward(self, x: Array, mask: Array) -> Any:
@@ -17,7 +17,7 @@ class Gate(Broadcasting, traceable=True):
         return Gate()(gy, self.inputs[1]), None
 
 
-class Where(Broadcasting, traceable=True):
+class Where(Broadcasting, traceable=True, kind="elementwise linear"):
     def forward(self, condition: Array, x0: Array, x1: Array) -> Array:
         return xp.where(condition, x0, x1)
 
@@ -43,7 +43,7 @@ def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
     return Where()(condition, x0, x1)
 
 
-class Maximum(Broadcasting, traceable=True):
+class Maximum(Broadcasting, traceable=True, kind="elementwise"):
     @real_only
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.maximum(x0, x1)
@@ -62,7 +62,7 @@ def maximum(x0: Operand, x1: Operand) -> Variable:
     return Maximum()(x0, x1)
 
 
-class Minimum(Maximum, traceable=True):
+class Minimum(Maximum, traceable=True, kind="elementwise"):
     @real_only
     def forward(self, x0: Array, x1: Array) -> Any:
         return xp.minimum(x0, x1)
@@ -73,7 +73,7 @@ def minimum(x0: Operand, x1: Operand) -> Variable:
     return Minimum()(x0, x1)
 
 
-class Clip(Broadcasting, traceable=True):
+class Clip(Broadcasting, traceable=True, kind="elementwise"):
     """min(max(x, x_min), x_max)."""
 
     @real_only

@@ -43,7 +43,7 @@ def swapaxes(x: Operand, axis1: int, axis2: int) -> Variable:
     return x.transpose(shapes.swapped_axes(x.ndim, a, b))
 
 
-class Concat(Function, traceable=True):
+class Concat(Function, traceable=True, kind="linear"):
     _remedy = "Give inputs that have that axis, and whose other axes agree."
 
     def __init__(self, axis: int) -> None:
@@ -62,7 +62,7 @@ def concat(xs: Iterable[Operand], axis: int = 0) -> Variable:
     return Concat(axis)(*xs)
 
 
-class Split(Function, traceable=True):
+class Split(Function, traceable=True, kind="linear"):
     _rearranges = True
     _remedy = "Give a number of parts that divides the axis, or the positions to cut at."
 
@@ -89,7 +89,7 @@ def split(x: Operand, indices_or_sections: int | Sequence[int], axis: int = 0) -
     return pytree.leaves(Split(int(cuts), axis)(x))
 
 
-class Stack(Function, traceable=True):
+class Stack(Function, traceable=True, kind="linear"):
     _remedy = "Give inputs of one shape, and an axis from -ndim - 1 to ndim."
 
     def __init__(self, axis: int) -> None:
@@ -107,7 +107,7 @@ def stack(xs: Iterable[Operand], axis: int = 0) -> Variable:
     return Stack(axis)(*xs)
 
 
-class Unstack(Function, traceable=True):
+class Unstack(Function, traceable=True, kind="linear"):
     _rearranges = True
 
     def __init__(self, axis: int) -> None:

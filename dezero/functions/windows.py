@@ -101,7 +101,7 @@ class Windowed(Function):
         self.shape = shape  # of the result, for an operation that goes from windows to images
 
 
-class Im2col(Windowed, traceable=True):
+class Im2col(Windowed, traceable=True, kind="linear"):
     """Images (N, C, H, W) give their windows (N, C, KH, KW, OH, OW)."""
 
     def forward(self, x: Array) -> Array:
@@ -111,7 +111,7 @@ class Im2col(Windowed, traceable=True):
         return Col2im(self.windows, self.inputs[0].shape)(gy)
 
 
-class Col2im(Windowed, traceable=True):
+class Col2im(Windowed, traceable=True, kind="linear"):
     """Windows (N, C, KH, KW, OH, OW) are summed into images (N, C, H, W)."""
 
     def forward(self, x: Array) -> Array:

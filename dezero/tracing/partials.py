@@ -6,7 +6,7 @@ from dezero.backend import Array
 from dezero.core import Function, Variable, autograd
 
 
-class Alias(Function, traceable=True):
+class Alias(Function, traceable=True, kind="elementwise linear"):
     """x as a new node. A gradient with respect to it counts none of x's other uses."""
 
     def forward(self, x: Array) -> Array:

@@ -1,6 +1,6 @@
 """Every operation is right for complex numbers, or refuses them.
 
-A row of the operation table must be holomorphic, unless it is listed here.
+A row of the operation table must accept them, unless it is listed here.
 """
 
 import numpy as np
@@ -18,12 +18,11 @@ from tests.tape.twins import check
 
 _REAL_ONLY = """
     __lt__ __le__ __gt__ __ge__ max min maximum minimum clip pooling pooling_simple accuracy
-    sigmoid softplus relu leaky_relu gelu var layer_norm batch_norm batch_nrom
+    sigmoid softplus relu leaky_relu gelu layer_norm batch_norm batch_nrom
     mean_squared_error mean_squared_error_simple sigmoid_cross_entropy binary_cross_entropy
 """
 # The last three rows compare their inputs, or use one as a probability or a mask.
 REAL_ONLY = [*_REAL_ONLY.split(), "where", "softmax_cross_entropy:soft", "attention:learned mask"]
-VALUE_ONLY = ["abs", "__abs__", "norm"]
 
 
 def is_in(names, row):
@@ -46,8 +45,11 @@ def complex_inputs(row):
         yield [*row.inputs[:i], zs[i], *row.inputs[i + 1 :]]
 
 
-def check_holomorphic(f, arrays, order, h=1e-6):
-    """Compare each order with a central difference of the one below, in a complex direction."""
+def check_gradients(f, arrays, order, h=1e-6):
+    """Compare each order with a central difference of the one below, in a complex direction.
+
+    By JAX's convention, a step d changes the real part of the result by Re(gradient * d).
+    """
 
     def at(point, k):
         xs = [Variable(a) for a in point]
@@ -59,17 +61,18 @@ def check_holomorphic(f, arrays, order, h=1e-6):
         for create_graph in (False, True):
             gxs = dezero.grad(*at(arrays, k), create_graph=create_graph)
             slope = sum((gx.data * d).sum() for gx, d in zip(gxs, ds))
-            assert_allclose(slope, (up - down) / (2 * h), 1e-5, 1e-6, equal_nan=False)
+            assert_allclose(slope.real, (up - down).real / (2 * h), 1e-5, 1e-6, equal_nan=False)
+            assert all(gx.dtype.kind == "f" for gx, a in zip(gxs, arrays) if a.dtype.kind == "f")
 
 
 def check_row(row, zs):
     for y, value in zip(call(row.ours, map(Variable, zs)), call(row.reference, zs), strict=True):
         assert_allclose(y.data, value, 1e-10, 1e-12, equal_nan=False)
-    check_holomorphic(row.ours, zs, 3 * row.differentiable)
+    check_gradients(row.ours, zs, 3 * row.differentiable)
 
 
-@rows(lambda row: not is_in(REAL_ONLY + VALUE_ONLY, row))
-def test_a_holomorphic_operation_is_right_to_third_order(row):
+@rows(lambda row: not is_in(REAL_ONLY, row))
+def test_an_operation_on_complex_numbers_is_right_to_third_order(row):
     for zs in complex_inputs(row):
         check_row(row, zs)
 
@@ -88,21 +91,45 @@ def test_any_other_is_refused_unless_it_is_right(row):
             check_row(row, zs)
 
 
-@rows(lambda row: is_in(VALUE_ONLY, row))
-def test_a_modulus_has_a_value_but_no_gradient(row):
-    (zs,) = complex_inputs(row)
-    y = row.ours(Variable(*zs))
-    assert_allclose(y.data, row.reference(*zs))
-    with pytest.raises(TypeError, match=r"gradient of .* complex"):
-        y.backward()
+@pytest.mark.parametrize(
+    ("f", "expected"),
+    [
+        (abs, (3 - 4j) / 5),
+        (F.norm, (3 - 4j) / 5),
+        (F.sin, np.cos(3 + 4j)),
+        (lambda z: z * z, 6 + 8j),
+    ],
+)
+def test_the_gradient_is_d_by_dx_minus_i_times_d_by_dy(f, expected):
+    z = Variable(3 + 4j)
+    assert_allclose(dezero.grad(f(z), [z])[0].data, expected)
+
+
+@pytest.mark.parametrize("f", [abs, F.norm])
+def test_a_modulus_has_zero_derivatives_at_zero(f):
+    z = Variable(0j)
+    (gz,) = dezero.grad(f(z), [z], create_graph=True)
+    assert gz.data == dezero.grad(gz, [z])[0].data == 0
+
+
+def test_only_the_real_part_of_a_starting_gradient_counts_for_a_real_result():
+    z = Variable(3 + 4j)
+    assert_allclose(dezero.grad(abs(z), [z], 2 + 7j)[0].data, 2 * (3 - 4j) / 5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_a_complex_number_does_not_widen_single_precision(dtype):
+    x = Variable(np.ones(2, dtype))
+    assert (x * 1j).dtype == (np.complex128(1j) + x).dtype == np.complex64
+    assert dezero.grad(abs(x * 1j + 1), [x])[0].dtype == dtype
 
 
 @differentiable_rows
-def test_a_real_operation_passes_a_complex_gradient_on(row):
+def test_a_real_input_of_a_complex_result_gets_a_real_gradient(row):
     def times_a_complex_number(*xs):
         return [y * (0.6 + 0.2j) for y in outputs(row.ours(*xs))]
 
-    check_holomorphic(times_a_complex_number, [x.data for x in variables(row)], 2)
+    check_gradients(times_a_complex_number, [x.data for x in variables(row)], 2)
 
 
 @pytest.mark.parametrize("c", [2 + 1j, np.complex64(2 + 1j), np.array(2 + 1j)], ids=type)
@@ -119,7 +146,8 @@ def test_a_complex_number_as_an_operand_or_an_exponent(c):
     ]:
         x = Variable(a)
         assert_allclose(f(x).data, value, 1e-6)
-        assert_allclose(dezero.grad(f(x), [x])[0].data, slope, 1e-6)
+        assert_allclose(dezero.grad(f(x), [x])[0].data, np.real(slope), 1e-6)
+        assert_allclose(dezero.grad(f(x), [x], np.full(2, -1j))[0].data, np.imag(slope), 1e-6)
 
 
 def test_logarithms_of_sums_stay_on_the_principal_branch():
