@@ -14,6 +14,7 @@ from dezero import (
     functions_conv,
     layers,
     models,
+    numpy,  # noqa: F401  (`import *` must not hide the real NumPy)
     optimizers,
     transforms,
     utils,

@@ -18,12 +18,13 @@ ROWS = [
     "core",
     "tracing storage",
     "functions",
+    "numpy_rules",
     "calculus debug tape",
     "layers dataloaders transforms",
     "models optimizers datasets",
     "checkpoint distributed",
     "trainer",
-    "utils functions_conv cuda core_simple compat",
+    "numpy utils functions_conv cuda core_simple compat",
     "__init__",
 ]
 ROW = {part: i for i, row in enumerate(ROWS) for part in row.split()}

@@ -81,6 +81,13 @@ def raise_if_singular(A: Array) -> AbstractContextManager[Any]:
     return importlib.import_module("cupyx").errstate(linalg="raise")  # type: ignore[no-any-return]
 
 
+def special(name: str, *xs: Array) -> Any:
+    """A function of `scipy.special`, or of CuPy's version of it, in the dtype of its inputs."""
+    module = importlib.import_module("cupyx.scipy.special" if on_gpu(xs[0]) else "scipy.special")
+    xs = tuple(map(as_float, xs))
+    return getattr(module, name)(*xs).astype(xp.result_type(*xs), copy=False)
+
+
 def float_dtype(x: Array) -> np.dtype[Any]:
     """The dtype of x if it is a floating one, or else float64."""
     return x.dtype if x.dtype.kind in "fc" else np.dtype(np.float64)

@@ -5,9 +5,14 @@
     variable    Variable, with `backward` and the operators
     ops         the operations behind those operators
 
-The others are support: `convert`, `interop` and `equality` (conversions and protocols), `checks`
-and `cuts` (errors and warnings), `slices` (an optimization), `config` (switches), and `extend`, the
-interface for the rest of the package.
+The others are support:
+
+    convert, equality, pickling         conversions and protocols
+    dispatch, rules, methods, indexed   NumPy's functions, array methods, and `x.at[index]`
+    complex_parts, real_only            complex numbers
+    checks, cuts                        errors and warnings
+    slices, config                      an optimization; switches
+    extend, kinds                       the interface for the rest of the package
 """
 
 from dezero.core.variable import Operand, Parameter, Variable  # first: it loads the others

@@ -25,6 +25,7 @@ PRODUCT = (
 RESHAPING = "Give a shape with as many elements as the input; one size may be -1."
 AXES = "Name axes that the input has, each once: from 0 to ndim - 1, or from -1 for the last."
 INDEXING = "Index with integers, slices, or integer or boolean arrays that fit the axes."
+NOT_AN_INDEX = "Only a Variable that holds one integer, with shape (), can be used as an int."
 MOVING = (
     "Put both on one device: a Variable, a model or a loader with to_gpu() or to_cpu(), an array "
     "with dezero.cuda.as_cupy or as_numpy."

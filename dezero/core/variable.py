@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -18,6 +19,7 @@ from numpy import ndarray
 from dezero import backend
 from dezero.backend import Array, Axis, Shape, shapes
 from dezero.core.config import BackwardPass, Config
+from dezero.core.methods import ArrayMethods
 
 if TYPE_CHECKING:
     from dezero.core.function import Function
@@ -26,7 +28,7 @@ serials = itertools.count()  # numbers all Variables and Functions in order of c
 _GRAD_LOCK = threading.RLock()  # threads may share a Parameter, each with its own graph
 
 
-class Variable:
+class Variable(ArrayMethods):
     """An array that remembers the Function that created it.
 
     `data` is an array (kept as it is, not copied), a number, a list of numbers, or None.
@@ -153,6 +155,10 @@ class Variable:
         """Make this an output of `f`."""
         self.creator, self.generation = f, f.generation + 1
 
+    def detach(self) -> Variable:
+        """A constant with the same data, which lets no gradient through: `dezero.constant(x)`."""
+        return ops.constant(self)
+
     def unchain(self) -> None:
         """Make this a leaf, so that gradients stop here."""
         self.creator = None
@@ -224,6 +230,14 @@ class Variable:
     def __getitem__(self, key: Any) -> Variable:
         return ops.get_item(self, key)
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise TypeError(indexed.NO_ASSIGNMENT)
+
+    @property
+    def at(self) -> indexed.At:
+        """`x.at[index].set(v)` and `x.at[index].add(v)` return an updated copy of x."""
+        return indexed.At(self)
+
     def __len__(self) -> int:
         return len(self._data)
 
@@ -232,6 +246,21 @@ class Variable:
 
     def __float__(self) -> float:
         return float(cuts.convert(self).item())
+
+    def __complex__(self) -> complex:
+        return complex(cuts.convert(self).item())
+
+    def __int__(self) -> int:
+        return int(self.data.item())
+
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError(checks.NOT_AN_INDEX)
+        return operator.index(self.data.item())
+
+    def item(self) -> Any:
+        """The only element, as a Python number, which is not part of any graph."""
+        return cuts.convert(self).item()
 
     def __format__(self, spec: str) -> str:
         return format(self.data.item(), spec) if spec else repr(self)
@@ -252,17 +281,17 @@ class Variable:
         return "variable(" + str(self.data).replace("\n", "\n" + " " * len("variable(")) + ")"
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return interop.ufunc(self, ufunc, method, inputs, options)
+        return dispatch.ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return interop.function(function, args, options)
+        return dispatch.function(function, args, options)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy or a pickle is a leaf: the graph belongs to the original.
         return {**vars(self), "_data": self.data, "creator": None, "generation": 0}
 
     def __setstate__(self, state: Any) -> None:
-        interop.unpickle(self, state)
+        pickling.unpickle(self, state)
 
     def to_cpu(self) -> None:
         """Move the data to the CPU, with the gradient and any optimizer's state for it."""
@@ -288,4 +317,5 @@ class Parameter(Variable):
 Operand: TypeAlias = Variable | Array | complex | np.number | Sequence[Any]
 
 # These modules need Variable, and its methods need them. This is the package's only import cycle.
-from dezero.core import autograd, checks, convert, cuts, equality, extend, interop, ops  # noqa: E402
+from dezero.core import autograd, checks, convert, cuts, dispatch, equality  # noqa: E402, I001
+from dezero.core import extend, indexed, ops, pickling  # noqa: E402

@@ -108,6 +108,7 @@ from dezero.functions.softmax import (
     logsumexp as logsumexp,
     softmax as softmax,
 )
+from dezero.functions.triangular import solve_triangular as solve_triangular
 from dezero.functions.windows import col2im as col2im, im2col as im2col
 
 __all__ = [name for name, x in globals().items() if callable(x)]

@@ -14,12 +14,24 @@ from dezero.functions.elementwise import as_floating
 from dezero.functions.selection import Gate, where
 
 
-def _checked_square(operation: str, A: Variable) -> Variable:
+def checked_square(operation: str, A: Variable) -> Variable:
     if A.ndim < 2 or A.shape[-1] != A.shape[-2]:
         raise ValueError(
             f"{operation}: A has shape {A.shape}. Give a square matrix, or a stack (..., n, n)."
         )
     return A
+
+
+def checked_system(operation: str, A: Operand, b: Operand) -> tuple[Variable, Variable]:
+    A, b = checked_square(operation, lift(A)), lift(b)
+    A, b = as_floating(A, like=b), as_floating(b, like=A)
+    if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != A.shape[-1]:
+        raise ValueError(
+            f"{operation}: A has shape {A.shape} and b has shape {b.shape}. For A of shape "
+            "(..., n, n), give b of shape (n,) or (..., n, k). A stack of vectors goes in as "
+            "b[..., None]."
+        )
+    return A, b
 
 
 def _singular_error(operation: str) -> LinAlgError:
@@ -30,16 +42,25 @@ def _singular_error(operation: str) -> LinAlgError:
     )
 
 
+def adjoint(A: Variable) -> Variable:
+    """The conjugate transpose of each matrix."""
+    return conj(_transposed(A))
+
+
+def solve_stacks(A: Array, b: Array) -> Any:
+    if A.shape[:-2] != b.shape[:-2]:  # CuPy's `solve` does not broadcast
+        stack = xp.broadcast_shapes(A.shape[:-2], b.shape[:-2])
+        A, b = (xp.broadcast_to(x, stack + x.shape[-2:]) for x in (A, b))
+    return xp.linalg.solve(A, b)
+
+
 class Solve(Broadcasting, traceable=True, kind="stacked"):
     _remedy = "The leading axes of A and b, which number the systems, must broadcast."
 
     def forward(self, A: Array, b: Array) -> Any:
-        if A.shape[:-2] != b.shape[:-2]:  # CuPy's `solve` does not broadcast
-            stack = xp.broadcast_shapes(A.shape[:-2], b.shape[:-2])
-            A, b = (xp.broadcast_to(x, stack + x.shape[-2:]) for x in (A, b))
         try:
             with raise_if_singular(A):
-                return xp.linalg.solve(A, b)
+                return solve_stacks(A, b)
         except LinAlgError:
             raise _singular_error("solve") from None
 
@@ -54,13 +75,7 @@ def solve(A: Operand, b: Operand) -> Variable:
 
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
-    A, b = _checked_square("solve", lift(A)), lift(b)
-    A, b = as_floating(A, like=b), as_floating(b, like=A)
-    if b.ndim == 0 or b.shape[-min(b.ndim, 2)] != A.shape[-1]:
-        raise ValueError(
-            f"solve: A has shape {A.shape} and b has shape {b.shape}. For A of shape (..., n, n), "
-            "give b of shape (n,) or (..., n, k). A stack of vectors goes in as b[..., None]."
-        )
+    A, b = checked_system("solve", A, b)
     return Solve()(A, b[:, None])[..., 0] if b.ndim == 1 else Solve()(A, b)
 
 
@@ -82,7 +97,7 @@ def inv(A: Operand) -> Variable:
 
     A matrix that elimination finds to be singular raises `np.linalg.LinAlgError`.
     """
-    return Inv()(_checked_square("inv", as_floating(A)))
+    return Inv()(checked_square("inv", as_floating(A)))
 
 
 class LogDet(Function, traceable=True, kind="stacked"):
@@ -109,7 +124,7 @@ def logdet(A: Operand) -> Variable:
     A determinant of zero, or a negative one of a real matrix, raises `np.linalg.LinAlgError`.
     For a complex matrix, the result is the principal value of the complex logarithm.
     """
-    return LogDet()(_checked_square("logdet", as_floating(A)))
+    return LogDet()(checked_square("logdet", as_floating(A)))
 
 
 class Norm(Reduction, traceable=True):

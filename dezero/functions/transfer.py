@@ -1,7 +1,11 @@
-"""The only device transfer inside a training step: labels, ids and settings go to the GPU."""
+"""The only device transfers inside a training step: labels, settings and fixed tables."""
+
+from typing import Any
+
+import numpy as np
 
 from dezero.backend import Array, devices
-from dezero.core import NonDifferentiable, Variable, extend
+from dezero.core import NonDifferentiable, Variable, constant, extend
 
 
 class Upload(NonDifferentiable, traceable=True):
@@ -16,3 +20,11 @@ def to_device_of(x: Variable, other: Variable) -> Variable:
     ):
         return Upload()(x)
     return x
+
+
+def constant_like(x: Variable, values: Any) -> Variable:
+    """Fixed values as a constant on x's device. Floats take x's precision, and stay real."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and x.dtype.kind in "fc":
+        array = array.astype(np.finfo(x.dtype).dtype)
+    return constant(devices.to_device(array, extend.is_on_gpu(x)))

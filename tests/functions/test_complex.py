@@ -12,8 +12,7 @@ import dezero.functions as F
 import dezero.layers as L
 from dezero import Variable
 from tests.derivatives import directional, outputs
-from tests.functions.table import ROWS
-from tests.functions.test_table import call, differentiable_rows, variables
+from tests.functions.test_table import call, differentiable_rows, rows, variables
 from tests.tape.twins import check
 
 _REAL_ONLY = """
@@ -25,12 +24,8 @@ _REAL_ONLY = """
 REAL_ONLY = [*_REAL_ONLY.split(), "where", "softmax_cross_entropy:soft", "attention:learned mask"]
 
 
-def is_in(names, row):
-    return row.name in names or row.name.split(":")[0] in names
-
-
-def rows(condition):
-    return pytest.mark.parametrize("row", [*filter(condition, ROWS)], ids=lambda row: row.name)
+def is_real_only(row):
+    return row.real_only or row.name in REAL_ONLY or row.name.split(":")[0] in REAL_ONLY
 
 
 def noise(a):
@@ -71,13 +66,13 @@ def check_row(row, zs):
     check_gradients(row.ours, zs, 3 * row.differentiable)
 
 
-@rows(lambda row: not is_in(REAL_ONLY, row))
+@rows(lambda row: not is_real_only(row))
 def test_an_operation_on_complex_numbers_is_right_to_third_order(row):
     for zs in complex_inputs(row):
         check_row(row, zs)
 
 
-@rows(lambda row: is_in(REAL_ONLY, row))
+@rows(is_real_only)
 def test_any_other_is_refused_unless_it_is_right(row):
     """The bias of a normalization, for example, may be complex."""
     for i, zs in enumerate(complex_inputs(row)):

@@ -1,6 +1,7 @@
 """The tests that every row of the operation table meets. None knows a particular operation."""
 
 import inspect
+import pkgutil
 
 import numpy as np
 import pytest
@@ -9,14 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Function, Variable
+from dezero.core.rules import RULES, full_name
 from tests.derivatives import check_derivatives, directional, like, outputs, scalar
 from tests.functions.table import ROWS
 from tests.functions.table.row import torch
 
-every_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
-differentiable_rows = pytest.mark.parametrize(
-    "row", [row for row in ROWS if row.differentiable], ids=lambda row: row.name
-)
+
+def rows(condition):
+    return pytest.mark.parametrize("row", [*filter(condition, ROWS)], ids=lambda row: row.name)
+
+
+every_row = rows(lambda row: True)
+differentiable_rows = rows(lambda row: row.differentiable)
 needs_torch = pytest.mark.skipif(torch is None, reason="PyTorch is not installed (extra: peers)")
 
 NOT_OPERATIONS = {
@@ -33,6 +38,7 @@ NOT_OPERATIONS = {
         "__setstate__",
     ),
     *("matmaul", "__format__", "__array_ufunc__", "__array_function__"),
+    *("item", "__int__", "__index__", "__complex__", "__setitem__"),
 }
 
 
@@ -49,10 +55,18 @@ def test_every_public_operation_has_a_row():
     functions = {name for name in F.__all__ if inspect.isfunction(getattr(F, name))}
     methods = {
         name
-        for name, member in vars(Variable).items()
+        for kind in Variable.__mro__
+        for name, member in vars(kind).items()
         if inspect.isfunction(member) or isinstance(member, property)
     }
-    assert functions | (methods - NOT_OPERATIONS) == {row.name.split(":")[0] for row in ROWS}
+    names = {row.name.split(":")[0] for row in ROWS if not row.is_numpy}
+    assert functions | (methods - NOT_OPERATIONS) == names
+
+
+def test_every_rule_for_numpy_has_a_row():
+    names = {row.name.split(":")[0].replace("np.", "numpy.") for row in ROWS if row.is_numpy}
+    newer = {"numpy.unstack"} if not hasattr(np, "unstack") else set()
+    assert {full_name(pkgutil.resolve_name(name)) for name in names} == set(RULES) - newer
 
 
 @every_row
@@ -67,11 +81,14 @@ def test_values(row):
 
 @every_row
 def test_constants_and_bare_arrays_give_the_same_values_and_no_graph(row):
-    is_function = row.name.split(":")[0] in F.__all__
+    is_function = row.name.split(":")[0] in F.__all__ and not row.name.endswith(":method")
     xs = row.inputs if is_function else [dezero.constant(a) for a in row.inputs]
     for y, value in zip(call(row.ours, xs), call(row.ours, variables(row)), strict=True):
         assert y.creator is None
-        assert_array_equal(y.data, value.data)
+        if row.is_numpy:  # then NumPy computes y itself, perhaps in another order
+            assert_allclose(y.data, value.data, rtol=1e-11, atol=1e-13, equal_nan=False)
+        else:
+            assert_array_equal(y.data, value.data)
 
 
 @differentiable_rows
@@ -134,7 +151,7 @@ def test_functions_hold_no_arrays_and_nothing_reads_data(row, monkeypatch):
 
 
 @needs_torch
-@every_row
+@rows(lambda row: row.peer)
 def test_values_against_pytorch(row):
     expected = call(row.peer, [torch.tensor(a) for a in row.inputs])
     for y, value in zip(call(row.ours, variables(row)), expected, strict=True):
@@ -142,7 +159,7 @@ def test_values_against_pytorch(row):
 
 
 @needs_torch
-@differentiable_rows
+@rows(lambda row: row.peer and row.differentiable)
 def test_two_orders_of_derivative_against_pytorch(row):
     xs, tensors = variables(row), [torch.tensor(a, requires_grad=True) for a in row.inputs]
     s = scalar(row.peer, tensors, torch.sin)

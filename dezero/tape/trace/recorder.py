@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero.backend import Array, on_gpu
-from dezero.core import Config, Function, GetItem, Parameter, Variable, extend, lift
+from dezero.core import Config, Function, GetItem, Parameter, Variable, constant, extend, lift
 from dezero.functions.recurrence import LSTMStep
 from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot
@@ -118,9 +118,9 @@ class Recorder(Trace):
         return Tracer(self, extend.array_of(x.reshape(())), "float")
 
     def to_array(self, x: Variable) -> Any:
-        return Tracer(
-            self, extend.array_of(x), "array" if x.ndim or extend.is_on_gpu(x) else "scalar"
-        )
+        form = "array" if x.ndim or extend.is_on_gpu(x) else "scalar"
+        # The call records x as a Variable, which the guards watch, and not as a bare array.
+        return Tracer(self, extend.array_of(constant(x)), form)
 
     def find(self, x: Any) -> int | None:
         return super().find(signature.array_of(x))

@@ -2,8 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
+import scipy.special
+
+import dezero.numpy
+from dezero.core import lift
+from dezero.numpy_rules.creation import NOT_DISPATCHED
 
 try:
     import torch
@@ -18,15 +25,53 @@ class Row:
     name: str  # the public function or Variable method, then optionally ":" and the case
     ours: Callable  # on Variables
     reference: Callable  # the same on float64 arrays, from NumPy, SciPy or the formula
-    peer: Callable  # the same on PyTorch tensors
+    peer: Callable | None  # the same on PyTorch tensors
     inputs: list  # float64 arrays, away from any kink; all are differentiated
     differentiable: bool = True
     opaque: str = ""  # the Functions that the tape calls whole; it must lower all others
+    real_only: bool = False  # for a row of NumPy's: whether it refuses complex inputs
+
+    @property
+    def is_numpy(self):
+        return self.name.startswith(("np.", "scipy."))
 
 
 def shared(name, f, *inputs, **options):
     """A row whose spelling is the same for Variables, arrays and tensors."""
     return Row(name, f, f, f, list(inputs), **options)
+
+
+def of_numpy(name, *inputs, args=(), f=None, then=None, row=None, **options):
+    """A row for one of NumPy's or SciPy's functions, which is also its own reference.
+
+    It is called as `function(*inputs, *args, **options)`, or as `f(function, *inputs)`. `then`
+    turns its result into one that is unique. `row` holds further fields.
+    """
+    module, _, attribute = name.split(":")[0].partition(".")
+    row = row or {}
+    is_dispatched = row.get("differentiable", True) and attribute not in NOT_DISPATCHED
+    original = scipy if module == "scipy" else np
+
+    def call(module, *xs):
+        function = attrgetter(attribute)(module)
+        y = f(function, *xs) if f else function(*xs, *args, **options)
+        return _real_parts(then(y) if then else y)
+
+    def ours(*xs):
+        return [lift(y) for y in call(original if is_dispatched else dezero.numpy, *xs)]
+
+    case = ",".join([*map(str, args), *(f"{k}={v}" for k, v in options.items())])
+    name = name if ":" in name else f"{name}:{[x.shape for x in inputs]}{case}"
+    return Row(name, ours, partial(call, original), None, list(inputs), **row)
+
+
+def _real_parts(result):
+    ys = list(result) if isinstance(result, list | tuple) else [result]
+    return [part for y in ys for part in ((y.real, y.imag) if np.iscomplexobj(y) else (y,))]
+
+
+REAL_ONLY = {"real_only": True}
+CONSTANT = {"differentiable": False}
 
 
 def normal(*shape):
