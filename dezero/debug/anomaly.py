@@ -13,6 +13,7 @@ import numpy as np
 from dezero import frames
 from dezero.backend import Array, to_host, xp
 from dezero.core import Config, Function, Mask, Variable, extend
+from dezero.core.complex_parts import is_complex
 from dezero.functions.selection import Where
 from dezero.tracing.watcher import Watcher, current
 
@@ -220,7 +221,8 @@ def _describe(x: Variable, bad: Variable | None = None) -> str:
     if array.size <= 6:
         return text + " ".join(str(array).split())
     finite = array[np.isfinite(array)]
-    parts = [f"from {finite.min():.6g} to {finite.max():.6g}"] if finite.size else []
+    noun, values = ("magnitudes ", np.abs(finite)) if is_complex(x) else ("", finite)
+    parts = [f"{noun}from {values.min():.6g} to {values.max():.6g}"] if finite.size else []
     if finite.size < array.size:
         parts.append(f"{array.size - finite.size} not finite, such as {_worst_value(x)}")
     if bad is not None and bad.shape == x.shape:

@@ -8,6 +8,7 @@ import numpy as np
 from dezero.backend import Array, on_gpu, to_device, to_host
 from dezero.backend.masked import check_unmasked
 from dezero.core import Variable, grad, using_config
+from dezero.core.complex_parts import is_complex
 
 STEP_SIZE = 1e-4
 
@@ -15,6 +16,10 @@ STEP_SIZE = 1e-4
 def _array(x: Any) -> Array:
     check_unmasked(x, "An array to compare")
     return to_host(x.data if isinstance(x, Variable) else x)
+
+
+def _in_double(x: Array) -> Array:
+    return x.astype(np.complex128 if is_complex(x) else np.float64)
 
 
 def array_equal(a: Any, b: Any) -> bool:
@@ -32,13 +37,15 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
 
     `f` receives a float64 array. While it runs, an x of floats is perturbed in place too, so `f`
     may ignore its argument and use x directly, as a model uses its weights.
+
+    For complex values it is the gradient that `backward` gives: that of the real part of the sum.
     """
     check_unmasked(x, "numerical_grad's x")
     original = x.data if isinstance(x, Variable) else x
     gpu = on_gpu(original)
     original = to_device(original, gpu)
-    perturbed = to_host(original).astype(np.float64)
-    in_place = original.dtype.kind == "f" and (gpu or original.flags.writeable)
+    perturbed = _in_double(to_host(original))
+    in_place = original.dtype.kind in "fc" and (gpu or original.flags.writeable)
 
     def assign(index: tuple[int, ...], value: Any) -> None:
         perturbed[index] = value
@@ -47,16 +54,17 @@ def numerical_grad(f: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> 
 
     def output() -> Array:
         y = f(to_device(perturbed, gpu), *args, **kwargs)
-        return _array(y).astype(np.float64)  # a copy, since y may be a view of x
+        return _array(y).real.astype(np.float64)  # a copy, since y may be a view of x
 
     gx = np.zeros_like(perturbed)
     for index in np.ndindex(perturbed.shape):
         center = perturbed[index]
         try:
-            assign(index, center + STEP_SIZE)
-            above = output()
-            assign(index, center - STEP_SIZE)
-            gx[index] = (above - output()).sum() / (2 * STEP_SIZE)
+            for step in (STEP_SIZE, STEP_SIZE * 1j) if is_complex(gx) else (STEP_SIZE,):
+                assign(index, center + step)
+                above = output()
+                assign(index, center - step)
+                gx[index] += (above - output()).sum() / (2 * step)  # dL/da + dL/db / i
         finally:
             assign(index, center)
     return gx
@@ -73,7 +81,7 @@ def gradient_check(
     if not (isinstance(x, Variable) and x.requires_grad):
         x = Variable(x.data if isinstance(x, Variable) else x)
     original = x.data
-    x.data = original.astype(np.float64)
+    x.data = _in_double(original)
 
     def f_of_array(perturbed: Array) -> Any:
         x.data = perturbed

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dezero.backend import Array, to_device
-from dezero.core import Function, Variable, constant, extend, lift, sum_to
+from dezero.backend import Array, to_device, xp
+from dezero.core import Config, Function, Variable, constant, extend, lift, sum_to
+from dezero.core.complex_parts import is_complex
 from dezero.core.config import BackwardPass
 from dezero.debug.finite_differences import Comparison
 from dezero.debug.probing import Probe, host_copy
@@ -28,6 +29,11 @@ ADVICE = {
     "missing or wrong.",
     "transpose": "{f}.backward has a missing or an extra transpose in the gradient{of}. Write "
     "down the shapes, with a different size for each axis.",
+    "conjugate": "{f}.backward has a missing or an extra conjugate in the gradient{of}. It may "
+    "follow PyTorch's convention. Here, as in JAX, the gradient for z = a + ib is dL/da - i dL/db, "
+    "so a holomorphic function returns gy times its derivative, with no conjugate.",
+    "imaginary": "{f}.backward gives the right real part of the gradient{of}, but a wrong "
+    "imaginary part. The gradient for z = a + ib is dL/da - i dL/db. Derive dL/db again.",
     "sum_to": "{f}.backward does not add up the gradient{of} over the axes that forward "
     "broadcast. Return F.sum_to(gx, x.shape).",
     "shape": "{f}.backward gives a gradient{of} of shape {detail}. Give it its input's shape.",
@@ -142,16 +148,24 @@ class IsolatedCall:
             inputs[operand] = x
         return self.call.repeat(inputs)
 
-    def backward(self, gys: list[Array] | None = None, transposed: int | None = None) -> list[Any]:
-        """What backward returns for each input, optionally after one input has been transposed."""
+    def backward(
+        self,
+        gys: list[Array] | None = None,
+        transposed: int | None = None,
+        conjugated: int | None = None,
+    ) -> list[Any]:
+        """What backward returns for each input, optionally after a change to one input."""
         gys = self.probe.weights if gys is None else gys
         xs = [Variable(to_device(x.copy())) for x in self.probe.point]
         f, ys = self.forward(xs)
         f.needs = [i in self.operands for i in range(len(f.inputs))]
         if transposed is not None:
             f.inputs[transposed].data = f.inputs[transposed].data.mT
+        if conjugated is not None:
+            f.inputs[conjugated].data = xp.conjugate(f.inputs[conjugated].data)
         seeds = [Variable(to_device(gy.copy())) for gy in gys]
         with BackwardPass(self.create_graph):
+            Config._seeds = dict(zip(ys, seeds))
             gxs = f.backward(*seeds)
         now, before = [*xs, *seeds, *ys], [*self.probe.point, *gys, *self.probe.values]
         self.writes = not all(np.array_equal(host_copy(a), b, True) for a, b in zip(now, before))
@@ -162,7 +176,8 @@ class IsolatedCall:
         gx, shape = self.backward(**changes)[operand], self.arrays[operand].shape
         if gx is None:
             return np.zeros(shape)
-        return host_copy(sum_to(gx, shape) if self.call.function._broadcasts else lift(gx))
+        array = host_copy(sum_to(gx, shape) if self.call.function._broadcasts else lift(gx))
+        return array if is_complex(self.arrays[operand]) else array.real  # as the sweep does
 
     def diagnose(self) -> Diagnosis | None:
         """What is wrong with this call's first derivative, if anything is."""
@@ -205,6 +220,8 @@ class IsolatedCall:
             return self.report("nonfinite", operand, f"What {self.call.name}.backward gives")
         if self.ignores_gy(operand):
             return self.report("gy", operand)
+        if self.needs_conjugate(operand, index):
+            return self.report("conjugate", operand)
         factor = mismatch.actual / mismatch.expected if mismatch.expected and gx.any() else 0
         if factor and self.has_factor(factor, operand, index):
             if abs(factor + 1) < 1e-4:
@@ -216,14 +233,19 @@ class IsolatedCall:
             return self.report("missing", operand)
         if self.needs_transpose(operand, index):
             return self.report("transpose", operand)
+        if is_complex(self.arrays[operand]) and self.is_correct(gx, operand, real_part=True):
+            return self.report("imaginary", operand)
         return self.report("sum_to" if self.needs_sum_to(operand) else "formula", operand)
 
-    def is_correct(self, gx: Array, operand: int, index: int = 0) -> bool:
+    def is_correct(self, gx: Array, operand: int, index: int = 0, real_part: bool = False) -> bool:
         """Whether gx is the true gradient, at `index` and at a random sample of other elements."""
         around = self.probe.around(self.operands.index(operand))
         sample = [index, *self.probe.random.permutation(around.x.size)[:12]]
-        return gx.shape == around.x.shape and all(
-            Comparison(around, gx, i).passes(atol=1e-9 * np.abs(gx).max()) for i in sample
+        if real_part:  # the real parts of a complex input have the even indices
+            sample = [i - i % 2 for i in sample]
+        return gx.shape == self.arrays[operand].shape and all(
+            Comparison(around, around.as_real(gx), i).passes(atol=1e-9 * np.abs(gx).max())
+            for i in sample
         )
 
     def with_inputs(self, arrays: dict[int, Array]) -> "IsolatedCall":
@@ -257,8 +279,24 @@ class IsolatedCall:
             lambda: self.gradient(operand, gys=[w.mT for w in self.probe.weights]),
             *(partial(self.gradient, operand, transposed=i) for i in range(len(self.arrays))),
         ]
+        return self.any_is_correct(attempts, operand, index)
+
+    def needs_conjugate(self, operand: int, index: int) -> bool:
+        """Whether conjugating the result, gy, both or an input makes the gradient correct."""
+        gys = [np.asarray(w.conj()) for w in self.probe.weights]
+        inputs = [i for i, x in enumerate(self.arrays) if x is not None and is_complex(x)]
+        attempts: list[Callable[[], Array]] = [
+            lambda: self.gradient(operand, gys=gys).conj(),  # from PyTorch's convention to ours
+            lambda: self.gradient(operand, gys=gys),
+            lambda: self.gradient(operand).conj(),
+            *(partial(self.gradient, operand, conjugated=i) for i in inputs),
+        ]
+        has_complex = bool(inputs) or any(map(is_complex, gys))
+        return has_complex and self.any_is_correct(attempts, operand, index)
+
+    def any_is_correct(self, attempts: list[Callable[[], Array]], operand: int, index: int) -> bool:
         for attempt in attempts:
-            with suppress(Exception):  # most of these have incompatible shapes
+            with suppress(Exception):  # most transposes give incompatible shapes
                 if self.is_correct(attempt(), operand, index):
                     return True
         return False

@@ -2,6 +2,9 @@
 
 No step size suits every function: a large one has truncation error, and a small one rounding error.
 So we try a sequence of step sizes, and estimate the error by comparing successive results.
+
+A complex input z = a + ib counts as the two real inputs a and -b. The derivatives by these are the
+real and the imaginary part of its gradient, dL/da - i dL/db.
 """
 
 import math
@@ -45,14 +48,21 @@ class Neighborhood:
         self, terms: Callable[[list[Array]], Array], point: list[Array], position: int, noise: float
     ) -> None:
         self.terms, self.point, self.position, self.noise = terms, point, position, noise
-        self.x = point[position]
+        self.is_complex = np.iscomplexobj(point[position])
+        self.x = self.as_real(np.conjugate(point[position]))
         self.center = self.evaluate(self.x)
         # Steps relative to x stay inside a domain such as log's. But they are too small to change
         # exp(x) at x = 1e-20, so we use absolute steps too.
         size = np.where(np.isfinite(self.x), np.abs(self.x), 0)
         self.scales = [np.maximum(size, 1), np.where(size > 0, size, 1)]
 
+    def as_real(self, array: Array) -> Array:
+        """A gradient in the form of x. For a complex input, a last axis holds the two parts."""
+        return np.stack([array.real, array.imag], -1) if self.is_complex else np.asarray(array.real)
+
     def evaluate(self, x: Array) -> Array:
+        if self.is_complex:
+            x = np.conjugate(np.ascontiguousarray(x).view(np.complex128))[..., 0]
         try:
             return self.terms([*self.point[: self.position], x, *self.point[self.position + 1 :]])
         except (ValueError, ArithmeticError):  # x is outside the domain

@@ -25,6 +25,7 @@ class GradcheckError(AssertionError):
     `cause` is a short fixed word, such as "sign", and `function` the name of the incorrect
     Function. `order` says which derivative is wrong, `input` the position of f's input, `element`
     the index of the worst element. There, backward gave `actual` and finite differences `expected`.
+    For a complex element these are the real or the imaginary part, as the message says.
     """
 
     cause: str
@@ -39,17 +40,17 @@ class GradcheckError(AssertionError):
 def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
     """Check the derivatives of `f(*inputs)` up to `order`. Return True, or raise GradcheckError.
 
-    Floats, arrays of floats and Variables are differentiated, in float64. Integers, constants and
-    anything else are passed unchanged. f receives each Variable itself, not a copy, so a model's
-    Parameters can be inputs. The check does not change inputs, gradients, running statistics,
-    recurrent state or NumPy's global random state.
+    Real and complex numbers, arrays of them and Variables are differentiated, in double precision.
+    Integers, constants and anything else are passed unchanged. f receives each Variable itself, not
+    a copy, so a model's Parameters can be inputs. The check does not change inputs, gradients,
+    running statistics, recurrent state or NumPy's global random state.
     """
     if not isinstance(order, int | np.integer) or order < 1:
         raise ValueError(f"gradcheck: order is {order!r}. Give a whole number, 1 or more.")
     arguments = [_argument(x, position) for position, x in enumerate(inputs)]
     positions: dict[Variable, int] = {}
     for position, x in enumerate(arguments):
-        if isinstance(x, Variable) and x.requires_grad and x.dtype.kind == "f":
+        if isinstance(x, Variable) and x.requires_grad and x.dtype.kind in "fc":
             positions.setdefault(x, position)
     variables = [x for x in positions if np.isfinite(host_copy(x)).any()]
     if not variables:
@@ -60,8 +61,8 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
 
     def function(_: list[Variable]) -> list[Variable]:
         ys = [lift(y) for y in pytree.leaves(f(*arguments)) if y is not None]
-        if not any(y.size for y in ys) or any(y.dtype.kind == "c" for y in ys):
-            raise ValueError("gradcheck: f returned no real number. Return one or more Variables.")
+        if not any(y.size for y in ys):
+            raise ValueError("gradcheck: f returned no number. Return one or more Variables.")
         return ys
 
     labels: list[Label] = [(positions[x], x.name) for x in variables]
@@ -86,9 +87,9 @@ def _argument(x: Any, position: int) -> Any:
     """The argument that f receives for x. Floats become a Variable."""
     if _holds_floats(x):
         x = Variable(x)
-    if isinstance(x, Variable) and (not extend.has_data(x) or x.dtype.kind == "c"):
+    if isinstance(x, Variable) and not extend.has_data(x):
         raise ValueError(
-            f"gradcheck: input {position} holds no real numbers. Give floats; if it is a weight "
+            f"gradcheck: input {position} holds no numbers. Give floats; if it is a weight "
             "that has no values yet, call the model once first."
         )
     return x
@@ -144,13 +145,16 @@ def _compare(
         diagnosis = Diagnosis("nonfinite", detail="The gradient")
 
     array = probe.point[mismatch.position]
-    element = tuple(map(int, np.unravel_index(mismatch.index, array.shape)))
+    index, part = mismatch.index, ""
+    if np.iscomplexobj(array):
+        index, part = index // 2, f"as the {'imaginary' if index % 2 else 'real'} part "
+    element = tuple(map(int, np.unravel_index(index, array.shape)))
     is_input = mismatch.position < len(labels)  # otherwise it is an output weight, a gy
     place = f"at element {element}, where the input is {array[element]:.6g}"
     evidence = (
         f"With random output weights{' and create_graph=True' * create_graph}, "
         f"backward gives {mismatch.actual:.7g} and finite differences give {mismatch.expected:.7g} "
-        f"{place if is_input else f'for the derivative by element {element} of gy'}."
+        f"{part}{place if is_input else f'for the derivative by element {element} of gy'}."
     )
     label = labels[mismatch.position] if is_input else _failing_input(probe, labels, order)
     error = _error(diagnosis, order, label, evidence)

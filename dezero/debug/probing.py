@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, to_device, to_host
-from dezero.core import Add, Function, Sub, Variable, constant, extend
+from dezero.core import Add, Config, Function, Sub, Variable, constant, extend
+from dezero.core.complex_parts import is_complex
 from dezero.core.config import BackwardPass
 from dezero.core.convert import zeros_like
 from dezero.debug.finite_differences import Comparison, Neighborhood
@@ -74,9 +75,11 @@ class RandomRounding(Watcher):
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         ys = super().apply(f, inputs)
         active = extend.in_backward() or not self.backward_only
-        if active and isinstance(f, Add | Sub) and ys[0].dtype.kind == "f":
+        if active and isinstance(f, Add | Sub) and ys[0].dtype.kind in "fc":
             size = np.nan_to_num(np.minimum(*[np.abs(host_copy(x)) for x in inputs]), posinf=0)
             error = self.epsilon * size * self.random.uniform(-4, 4, size.shape)
+            if is_complex(ys[0]):
+                error = error * np.exp(2j * np.pi * self.random.random(size.shape))
             extend.set_array(ys[0], to_device(host_copy(ys[0]) + error).astype(ys[0].dtype))
         return ys
 
@@ -101,15 +104,20 @@ class Probe:
         self.may_jump = not any(y.requires_grad for y in ys)  # as x > 0 does, on purpose
         self.values = [host_copy(y) for y in ys]
         # Huge outputs get small weights, or their rounding error would hide mistakes in the others.
-        self.weights = [np.asarray(self.draw(y.shape) / (1 + abs(y) / 1e3)) for y in self.values]
+        self.weights = [np.asarray(self.draw_like(y) / (1 + abs(y) / 1e3)) for y in self.values]
         # f may compute a part in float32, which then limits the precision of finite differences.
         computed = [y() for node in between(xs, ys) for y in node.outputs]
-        dtypes = [y.dtype for y in (*xs, *computed) if y is not None and y.dtype.kind == "f"]
+        dtypes = [y.dtype for y in (*xs, *computed) if y is not None and y.dtype.kind in "fc"]
         self.epsilon = max(float(np.finfo(dtype).eps) for dtype in dtypes)
 
     def draw(self, shape: tuple[int, ...]) -> Array:
         """Random numbers of either sign. They are never near 0, which would hide an element."""
         return np.asarray(self.random.uniform(0.5, 1.5, shape) * self.random.choice([-1, 1], shape))
+
+    def draw_like(self, y: Array) -> Array:
+        """With a real weight, a complex y would show neither its imaginary part nor conj(gy)."""
+        real = self.draw(y.shape)
+        return real + 1j * self.draw(y.shape) if is_complex(y) else real
 
     def run(self, point: list[Array]) -> tuple[list[Variable], list[Variable]]:
         """Call f on a copy of `point`. Return its inputs and its outputs."""
@@ -121,9 +129,9 @@ class Probe:
             return xs, self.f(xs)
 
     def terms(self, point: list[Array]) -> Array:
-        """The weighted outputs as one vector. Their sum is the function that we differentiate."""
+        """The real parts of the weighted outputs, as one vector. We differentiate their sum."""
         _, ys = self.run(point)
-        return np.concatenate([np.ravel(host_copy(y) * w) for y, w in zip(ys, self.weights)])
+        return np.concatenate([np.ravel(host_copy(y) * w).real for y, w in zip(ys, self.weights)])
 
     def around(self, position: int) -> Neighborhood:
         return Neighborhood(self.terms, self.point, position, self.noise)
@@ -163,8 +171,9 @@ class Probe:
         size = max(largest.value, *(np.abs(w).max(initial=0) for w in self.weights))
         atol = min(1e4 * self.epsilon, 1e-5) * size  # the error that remains where terms cancel
         kink = None
-        for position, gradient in enumerate(gradients):
+        for position, gx in enumerate(gradients):
             around = self.around(position)
+            gradient = around.as_real(gx)
             finite = np.flatnonzero(np.isfinite(around.x))
             nonfinite = np.flatnonzero(~np.isfinite(gradient) & np.isfinite(around.x)).tolist()
             for scale in around.scales:
@@ -186,14 +195,17 @@ class Probe:
             results = [self.gradients(True)]
             with RandomRounding(self.random, self.epsilon, backward_only=True):
                 results += [self.gradients(True) for _ in range(5)]
-            spread = np.ptp([gxs[mismatch.position].flat[mismatch.index] for gxs in results])
+            as_real = self.around(mismatch.position).as_real
+            spread = np.ptp(
+                [as_real(gxs[mismatch.position]).flat[mismatch.index] for gxs in results]
+            )
             return bool(abs(mismatch.actual - mismatch.expected) <= 10 * spread)
         return False
 
 
 def host_copy(x: Variable) -> Array:
-    """A float64 copy of x's data, on the host."""
-    return to_host(extend.array_of(x)).astype(np.float64)
+    """A float64 or complex128 copy of x's data, on the host."""
+    return to_host(extend.array_of(x)).astype(np.complex128 if is_complex(x) else np.float64)
 
 
 def _backpropagate(
@@ -201,5 +213,9 @@ def _backpropagate(
 ) -> list[Variable]:
     """Like `grad` for several results, but a missing graph gives zeros, which are then checked."""
     with BackwardPass(create_graph):
-        gxs = vector_jacobian(ys, gys, xs)
+        seeds: dict[Variable, Variable] = {}
+        for y, gy in zip(ys, gys):
+            seeds[y] = seeds[y] + gy if y in seeds else gy
+        Config._seeds = seeds
+        gxs = vector_jacobian(list(seeds), list(seeds.values()), xs)
     return [gxs[x] if x in gxs else zeros_like(x) for x in xs]

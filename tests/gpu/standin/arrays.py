@@ -224,6 +224,7 @@ class ndarray:
     flags = property(Flags)
     T = property(lambda self: self.transpose())
     real = property(lambda self: derived(self, self._values.real))
+    imag = property(lambda self: derived(self, self._values.imag))
 
     @property
     def data(self):
