@@ -13,12 +13,12 @@ import numpy as np
 
 from dezero.backend import Array
 from dezero.checkpoint.optimizer import read_optimizer, write_optimizer
-from dezero.core import Variable
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.layers.state import LayerState
 from dezero.optimizers import Optimizer
+from dezero.optimizers.arguments import Trainable
 from dezero.optimizers.state import OptimizerState
 from dezero.storage.arrays import ArrayFile, open_arrays, write_arrays
 from dezero.storage.values import Decoder, Encoder, as_random_state, store
@@ -29,7 +29,7 @@ FORMAT, VERSION = "dezero checkpoint", 1
 
 def save_checkpoint(
     path: StrPath,
-    model: Layer | Iterable[Variable] | None = None,
+    model: Trainable | None = None,
     optimizer: Optimizer | None = None,
     loader: DataLoader | None = None,
     *,
@@ -47,7 +47,7 @@ def save_checkpoint(
 
 def load_checkpoint(
     path: StrPath,
-    model: Layer | Iterable[Variable] | None = None,
+    model: Trainable | None = None,
     optimizer: Optimizer | None = None,
     loader: DataLoader | None = None,
 ) -> Any:
@@ -74,7 +74,7 @@ class TrainingRun:
 
     def __init__(
         self,
-        model: Layer | Iterable[Variable] | None,
+        model: Trainable | None,
         optimizer: Optimizer | None,
         loaders: Mapping[str, DataLoader | None],
     ) -> None:

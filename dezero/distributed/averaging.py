@@ -24,11 +24,9 @@ from dezero.distributed.world import ProcessGroup, process_group
 from dezero.layers import BatchNorm, Layer
 from dezero.layers.base import members
 from dezero.optimizers import Optimizer
-from dezero.optimizers.arguments import as_parameters
+from dezero.optimizers.arguments import Target, Trainable, as_target, parameters_of
 from dezero.tape import TapeError
 from dezero.tracing.effects import Source, Update
-
-Trainable = Layer | Iterable[Variable]
 
 
 @overload
@@ -49,7 +47,7 @@ def parallelize(
             f"parallelize's second argument is {optimizer!r}, not an optimizer. "
             "Write train = parallelize(model, optimizer, train)."
         )
-    model = model if isinstance(model, Layer) else as_parameters(model)
+    model = as_target(model)
     sharded: Any = None if loader is None else shard(loader)
     if group := process_group():
         hook = AverageGradients(group, model, optimizer, sharded)
@@ -83,7 +81,7 @@ class AverageGradients:
     _has_state = False  # so that a single process can load a distributed optimizer's state
 
     def __init__(
-        self, group: ProcessGroup, model: Layer | list[Variable], optimizer: Optimizer, loader: Any
+        self, group: ProcessGroup, model: Target, optimizer: Optimizer, loader: Any
     ) -> None:
         self._process_group, self.model, self.optimizer = group, model, optimizer
         self.loader: ShardedLoader | None = loader
@@ -117,12 +115,11 @@ class AverageGradients:
 
     def params(self) -> list[Variable]:
         """The model's parameters, and any others that the optimizer trains."""
-        own = self.model.params() if isinstance(self.model, Layer) else self.model
         trained = () if self.optimizer.target is None else self.optimizer._params()
-        return list(dict.fromkeys([*own, *trained]))
+        return list(dict.fromkeys([*parameters_of(self.model), *trained]))
 
     def statistics(self) -> set[Variable]:
-        layers = [self.model, *members(self.model)] if isinstance(self.model, Layer) else []
+        layers = [x for root in pytree.leaves(self.model, Layer) for x in (root, *members(root))]
         return {p for x in layers if isinstance(x, BatchNorm) for p in (x.avg_mean, x.avg_var)}
 
     def rows(self) -> int:
@@ -214,13 +211,10 @@ class AllReduce(Collective, traceable=True):
             own = {i: extend.array_of(p) for i, p in enumerate(params) if p in statistics} | own
         weight = counts[group.rank] / sum(counts)
 
-        ends = list(itertools.accumulate((math.prod(entry.shape) for entry in layout), initial=0))
-        # MPI cannot add float16, and one buffer has one dtype.
-        buffer = np.zeros(ends[-1], np.result_type(np.float32, *{e.dtype for e in layout}))
-        pieces = [buffer[a:b].reshape(e.shape) for e, a, b in zip(layout, ends, ends[1:])]
+        buffer, pieces = _packed_zeros(layout)
         for entry, piece in zip(layout, pieces):
             if weight and entry.position in own:
-                np.multiply(to_host(own[entry.position]), weight, piece, dtype=buffer.dtype)
+                np.multiply(to_host(own[entry.position]), weight, piece, dtype=piece.dtype)
         group.all_reduce(buffer)
         means = [
             to_device(
@@ -255,6 +249,19 @@ class AllReduce(Collective, traceable=True):
             )
         self.layout = layout
         return counts, layout
+
+
+def _packed_zeros(layout: Layout) -> tuple[Array, list[Array]]:
+    """A real buffer, and a view of it for each entry. A complex number takes two elements."""
+    # MPI cannot add float16, and one buffer has one dtype.
+    real = np.finfo(np.result_type(np.float32, *{e.dtype for e in layout})).dtype
+    dtypes = [np.result_type(real, e.dtype) for e in layout]
+    sizes = [math.prod(e.shape) * d.itemsize // real.itemsize for e, d in zip(layout, dtypes)]
+    ends = list(itertools.accumulate(sizes, initial=0))
+    buffer = np.zeros(ends[-1], real)
+    return buffer, [
+        buffer[a:b].view(d).reshape(e.shape) for e, d, a, b in zip(layout, dtypes, ends, ends[1:])
+    ]
 
 
 def _union(entries: Iterable[Entry]) -> Layout:

@@ -1,11 +1,17 @@
 """Checks on the arguments of optimizers, hooks and schedules."""
 
 import math
+from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from dezero.core import Parameter, Variable
 from dezero.layers import Layer
+from dezero.storage.keys import by_path
+
+Trainable: TypeAlias = Layer | Variable | Iterable[Any]  # containers may be nested
+# A flat sequence of Variables is kept as a list, and any other tree as its leaves by path.
+Target: TypeAlias = Layer | list[Variable] | dict[str, Layer | Variable]
 
 
 def check_range(owner: object, below: float = math.inf, **settings: Any) -> None:
@@ -19,19 +25,39 @@ def check_range(owner: object, below: float = math.inf, **settings: Any) -> None
             )
 
 
-def as_parameters(params: Any) -> list[Variable]:
-    """One trainable Variable or several, as a list without duplicates. Some may be frozen."""
-    params = [params] if isinstance(params, Variable) else list(params)
-    if not params:
-        raise ValueError("setup was given no parameters. A generator can be read only once.")
-    for i, param in enumerate(params):
-        is_leaf = isinstance(param, Variable) and param.creator is None
-        if not (is_leaf and (param.requires_grad or isinstance(param, Parameter))):
+def as_target(tree: Any) -> Target:
+    """Check what is to be trained, and copy it out of its containers. Some of it may be frozen."""
+    if isinstance(tree, Layer):
+        return tree
+    if isinstance(tree, set | frozenset | dict) and all(isinstance(x, Variable) for x in tree):
+        tree = list(tree)  # a dict whose keys are the parameters is a collection of them too
+    leaves = by_path(tree)
+    for path, x in leaves.items():
+        if not _is_trainable(x):
             raise TypeError(
-                f"setup: item {i} ({type(param).__name__}) cannot be trained. Give one Layer, or "
-                "Parameters: not arrays, constants or the results of operations."
+                f"setup: item {path} ({type(x).__name__}) cannot be trained. Give Layers and "
+                "Parameters: not arrays, numbers, constants or the results of operations."
             )
-    return list(dict.fromkeys(params))
+    is_flat = all(
+        k == str(i) and isinstance(x, Variable) for i, (k, x) in enumerate(leaves.items())
+    )
+    return list(dict.fromkeys(leaves.values())) if is_flat else leaves
+
+
+def parameters_of(target: Target) -> Iterable[Variable]:
+    """Each parameter once. A Layer is searched every time, because it may gain parameters."""
+    if isinstance(target, list):
+        return target
+    if isinstance(target, Layer):
+        return target.params()
+    groups = (x.params() if isinstance(x, Layer) else [x] for x in target.values())
+    return dict.fromkeys(param for group in groups for param in group)
+
+
+def _is_trainable(x: Any) -> bool:
+    if not isinstance(x, Variable):
+        return isinstance(x, Layer)
+    return x.creator is None and (x.requires_grad or isinstance(x, Parameter))
 
 
 class Selection:

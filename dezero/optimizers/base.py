@@ -7,8 +7,7 @@ from dezero import frames
 from dezero.backend import Array, devices, in_blocks, xp
 from dezero.backend.accumulation import cast
 from dezero.core import Variable, convert, extend
-from dezero.layers import Layer
-from dezero.optimizers.arguments import as_parameters
+from dezero.optimizers.arguments import Target, Trainable, as_target, parameters_of
 from dezero.optimizers.gradients import check_updatable, update_dtype, with_gradients
 from dezero.optimizers.schedules import AdvanceSchedule, Progress, Schedule
 from dezero.optimizers.state import OptimizerState
@@ -24,6 +23,8 @@ class ApplyRule(Update, traceable=True):
 
     A small step would be lost in a float16 p. So the rule updates the last slot instead, which is
     p's master copy in float32, and p is that copy after rounding.
+
+    A complex p = a + ib is two real parameters. Its gradient is dL/da - i dL/db.
     """
 
     _host_inputs = slice(-1, None)
@@ -35,12 +36,17 @@ class ApplyRule(Update, traceable=True):
         *arrays, settings = inputs
         numbers = settings.tolist()  # as Python floats, which do not promote float32 to float64
         for p, g, *slots in in_blocks(arrays):
-            master = slots.pop() if p.dtype == _FLOAT16 else p
+            dtype = p.dtype
+            master = slots.pop() if dtype == _FLOAT16 else p
             if master is not p:  # where the two disagree, p is new or the user has changed it
-                master[...] = xp.where(master.astype(p.dtype) == p, master, p)
-            if g.dtype != master.dtype:
+                master[...] = xp.where(master.astype(dtype) == p, master, p)
+            if g.dtype is not master.dtype:
                 g = cast(g, xp.promote_types(g.dtype, master.dtype))
-            self.rule(master, g, *slots, *numbers)
+            if dtype.kind == "c":  # `real` and `imag` are views, so the rule writes to p
+                self.rule(p.real, g.real, *[slot.real for slot in slots], *numbers)
+                self.rule(p.imag, -g.imag, *[slot.imag for slot in slots], *numbers)
+            else:
+                self.rule(master, g, *slots, *numbers)
             if master is not p:
                 p[...] = master
         return arrays[0]
@@ -60,14 +66,17 @@ class Optimizer:
     _squares_gradients = False  # if so, `Trainer.step` refuses a gradient whose square overflows
 
     def __init__(self) -> None:
-        self.target: Layer | list[Variable] | None = None
+        self.target: Target | None = None
         self.hooks: list[Hook] = []
         self._state: dict[Variable, dict[str, Variable]] = {}
         self._progress: Progress | None = None
 
-    def setup(self, target: Layer | Iterable[Variable]) -> Self:
-        """Choose what to train: a Layer, whose weights need not exist yet, or some Parameters."""
-        self.target = target if isinstance(target, Layer) else as_parameters(target)
+    def setup(self, target: Trainable) -> Self:
+        """Choose what to train: a Layer, or some Parameters and Layers.
+
+        They may be in nested dicts, lists and tuples. A Layer's weights need not exist yet.
+        """
+        self.target = as_target(target)
         extend.move_listeners[id(self)] = self
         return self
 
@@ -101,7 +110,7 @@ class Optimizer:
             hook(params)
             params = with_gradients(params, after_hook=True)  # it may have cleared or set some
         for param in params:  # check all first, so that an error leaves no partial update
-            check_updatable(param)
+            check_updatable(param, self)
         self._begin_update()
         for param in params:
             self.update_one(param)
@@ -136,7 +145,7 @@ class Optimizer:
     def _params(self) -> Iterable[Variable]:
         if self.target is None:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
-        return self.target.params() if isinstance(self.target, Layer) else self.target
+        return parameters_of(self.target)
 
     def _advice_without_gradients(self, usual: str) -> str:
         """What to tell the user if no parameter has a gradient. Freezing may be the cause."""

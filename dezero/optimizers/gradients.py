@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dezero.backend import devices
+from dezero.backend import Array, devices
 from dezero.core import Variable, checks, constant, extend, ops
+from dezero.core.complex_parts import is_complex
 from dezero.functions.elementwise import AsType
 from dezero.functions.transfer import to_device_of
 
@@ -14,6 +15,11 @@ from dezero.functions.transfer import to_device_of
 def update_dtype(dtype: Any) -> np.dtype[Any]:
     """The dtype of an update's arithmetic and state. In float16, 1e-8 is 0 and 256**2 is inf."""
     return np.promote_types(dtype, np.float32)
+
+
+def real_arrays(arrays: Iterable[Array]) -> list[Array]:
+    """The arrays, with each complex one replaced by its real part and its imaginary part."""
+    return [part for x in arrays for part in ((x.real, x.imag) if is_complex(x) else (x,))]
 
 
 def with_gradients(params: Iterable[Variable], after_hook: bool = False) -> list[Any]:
@@ -57,22 +63,40 @@ def _is_assigned_number(g: Variable) -> bool:
     return not g.ndim and not (from_backward and extend.array_of(g).item())
 
 
-def check_updatable(param: Any) -> None:
+def check_updatable(param: Any, optimizer: Any) -> None:
     data, gradient = extend.array_of(param), extend.array_of(param.grad)
     if data.dtype.kind != "f":
+        _check_complex(param, optimizer)
+    elif gradient.dtype.kind == "c":
         raise TypeError(
-            f"The parameter {_name(param)} is {data.dtype}, which cannot take small steps. "
-            "Create it from floats: Parameter(2.0), not Parameter(2)."
-        )
-    if gradient.dtype.kind == "c":
-        raise TypeError(
-            f"The parameter {_name(param)} is real, but its gradient is {gradient.dtype}. Compute "
-            "the loss with real numbers, with the real and imaginary parts in separate arrays."
+            f"The parameter {_name(param)} is real, but its gradient is {gradient.dtype}. Assign "
+            "only the real part to `param.grad`, or create the parameter from complex numbers."
         )
     if type(gradient) is not type(data) and devices.on_gpu(gradient) != devices.on_gpu(data):
         raise TypeError(
             f"The parameter {_name(param)} and its gradient are on different devices. "
             f"{checks.MOVING}"
+        )
+
+
+def _check_complex(param: Variable, optimizer: Any) -> None:
+    """Raise unless a parameter that is not real is complex, and the optimizer can update it."""
+    if not is_complex(param):
+        raise TypeError(
+            f"The parameter {_name(param)} is {param.dtype}, which cannot take small steps. "
+            "Create it from floats: Parameter(2.0), not Parameter(2)."
+        )
+    # Ask the method and not the class, because a subclass of a built-in optimizer may replace it.
+    if getattr(optimizer.update_one, "__module__", None) != "dezero.optimizers.rules":
+        raise TypeError(
+            f"The parameter {_name(param)} is complex, and {type(optimizer).__name__} has its own "
+            "update_one. A rule for real numbers would move the imaginary part in the wrong "
+            "direction. Use a built-in optimizer, or keep the two parts in two real Parameters."
+        )
+    if not all(map(is_complex, optimizer._state.get(param, {}).values())):
+        raise TypeError(
+            f"The parameter {_name(param)} is complex, but the optimizer's state for it is real. "
+            "Create a new optimizer after you make a parameter complex."
         )
 
 

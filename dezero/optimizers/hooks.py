@@ -9,17 +9,21 @@ from typing import Any
 
 from dezero.backend import Array, xp
 from dezero.core import NonDifferentiable, Variable, no_grad
+from dezero.core.complex_parts import conj
 from dezero.functions import minimum, where
 from dezero.functions.elementwise import AsType
 from dezero.functions.transfer import to_device_of
 from dezero.layers import Layer
 from dezero.optimizers.arguments import Selection, check_range
-from dezero.optimizers.gradients import update_dtype, with_gradients
+from dezero.optimizers.gradients import real_arrays, update_dtype, with_gradients
 from dezero.tracing.effects import Read
 
 
 class WeightDecay:
-    """g += rate * p for every parameter, biases included."""
+    """g += rate * p for every parameter, biases included. For a complex p it is rate * conj(p).
+
+    This is the gradient of the penalty rate * |p|**2 / 2.
+    """
 
     def __init__(self, rate: float) -> None:
         check_range(self, rate=rate)
@@ -30,7 +34,7 @@ class WeightDecay:
         rate = Read(self, "rate")()[0]
         for param in with_gradients(params):
             cast = AsType(update_dtype(param.dtype))
-            param.grad = param.grad + to_device_of(cast(rate), param) * param
+            param.grad = param.grad + to_device_of(cast(rate), param) * conj(param)
 
 
 class GlobalNorm(NonDifferentiable, traceable=True):
@@ -38,7 +42,7 @@ class GlobalNorm(NonDifferentiable, traceable=True):
 
     def forward(self, *xs: Array) -> Any:
         # The squares of an exploding float32 gradient would overflow, exactly when we must clip.
-        flat = (x.astype(xp.float64).ravel("K") for x in xs)
+        flat = (x.astype(xp.float64).ravel("K") for x in real_arrays(xs))
         return xp.sqrt(sum(xp.dot(x, x) for x in flat))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from dezero import pytree
 from dezero.backend import Array, devices
 from dezero.core import Variable, constant, extend
+from dezero.core.complex_parts import is_complex
 from dezero.layers.state import match_slots
 from dezero.storage.arrays import ArrayFile
 from dezero.storage.keys import Slot, index
@@ -100,6 +101,12 @@ class OptimizerState:
             raise file.error(
                 f"the optimizer's state for {slot.keys[0]} has shape {others.pop()}, but that "
                 f"parameter has shape {data.shape}. Build the model as it was when saved."
+            )
+        kinds = {file.entry(key).dtype.startswith("complex") for key in keys.values()}
+        if data is not None and kinds - {is_complex(data)}:
+            raise file.error(
+                f"of the parameter {slot.keys[0]} and the optimizer's state for it, only one is "
+                "complex. Build the model as it was when saved."
             )
         gpu = extend.is_on_gpu(slot.param)
         self.state[slot.param] = {

@@ -2,11 +2,13 @@
 
 import warnings
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dezero import pytree
+from dezero.backend import is_array
 from dezero.core import Parameter, Variable, extend
 
 PartialShape = tuple[int | None, ...]  # None is a size that is not known yet
@@ -59,10 +61,11 @@ class _Reference(NamedTuple):
 def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, Any]]:
     """Return the slots of the Parameters in `root`, and its Layers by key. `root` has the key "".
 
-    A list of Parameters has no Layers. `stored` are the keys of the file that is being loaded.
+    `root` is a Layer, or a tree of Layers and Variables. `stored` are the keys of the file that is
+    being loaded.
     """
     if not isinstance(root, LayerBase):
-        return by_position(root), {}
+        return _index_tree(root)
     references: dict[int, list[_Reference]] = {}
     for ref in _walk(root, (), True, {id(root)}, list(stored)):
         references.setdefault(id(ref.value), []).append(ref)
@@ -82,6 +85,58 @@ def index(root: Any, stored: Iterable[str] = ()) -> tuple[list[Slot], dict[str, 
             in_container = not any(ref.direct for ref in refs)
             slots.append(Slot(value, keys, list(_expected_shapes(refs)), in_container))
     return slots, {key: value for key, value in named.items() if isinstance(value, LayerBase)}
+
+
+def _index_tree(tree: Any) -> tuple[list[Slot], dict[str, Any]]:
+    slots: dict[Variable, Slot] = {}
+    layers: dict[str, Any] = {}
+    for path, leaf in by_path(tree).items():
+        if isinstance(leaf, Variable):
+            slots.setdefault(leaf, Slot(leaf, [])).keys.append(path)
+        elif isinstance(leaf, LayerBase):
+            own_slots, own_layers = index(leaf)
+            layers |= {f"{path}/{key}" if key else path: x for key, x in own_layers.items()}
+            for own in own_slots:
+                slot = slots.setdefault(own.param, Slot(own.param, []))
+                slot.keys += [f"{path}/{key}" for key in own.keys]
+                slot.expected_shapes += own.expected_shapes
+        else:
+            raise TypeError(
+                f"Item {path} is a {type(leaf).__name__}. Give Layers, Parameters or Variables, "
+                "in lists, tuples and dicts."
+            )
+    _check_distinct(key for slot in slots.values() for key in slot.keys)
+    return list(slots.values()), layers
+
+
+def by_path(tree: Any) -> dict[str, Any]:
+    """The leaves of nested dicts, sequences and generators by key. A lone leaf has the key 0."""
+    found = _leaves(tree if _is_container(tree) else [tree], ())
+    _check_distinct(key for key, _ in found)
+    return dict(found)
+
+
+def _is_container(x: Any) -> bool:
+    """A set does not count, because its order differs from run to run."""
+    is_leaf = is_array(x) or isinstance(x, Variable | LayerBase | str | bytes | set | frozenset)
+    return isinstance(x, Iterable) and not is_leaf
+
+
+def _leaves(tree: Any, path: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    if not _is_container(tree):
+        return [(_key(path), tree)]
+    children = tree.items() if isinstance(tree, Mapping) else enumerate(tree)
+    found = [pair for name, child in children for pair in _leaves(child, (*path, name))]
+    if not found and (not path or isinstance(tree, Iterator)):
+        where = f"Item {_key(path)} has" if path else "There are"
+        raise ValueError(f"{where} no parameters. A generator can be read only once.")
+    return found
+
+
+def _check_distinct(keys: Iterable[str]) -> None:
+    for key, count in Counter(keys).items():
+        if count > 1:
+            raise ValueError(f"Two items would be stored as {key!r}. Rename the dict key of one.")
 
 
 def by_position(params: Variable | Iterable[Variable]) -> list[Slot]:

@@ -8,9 +8,8 @@ import numpy as np
 
 from dezero.backend import Array, on_gpu, to_host, xp
 from dezero.core import Variable, extend
-from dezero.layers import Layer
 from dezero.optimizers import Optimizer
-from dezero.optimizers.gradients import update_dtype
+from dezero.optimizers.gradients import real_arrays, update_dtype
 from dezero.storage.arrays import some
 from dezero.storage.keys import index
 from dezero.tracing.effects import Source
@@ -43,7 +42,7 @@ class CheckFinite(Source, traceable=True):
 
     def _check_each(self, gradients: dict[int, Array]) -> None:
         params = [p for p in self.optimizer._params() if id(p) in gradients and p.size]
-        largest = {p: float(xp.abs(gradients[id(p)]).max()) for p in params}
+        largest = {p: _largest(gradients[id(p)]) for p in params}
         if bad := [p for p in params if not math.isfinite(largest[p])]:
             raise FloatingPointError(
                 f"The gradient of {self._names(bad)} is not finite (NaN or infinity), so no update "
@@ -62,9 +61,14 @@ class CheckFinite(Source, traceable=True):
     def _names(self, params: list[Variable]) -> str:
         target = self.optimizer.target
         keys = {slot.param: slot.keys[0] for slot in index(target)[0]}
-        if isinstance(target, Layer):
+        if not isinstance(target, list):
             return some([keys.get(p, str(p.name)) for p in params])
         return some([f"parameter {keys[p]}" + (f" ({p.name})" if p.name else "") for p in params])
+
+
+def _largest(g: Array) -> float:
+    """The largest magnitude of a real or an imaginary part, or NaN if there is one."""
+    return float(np.max([float(xp.abs(part).max()) for part in real_arrays([g])]))
 
 
 def _loss_and_sum_of_squares(loss: Array, gradients: Sequence[Array]) -> tuple[Any, Any]:
@@ -72,9 +76,9 @@ def _loss_and_sum_of_squares(loss: Array, gradients: Sequence[Array]) -> tuple[A
     for g in gradients:
         if type(g) is np.ndarray:
             flat = g.ravel("K")
-            total += float(np.vdot(flat, flat))  # one pass in BLAS, with no temporary
+            total += float(np.vdot(flat, flat).real)  # one pass in BLAS, with no temporary
         else:
-            on_device.append(xp.square(g, dtype=update_dtype(g.dtype)).sum())
+            on_device += [xp.square(x, dtype=update_dtype(x.dtype)).sum() for x in real_arrays([g])]
     if on_gpu(loss):  # the only point at which a step waits for the device
         value, *sums = to_host(xp.stack([loss.reshape(()), *on_device])).tolist()
         return value, total + sum(sums)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from dezero.core import Variable, lift, no_grad, test_mode
+from dezero.core.complex_parts import is_complex
 from dezero.distributed.averaging import MeanLoss, averaging_hook, global_means
 from dezero.distributed.sharding import ShardedLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
+from dezero.optimizers.arguments import Trainable
 from dezero.tape.repeatable import RepeatableTape
 from dezero.tracing import watcher
 from dezero.trainer.finite import CheckedUpdate
@@ -37,7 +39,7 @@ class Trainer:
 
     def __init__(
         self,
-        model: Layer | Iterable[Variable],
+        model: Trainable,
         optimizer: Optimizer,
         loss: Score | None = None,
         metrics: Iterable[Score] | Mapping[str, Score] = (),
@@ -63,6 +65,11 @@ class Trainer:
             raise ValueError(
                 f"Trainer.step got a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
                 "Give a Variable that holds one number: reduce it with F.sum or F.mean."
+            )
+        if is_complex(loss):
+            raise TypeError(
+                f"The loss is {loss.dtype}, and complex numbers have no minimum. Give a real loss, "
+                "such as F.mean(F.abs(y - t) ** 2)."
             )
         hook = averaging_hook(self.optimizer)
         update = CheckedUpdate(self.optimizer, MeanLoss(hook)(loss) if hook else loss)

@@ -73,6 +73,18 @@ def fitted(size, tape=False):
     return [*weights(model), *history.values(), list(trainer.evaluate(test).values())]
 
 
+def complex_tree():
+    """Real and complex gradients share one all-reduce, and the parameters are in a dict."""
+    np.random.seed(0)
+    scale, z = Parameter(np.ones(1)), Parameter(np.array([1 + 2j, -1j, 0.5]))
+    tree = {"scale": scale, "rest": [z, Linear(3, in_size=3)]}
+    optimizer = optimizers.MomentumSGD(0.05).setup(tree)
+    for x, t in parallelize(tree, optimizer, DataLoader(data(17), 7)):
+        y = F.abs(tree["rest"][1](x) * z + 1j) * scale
+        Trainer(tree, optimizer).step(F.softmax_cross_entropy(y, t))
+    return [scale.data, z.data, *weights(tree["rest"][1])]
+
+
 def taped_by_hand():
     """Rank 0 always has 2 rows, and rank 1 has 2 or 1, so they record at different times."""
     np.random.seed(rank())
@@ -320,6 +332,7 @@ EQUAL_TO_ONE_PROCESS = {
     "a_rank_without_rows_taped": partial(fitted, 22, tape=True),
     "taped_by_hand": taped_by_hand,
     "recurrent": recurrent,
+    "complex_tree": complex_tree,
 }
 
 if __name__ == "__main__":
