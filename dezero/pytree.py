@@ -5,7 +5,7 @@ Anything else is a leaf. Arguments, results, layer attributes and optimizer stat
 
 import copy
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 CONTAINERS = (tuple, list, dict)
@@ -17,6 +17,17 @@ Structure: TypeAlias = tuple[Any, ...]
 def items(container: Any) -> Iterable[tuple[Any, Any]]:
     """The children of a container, each with its key or index."""
     return container.items() if isinstance(container, dict) else enumerate(container)
+
+
+def steps(container: Any) -> list[tuple[str, Any]]:
+    """The children of a container, each with the code that selects it: `[0]`, `['W']` or `.W`."""
+    if is_named_tuple(container):
+        return [(f".{field}", child) for field, child in zip(container._fields, container)]
+    return [(f"[{key!r}]", child) for key, child in items(container)]
+
+
+def is_named_tuple(x: Any) -> bool:
+    return isinstance(x, tuple) and hasattr(x, "_fields")
 
 
 def leaves(tree: Any, kind: Any = object, _parents: tuple[int, ...] = ()) -> list[Any]:
@@ -40,6 +51,46 @@ def map(function: Callable[[Any], Any], tree: Any, kind: Any = object) -> Any:
     return with_children(tree, [map(function, child, kind) for _, child in items(tree)])
 
 
+def with_leaves(tree: Any, new: Iterable[Any], kind: Any = object) -> Any:
+    """The inverse of `leaves`: the tree with `new` in the places of its leaves of type `kind`."""
+    remaining = iter(new)
+    return map(lambda _: next(remaining), tree, kind)
+
+
+def match(tree: Any, other: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """For each leaf of `tree` but None: its path, the leaf, and what `other` has in its place.
+
+    Dicts are matched by key, and a list matches a tuple. `path` is the name of `other`, and starts
+    the message of the ValueError for a mismatch.
+    """
+    if tree is not None and not isinstance(tree, CONTAINERS):
+        yield path, tree, other
+    elif not _is_same_node(tree, other):
+        raise ValueError(f"{path} is {summary(other)}. Give {summary(tree)} there.")
+    elif tree is not None:
+        for (step, child), (key, _) in zip(steps(tree), items(tree)):
+            yield from match(child, other[key], path + step)
+
+
+def _is_same_node(a: Any, b: Any) -> bool:
+    if isinstance(a, dict):
+        return isinstance(b, dict) and a.keys() == b.keys()
+    if is_named_tuple(a) and is_named_tuple(b):
+        return bool(a._fields == b._fields)
+    return b is None if a is None else isinstance(b, list | tuple) and len(a) == len(b)
+
+
+def summary(x: Any) -> str:
+    """The outermost level of x, to follow "is" in a message."""
+    if isinstance(x, dict):
+        return f"a dict with the keys {list(x)}"
+    if is_named_tuple(x):
+        return f"a named tuple with the fields {list(x._fields)}"
+    if isinstance(x, list | tuple):
+        return f"a {type(x).__name__} of length {len(x)}"
+    return "None" if x is None else f"of type {type(x).__name__}"
+
+
 def with_children(container: Any, children: list[Any]) -> Any:
     """A container of the same type with other children, or the same one if none differs."""
     changed = [(key, new) for (key, old), new in zip(items(container), children) if new is not old]
@@ -55,7 +106,7 @@ def with_children(container: Any, children: list[Any]) -> Any:
 
 def is_standard(tree: Any) -> bool:
     """Whether this is a container that can be rebuilt from its type and its items alone."""
-    return type(tree) in _STANDARD or (isinstance(tree, tuple) and hasattr(tree, "_fields"))
+    return type(tree) in _STANDARD or is_named_tuple(tree)
 
 
 _STANDARD = frozenset([tuple, list, dict, OrderedDict])

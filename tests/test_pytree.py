@@ -47,6 +47,16 @@ def test_unflatten_inverts_flatten(tree):
     assert repr(pytree.unflatten(structure, lambda leaf: leaf[1])) == repr(tree)
 
 
+def test_with_leaves_inverts_leaves():
+    tree = {"a": Point(1, "kept"), "b": [2, None]}
+    assert pytree.with_leaves(tree, [10, 20], int) == {"a": (10, "kept"), "b": [20, None]}
+
+
+def test_match_pairs_by_key_and_stops_at_the_leaves_of_the_first_tree():
+    found = pytree.match({"a": Point(1, None), "b": [2]}, {"b": ([5, 6],), "a": [4, None]}, "v")
+    assert list(found) == [("v['a'].x", 1, 4), ("v['b'][0]", 2, [5, 6])]
+
+
 def test_structures_tell_types_and_keys_apart():
     trees = [[0], (0,), {"a": 0}, {"b": 0}, OrderedDict(a=0), [[0]], [0, 0], 0]
     assert len({pytree.flatten(tree, lambda x: ("leaf",)) for tree in trees}) == len(trees)
