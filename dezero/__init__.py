@@ -23,6 +23,7 @@ from dezero.backend.devices import use_device as use_device
 from dezero.calculus import (
     flatten_params as flatten_params,
     functional_call as functional_call,
+    gradient as gradient,
     hessian as hessian,
     hvp as hvp,
     jacobian as jacobian,

@@ -1,30 +1,50 @@
-"""Gradients, Jacobians and Hessians of functions, and their products with vectors."""
+"""Gradients, Jacobians and Hessians of functions."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from dezero.backend import array_module, xp
-from dezero.calculus.evaluation import Argnums, DataReads, Evaluation, depends_on, new_input
-from dezero.core import Variable, constant, extend, grad, using_config
-from dezero.functions import concat, stack
-from dezero.functions.elementwise import as_floating
+from dezero.calculus.evaluation import AnyFunction, Argnums, Evaluation
+from dezero.calculus.holomorphy import is_holomorphic
+from dezero.calculus.products import (
+    complex_vjp,
+    hvp as hvp,  # stored pickles look for hvp, jvp and vjp in this module
+    jvp as jvp,
+    symbolic_vjp,
+    vjp as vjp,
+)
+from dezero.core import Variable, constant, extend, grad
+from dezero.core.complex_parts import is_complex
+from dezero.functions import stack
 
-AnyFunction: TypeAlias = Callable[..., Any]
+
+def gradient(f: AnyFunction, argnums: Argnums = 0, has_aux: bool = False) -> AnyFunction:
+    """A function that returns the gradient of f, whose value must be one number.
+
+    The gradient has the structure of the argument at position `argnums`. For a tuple of positions,
+    it is a tuple of gradients. With `has_aux`, f returns `(value, aux)`, and the function returns
+    `(gradient, aux)`. Of a complex value, the real part is differentiated.
+    """
+
+    def gradient_of_f(*args: Any, **options: Any) -> Any:
+        call = _evaluate("gradient", f, argnums, args, options, scalar=True, has_aux=has_aux)
+        return call.returned((_gradient(call), call.aux) if has_aux else _gradient(call))
+
+    return gradient_of_f
 
 
-def value_and_grad(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
-    """A function that returns f's value, which must be one number, and its gradient.
+def value_and_grad(f: AnyFunction, argnums: Argnums = 0, has_aux: bool = False) -> AnyFunction:
+    """Like `gradient`, but the function returns `(value, gradient)`.
 
-    The gradient is with respect to the argument at position `argnums`. For a tuple of positions,
-    it is a tuple of gradients.
+    With `has_aux`, it returns `((value, aux), gradient)`.
     """
 
     def value_and_grad_of_f(*args: Any, **options: Any) -> tuple[Any, Any]:
-        call = Evaluation("value_and_grad", partial(f, **options), argnums, args, options.values())
-        gxs = grad(call.scalar(), call.xs, create_graph=call.create_graph)
-        return call.convert(call.y), call.pack(map(call.convert, gxs))
+        call = _evaluate("value_and_grad", f, argnums, args, options, scalar=True, has_aux=has_aux)
+        gxs, value = _gradient(call), (call.outputs, call.aux) if has_aux else call.outputs
+        return call.returned(value), call.returned(gxs)
 
     return value_and_grad_of_f
 
@@ -32,18 +52,22 @@ def value_and_grad(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
 def jacobian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
     """A function that returns the derivatives of y = f(x), in the shape y.shape + x.shape.
 
-    For a tuple of `argnums`, it returns a tuple. It takes one backward pass for each element of y,
-    or for each element of x if x has fewer.
+    For containers, the outer structure is that of y, and the inner one that of x. A tuple of
+    `argnums` makes x a tuple. It takes one backward pass for each element of y, or for each element
+    of x if x has fewer.
     """
 
     def jacobian_of_f(*args: Any, **options: Any) -> Any:
-        call = Evaluation("jacobian", partial(f, **options), argnums, args, options.values())
-        _check_memory(call, call.y.size, "Use jvp or vjp for its product with a vector.")
-        if 0 < sum(x.size for x in call.xs) < call.y.size:
+        call = _evaluate("jacobian", f, argnums, args, options)
+        _check_holomorphic(call, [y for y in call.ys if is_complex(y)])
+        _check_memory(call, _size(call.ys), "Use jvp or vjp for its product with a vector.")
+        # For a real y of a complex x, a column would have only the derivative by x's real part.
+        needs_rows = any(map(is_complex, call.xs)) and not all(map(is_complex, call.ys))
+        if 0 < _size(call.xs) < _size(call.ys) and not needs_rows:
             # A user's backward that works on arrays cannot be transposed, but it can give rows.
             with contextlib.suppress(TypeError):
-                return _jacobian_by_columns(call)
-        return _jacobian_by_rows(call, call.y)
+                return call.returned(call.like_outputs(_jacobian_by_columns(call)))
+        return call.returned(call.like_outputs(_jacobian_by_rows(call, call.ys)))
 
     return jacobian_of_f
 
@@ -51,55 +75,46 @@ def jacobian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
 def hessian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
     """A function that returns the second derivatives of a scalar f, in the shape x.shape + x.shape.
 
-    For a tuple of `argnums`, it returns blocks: [i][j] is for the i-th and the j-th of them.
+    For a container or a tuple of `argnums`, it returns blocks: [i][j] is for x[i] and x[j].
     """
 
     def hessian_of_f(*args: Any, **options: Any) -> Any:
-        call = Evaluation("hessian", partial(f, **options), argnums, args, options.values())
-        y, rows = call.scalar(), sum(x.size for x in call.xs)
-        _check_memory(call, rows, "Use hvp for its product with a vector.")
-        gxs = grad(y, call.xs, create_graph=True)
-        return call.pack(_jacobian_by_rows(call, gx) for gx in gxs)
+        call = _evaluate("hessian", f, argnums, args, options, scalar=True)
+        _check_holomorphic(call, call.ys)
+        _check_memory(call, _size(call.xs), "Use hvp for its product with a vector.")
+        gxs = complex_vjp(call.outputs, call.xs, None, create_graph=True)
+        return call.returned(call.like_inputs(_jacobian_by_rows(call, gxs)))
 
     return hessian_of_f
 
 
-def vjp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """The vector-Jacobian product of f at x. v has the shape of f(x), and the result that of x.
-
-    A tuple x holds several arguments of f, and gives a tuple.
-    """
-    call = _evaluate_at("vjp", f, x, [v])
-    gxs = grad(call.y, call.xs, _vector("vjp", v, call.y, "f(x)"), call.create_graph)
-    return call.pack(map(call.convert, gxs))
+def _evaluate(
+    name: str, f: AnyFunction, argnums: Argnums, args: Any, options: dict[str, Any], **kind: bool
+) -> Evaluation:
+    return Evaluation(name, partial(f, **options), argnums, args, options.values(), **kind)
 
 
-def jvp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """The Jacobian-vector product of f at x. v has the shape of x, and the result that of f(x).
-
-    A tuple x holds several arguments of f, and v is then a tuple too.
-    """
-    vs = _directions("jvp", x, v)
-    call = _evaluate_at("jvp", f, x, vs)
-    u, gxs = _symbolic_vjp(call)
-    return _grad_of_dot(call, gxs, vs, [u])[0]
+def _gradient(call: Evaluation) -> Any:
+    return call.like_inputs(grad(call.outputs, call.xs, create_graph=call.create_graph))
 
 
-def hvp(f: AnyFunction, x: Any, v: Any) -> Any:
-    """The Hessian-vector product of a scalar f at x. v and the result have the shape of x.
+def _size(xs: list[Variable]) -> int:
+    return sum(x.size for x in xs)
 
-    A tuple x holds several arguments of f, and v and the result are then tuples too.
-    """
-    vs = _directions("hvp", x, v)
-    call = _evaluate_at("hvp", f, x, vs)
-    gxs = grad(call.scalar(), call.xs, create_graph=True)
-    return call.pack(_grad_of_dot(call, gxs, vs, call.xs))
+
+def _check_holomorphic(call: Evaluation, ys: list[Variable]) -> None:
+    if not is_holomorphic(ys, call.xs):
+        raise TypeError(
+            f"{call.name}: f has no complex derivative, because it uses a step that is not "
+            "holomorphic, such as abs, conj, real or imag. Pass the real and imaginary parts as "
+            "two real arguments, and compute a + 1j * b inside f."
+        )
 
 
 def _check_memory(call: Evaluation, rows: int, alternative: str) -> None:
     """Refuse a matrix that cannot be allocated now, instead of after hours of backward passes."""
-    columns = sum(x.size for x in call.xs)
-    nbytes = rows * columns * max(x.dtype.itemsize for x in (call.y, *call.xs))
+    columns = _size(call.xs)
+    nbytes = rows * columns * max((x.dtype.itemsize for x in call.ys + call.xs), default=0)
     if nbytes > 1 << 26:
         try:  # the rows and their stack exist together; memory that is not written costs nothing
             array_module(extend.is_on_gpu(call.xs[0])).empty(2 * nbytes, "uint8")
@@ -111,44 +126,24 @@ def _check_memory(call: Evaluation, rows: int, alternative: str) -> None:
             ) from None
 
 
-def _grad_of_dot(call: Evaluation, gxs: list[Variable], vs: Any, xs: list[Variable]) -> list[Any]:
-    """The gradients of the dot product of `gxs` and `vs`, with respect to each of `xs`."""
-    v = concat([_vector(call.name, v, gx, "x").reshape(-1) for v, gx in zip(vs, gxs)])
-    with using_config("enable_backprop", True):
-        g = concat([gx.reshape(-1) for gx in gxs])
-    return [call.convert(result) for result in grad(g, xs, v, call.create_graph)]
+def _jacobian_by_rows(call: Evaluation, ys: list[Variable]) -> list[Any]:
+    """For each of ys, its blocks in the structure of the arguments."""
+    results = []
+    for y in ys:
+        rows = [complex_vjp(y, call.xs, unit, call.create_graph) for unit in _unit_vectors(y)]
+        blocks = [_block([row[i] for row in rows], 0, y, x) for i, x in enumerate(call.xs)]
+        results.append(call.like_inputs(blocks))
+    return results
 
 
-def _symbolic_vjp(call: Evaluation) -> tuple[Variable, list[Variable]]:
-    """A placeholder u, and the vector-Jacobian products u @ J as functions of u.
-
-    They are linear in u, so a backward pass from them to u, starting from v, computes J @ v.
-    This gives forward-mode differentiation without a second rule for each operation.
-    """
-    u = new_input(constant(xp.ones_like(extend.array_of(call.y))))
-    with DataReads() as reads:
-        gxs = grad(call.y, call.xs, u, create_graph=True)
-    if any(depends_on(x, [u]) for x in reads.variables):
-        raise TypeError(
-            "jvp differentiates the backward pass, but a Function's backward used gy.data. "
-            "Compute with gy itself there, or use vjp or jacobian."
-        )
-    return u, gxs
-
-
-def _jacobian_by_rows(call: Evaluation, y: Variable) -> Any:
-    rows = [grad(y, call.xs, unit, call.create_graph) for unit in _unit_vectors(y)]
-    blocks = [_block([row[i] for row in rows], 0, y, x) for i, x in enumerate(call.xs)]
-    return call.pack(map(call.convert, blocks))
-
-
-def _jacobian_by_columns(call: Evaluation) -> Any:
-    u, gxs = _symbolic_vjp(call)
-    blocks = [
-        _block([grad(gx, u, e, call.create_graph)[0] for e in _unit_vectors(x)], -1, call.y, x)
-        for x, gx in zip(call.xs, gxs)
-    ]
-    return call.pack(map(call.convert, blocks))
+def _jacobian_by_columns(call: Evaluation) -> list[Any]:
+    """The same as `_jacobian_by_rows(call, call.ys)`."""
+    us, gxs = symbolic_vjp(call)
+    blocks = []
+    for x, gx in zip(call.xs, gxs):
+        columns = [grad(gx, us, unit, call.create_graph) for unit in _unit_vectors(x)]
+        blocks.append([_block([c[i] for c in columns], -1, y, x) for i, y in enumerate(call.ys)])
+    return [call.like_inputs(blocks_of_y) for blocks_of_y in zip(*blocks)]
 
 
 def _unit_vectors(x: Variable) -> Iterator[Variable]:
@@ -163,29 +158,3 @@ def _block(parts: list[Variable], axis: int, y: Variable, x: Variable) -> Variab
     if not parts:
         return constant(xp.zeros_like(extend.array_of(x), shape=y.shape + x.shape))
     return stack(parts, axis).reshape(y.shape + x.shape)
-
-
-def _evaluate_at(operation: str, f: AnyFunction, x: Any, vs: Sequence[Any]) -> Evaluation:
-    if not isinstance(x, tuple):
-        return Evaluation(operation, f, 0, [x], vs)
-    if not x:
-        raise ValueError(f"{operation}: x is an empty tuple. Give the arguments of f.")
-    return Evaluation(operation, f, range(len(x)), x, vs)
-
-
-def _directions(operation: str, x: Any, v: Any) -> Sequence[Any]:
-    if not isinstance(x, tuple):
-        return [v]
-    if not isinstance(v, tuple | list) or len(v) != len(x):
-        raise ValueError(
-            f"{operation}: x is a tuple of {len(x)} argument(s). Give v as a tuple of as many."
-        )
-    return v
-
-
-def _vector(operation: str, v: Any, like: Variable, name: str) -> Variable:
-    vector = None if v is None else as_floating(v, like)
-    if vector is None or vector.shape != like.shape:
-        found = "is None" if vector is None else f"has shape {vector.shape}"
-        raise ValueError(f"{operation}: v {found}. Give it the shape of {name}, {like.shape}.")
-    return vector

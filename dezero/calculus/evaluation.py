@@ -5,13 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dezero import frames
-from dezero.core import Config, Variable, autograd, constant, cuts, extend, lift, using_config
+from dezero import frames, pytree
+from dezero.calculus.containers import lift_argument, lift_tree
+from dezero.core import Config, Variable, autograd, constant, cuts, extend, using_config
 from dezero.functions.elementwise import as_floating
 from dezero.tracing import watcher
 from dezero.tracing.partials import Alias, between
 from dezero.tracing.watcher import Watcher
 
+AnyFunction: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
 
 
@@ -54,31 +56,58 @@ def depends_on(y: Variable, xs: Sequence[Variable]) -> bool:
     return y in xs or bool(between(xs, [y]))
 
 
-class Evaluation:
-    """y = f(*args), with its graph, where new inputs `xs` replace the arguments at `argnums`.
+def _sources(ys: list[Variable], start: int) -> list[Variable]:
+    """The Variables that ys were computed from, other than those computed after `start`."""
+    own = set(autograd.ancestors(ys, after=start))
+    return [x for x in (*ys, *(x for f in own for x in f.inputs)) if x.creator not in own]
 
-    `others` are any other values that the results depend on, such as the vector of a product.
+
+class Evaluation:
+    """f(*args), with its graph, where new inputs replace the arguments at `argnums`.
+
+    `inputs` and `outputs` are trees, and `xs` and `ys` are their Variables. `others` are any other
+    values that the results depend on, such as the vector of a product. With `scalar`, f must return
+    one number, and with `has_aux`, a pair of that and `aux`.
     """
 
     def __init__(
-        self, name: str, f: Callable[..., Any], argnums: Argnums, args: Any, others: Iterable[Any]
+        self,
+        name: str,
+        f: AnyFunction,
+        argnums: Argnums,
+        args: Any,
+        others: Iterable[Any],
+        *,
+        scalar: bool = False,
+        has_aux: bool = False,
     ) -> None:
         self.name, self.argnums = name, argnums  # `name` is the public function's, for messages
         start, replaced, positions = extend.next_serial(), list(args), self._positions(len(args))
         with using_config("enable_backprop", True):
-            for i in positions:
-                replaced[i] = new_input(self._argument(args[i], i))
-            self.xs: list[Variable] = [replaced[i] for i in positions]
+            # f gets other containers than `inputs`, so it may change them, as in `params.pop()`.
+            trees = [lift_argument(args[i], f"{name}: args[{i}]") for i in positions]
+            self.inputs = tuple(trees) if isinstance(argnums, Sequence) else trees[0]
+            self.xs: list[Variable] = []
+            for i, tree in zip(positions, trees):
+                replaced[i] = pytree.map(self._new_input, tree, Variable)
             with DataReads() as reads:
-                y = f(*replaced)
-            self.y = self._result(y, reads)
+                result = f(*replaced)
+            self.aux: Any = None
+            if has_aux:
+                result, self.aux = self._pair(result)
+            self.outputs = self._outputs(result, scalar)
+            self.ys: list[Variable] = pytree.leaves(self.outputs, Variable)
+        self._check_cuts(reads)
 
         given = [x for x in others if isinstance(x, Variable)]
-        self._took_variables = bool(given) or any(isinstance(x, Variable) for x in args)
+        passed = [*given, *args, *pytree.leaves([args[i] for i in positions], Variable)]
+        self._took_variables = any(isinstance(x, Variable) for x in passed)
         # The results need a graph if anything other than the new inputs requires a gradient.
-        own = set(autograd.ancestors([self.y], after=start))
-        used = [self.y, *given, *(x for node in own for x in node.inputs)]
-        self._differentiable = any(x.requires_grad and x.creator not in own for x in used)
+        sources = given + _sources(self.ys, start)
+        if has_aux:  # a metric that was computed under no_grad() is no reason for a graph
+            in_aux = _sources(pytree.leaves(self.aux, Variable), start)
+            sources += [x for x in in_aux if not extend.missing_graph(x)]
+        self._differentiable = any(x.requires_grad for x in sources)
         self.create_graph = self._differentiable and Config.enable_backprop
 
     def _positions(self, n: int) -> list[int]:
@@ -94,67 +123,80 @@ class Evaluation:
             raise ValueError(f"{problem}. Name each argument only once.")
         return positions
 
-    def _argument(self, x: Any, position: int) -> Variable:
-        try:
-            variable = lift(x)
-        except TypeError as error:
-            raise TypeError(
-                f"{self.name}: argument {position} is a {type(x).__name__}. Give a number, an "
-                "array or a Variable. Pass several as separate arguments, or make one vector of "
-                "them with flatten_params."
-            ) from error
-        if not extend.has_data(variable):
-            raise ValueError(f"{self.name}: argument {position} has no value. Give it one.")
-        return as_floating(variable)
+    def _new_input(self, x: Variable) -> Variable:
+        self.xs.append(new_input(as_floating(x)))
+        return self.xs[-1]
 
-    def _result(self, y: Any, reads: DataReads) -> Variable:
-        if y is None or isinstance(y, tuple | list | dict):
+    def _pair(self, result: Any) -> Sequence[Any]:
+        if isinstance(result, tuple | list) and len(result) == 2:
+            return result
+        raise TypeError(
+            f"{self.name}: has_aux is True, but what f returned is {pytree.summary(result)}. "
+            "Return a pair (value, aux), with any further results inside aux."
+        )
+
+    def _outputs(self, result: Any, scalar: bool) -> Any:
+        if result is None:
             raise TypeError(
-                f"{self.name}: f returned a {type(y).__name__}. Return one Variable: join "
-                "several with F.stack or F.concat."
+                f"{self.name}: f returned a NoneType. Return the value to differentiate."
             )
-        result = as_floating(y)
-        # One search for all: a loop may have read thousands of Variables of one long graph.
-        nodes, xs = between(self.xs, reads.variables), set(self.xs)
-        dependent = {x for x in reads.variables if x.creator in nodes or x in xs}
-        if dependent and not depends_on(result, self.xs):
+        if scalar and isinstance(result, pytree.CONTAINERS):
             raise TypeError(
-                f"{self.name}: f took the data out of its argument, and no graph leads from "
-                "the argument to the result. Compute with dezero.functions, not with NumPy, math "
-                "or .data. To branch, compare the Variable itself, as in `if x < 0`."
+                f"{self.name}: f returned a {type(result).__name__}, not one number. To return "
+                "(value, aux), use gradient or value_and_grad with has_aux=True. For the "
+                "derivatives of several values, use jacobian."
+            )
+        tree = lift_tree(result, f"{self.name}: f(x)", join_numbers=False)
+        if scalar and tree.size != 1:
+            raise ValueError(
+                f"{self.name}: f returned shape {tree.shape}, not one number. "
+                "Sum the result, or use jacobian for the derivatives of each element."
+            )
+        return pytree.map(self._output, tree, Variable)
+
+    def _output(self, y: Variable) -> Variable:
+        y = as_floating(y)
+        if y.creator and self.xs and extend.serial(y) < extend.serial(self.xs[-1]):
+            return Alias()(y)  # f may ignore an argument, so `grad` must not warn of that
+        return y
+
+    def _check_cuts(self, reads: DataReads) -> None:
+        if not reads.variables:
+            return
+        # One search for all: a loop may have read thousands of Variables of one long graph.
+        nodes, xs = between(self.xs, [*reads.variables, *self.ys]), set(self.xs)
+        dependent = {x for x in reads.variables if x.creator in nodes or x in xs}
+        if dependent and not all(y.creator in nodes or y in xs for y in self.ys):
+            raise TypeError(
+                f"{self.name}: f took the data out of its argument, and no graph leads from the "
+                "argument to a result. Compute with the Variable itself, not with math, float, "
+                "np.asarray or .data. To branch, compare the Variable, as in `if x < 0`."
             )
         if conversions := [(when, line) for x, when, line in reads.conversions if x in dependent]:
-            self._warn_of_cuts(result, conversions)
-        if result.creator and extend.serial(result) < extend.serial(self.xs[-1]):
-            return Alias()(result)  # f may ignore an argument, so `grad` must not warn of that
-        return result
+            self._warn_of_cuts(conversions)
 
-    def _warn_of_cuts(self, y: Variable, conversions: list[tuple[int, Any]]) -> None:
+    def _warn_of_cuts(self, conversions: list[tuple[int, Any]]) -> None:
         """A converted value can only have returned to the graph as a later node's constant."""
         latest = -1
-        for f, needs in between(self.xs, [y]).items():
+        for f, needs in between(self.xs, self.ys).items():
             if not all(needs) or any(isinstance(x, float) for x in f.__getstate__().values()):
                 latest = extend.serial(f)
         for line in dict.fromkeys(line for when, line in conversions if when < latest):
             frames.warn(f"{self.name}: {cuts.MESSAGE}", line)
 
-    def scalar(self) -> Variable:
-        """y, after a check that it is one number."""
-        if self.y.size != 1:
-            raise ValueError(
-                f"{self.name}: f returned shape {self.y.shape}, not one number. "
-                "Sum the result, or use jacobian for the derivatives of each element."
-            )
-        return self.y
+    def like_inputs(self, results: Iterable[Any]) -> Any:
+        """One result for each of `xs`, in the structure of the arguments."""
+        return pytree.with_leaves(self.inputs, results, Variable)
 
-    def pack(self, results: Iterable[Any]) -> Any:
-        """The results for `xs`: a tuple if `argnums` is a sequence, or else the only one."""
-        return tuple(results) if isinstance(self.argnums, Sequence) else next(iter(results))
+    def like_outputs(self, results: Iterable[Any]) -> Any:
+        """One result for each of `ys`, in the structure of f's result."""
+        return pytree.with_leaves(self.outputs, results, Variable)
 
-    def convert(self, result: Variable) -> Any:
-        """A result as a Variable or as an array, by the rule in this package's docstring."""
-        if self.create_graph:
-            return result
+    def returned(self, tree: Any) -> Any:
+        """The tree for the caller: with Variables or arrays, by this package's docstring."""
+        return tree if self.create_graph else pytree.map(self._convert, tree, Variable)
+
+    def _convert(self, result: Variable) -> Any:
         if not self._took_variables:
             if active := watcher.current():
                 return active.to_array(result)

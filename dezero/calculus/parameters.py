@@ -9,6 +9,7 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend import is_array, to_host
+from dezero.calculus.containers import is_one_array, lift_leaf, lift_tree, stacked
 from dezero.core import Copy, Operand, Parameter, Variable, extend, lift
 from dezero.functions import concat, split
 from dezero.functions.elementwise import as_floating
@@ -37,7 +38,7 @@ def functional_call(
 
 
 def _by_order(model: LayerBase, values: Any) -> list[tuple[Variable, Any, str]]:
-    if isinstance(values, Variable | set) or is_array(values) or not isinstance(values, Iterable):
+    if not _is_collection(values):
         raise TypeError(
             f"functional_call: params is a {type(values).__name__}. Give a list or a dict. To use "
             "one vector, pass unflatten_params(vector, model)."
@@ -49,6 +50,13 @@ def _by_order(model: LayerBase, values: Any) -> list[tuple[Variable, Any, str]]:
             "given. List them all in the order of model.params(), or give some in a dict."
         )
     return [(param, value, f"params[{i}]") for i, (param, value) in enumerate(zip(own, values))]
+
+
+def _is_collection(params: Any) -> bool:
+    """Whether iterating gives parameters in order. `gradient` stacks equally shaped ones."""
+    if isinstance(params, Variable) or is_array(params):
+        return (not isinstance(params, Variable) or extend.has_data(params)) and params.ndim > 1
+    return isinstance(params, Iterable) and not isinstance(params, set)
 
 
 def _by_key(model: LayerBase, values: Mapping[str, Any]) -> list[tuple[Variable, Any, str]]:
@@ -78,7 +86,7 @@ def _interchangeable(a: Any, b: Any) -> bool:
 
 def _substitute(param: Variable, value: Any, name: str) -> Variable:
     lazy = not extend.has_data(param)
-    x = _initialized("functional_call", name, value)
+    x = lift_leaf(value, f"functional_call: {name}")
     if not lazy and x.shape != param.shape:
         raise ValueError(
             f"functional_call: {name} has shape {x.shape}, but the parameter has {param.shape}. "
@@ -109,16 +117,18 @@ def _replace(value: Any, new: dict[Variable, Variable], undo: ExitStack, seen: s
 
 
 def flatten_params(params: Any) -> Variable:
-    """One vector of all the values in a model, a list or a dict, in order. It is differentiable."""
-    return concat([x.reshape(-1) for x in _as_list("flatten_params", params)])
+    """One vector of all the values in a model or in nested containers. It is differentiable."""
+    xs = pytree.leaves(_as_tree("flatten_params", params), Variable)
+    return concat([x.reshape(-1) for x in xs])
 
 
 def unflatten_params(vector: Operand, like: Any) -> Any:
     """The inverse of `flatten_params`: split `vector` into Variables with the shapes in `like`.
 
-    The result is a dict if `like` is one, and otherwise a list. `functional_call` accepts both.
+    The result has the structure of `like`. A model, a generator or a flat tuple gives a list.
     """
-    vector, xs = lift(vector), _as_list("unflatten_params", like)
+    vector, tree = lift(vector), _as_tree("unflatten_params", like)
+    xs = pytree.leaves(tree, Variable)
     *offsets, size = itertools.accumulate(x.size for x in xs)
     if vector.shape != (size,):
         raise ValueError(
@@ -126,30 +136,26 @@ def unflatten_params(vector: Operand, like: Any) -> Any:
             f"{size} values. Give a vector of shape ({size},), as flatten_params makes."
         )
     parts = [part.reshape(x.shape) for part, x in zip(split(vector, offsets), xs)]
-    return dict(zip(like, parts)) if isinstance(like, Mapping) else parts
+    return pytree.with_leaves(tree, parts, Variable)
 
 
-def _as_list(operation: str, params: Any) -> list[Variable]:
+def _as_tree(operation: str, params: Any) -> Any:
+    """The parameters as a container of Variables. The outermost list is never one array."""
     if isinstance(params, LayerBase):
         params = params.params()
-    elif isinstance(params, Mapping):
-        params = params.values()
-    elif isinstance(params, Variable | set) or is_array(params) or not isinstance(params, Iterable):
+    elif not _is_collection(params):
         raise TypeError(
             f"{operation} got a {type(params).__name__} for the parameters. "
             "Give a model, a list or a dict."
         )
-    xs = [_initialized(operation, f"parameter {i}", x) for i, x in enumerate(params)]
-    if not xs:
+    if not isinstance(params, pytree.CONTAINERS):
+        params = dict(params) if isinstance(params, Mapping) else list(params)
+    steps = pytree.steps(params)
+    children = [lift_tree(x, f"{operation}: params{step}") for step, x in steps]
+    if not pytree.leaves(children, Variable):
         raise ValueError(f"{operation} got no parameters. A generator can be read only once.")
-    return xs
-
-
-def _initialized(operation: str, name: str, value: Any) -> Variable:
-    x = lift(value)
-    if not extend.has_data(x):
-        raise ValueError(
-            f"{operation}: {name} has no values yet. Call the model once, so that its layers "
-            "learn their sizes and draw their weights."
-        )
-    return x
+    if all(is_one_array(x, child) for (_, x), child in zip(steps, children)):
+        children = [stacked(child) for child in children]
+        if not (isinstance(params, dict) or pytree.is_named_tuple(params)):
+            return children
+    return pytree.with_children(params, children)

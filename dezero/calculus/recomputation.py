@@ -10,7 +10,9 @@ from weakref import WeakKeyDictionary
 
 from dezero import pytree
 from dezero.backend import Array
+from dezero.calculus.holomorphy import is_holomorphic
 from dezero.core import Config, Function, Variable, extend, using_config
+from dezero.core.complex_parts import is_complex
 from dezero.core.ops import Constant, Copy, Grads, constant
 from dezero.tracing.effects import Source, Update
 from dezero.tracing.partials import aliased_inputs, vector_jacobian
@@ -51,6 +53,7 @@ class Segment(NamedTuple):
     results: list[int]
     detached: set[int]  # values that stop gradients: computed under no_grad, or unchained
     edited: dict[int, Variable]  # values whose `.data` f has used, and so may have changed
+    holomorphic: bool  # whether the complex results have complex derivatives
 
     def run(self, kept: Sequence[Variable]) -> list[Variable]:
         values = dict(zip(self.kept, kept))
@@ -111,7 +114,9 @@ class SegmentTrace(Trace):
         detached = {number for y, number in self.computed.items() if y.creator is None}
         edited = {number: constant(extend.array_of(y)) for number, y in self.edited.items()}
         results = [self.computed[y] for y in ys]
-        return Segment(self.calls, list(self.kept.values()), results, detached, edited)
+        kept = [x for x in self.kept if x.requires_grad and extend.has_data(x)]
+        holomorphic = is_holomorphic([y for y in ys if is_complex(y)], kept)
+        return Segment(self.calls, list(self.kept.values()), results, detached, edited, holomorphic)
 
 
 class Recomputed(Function, traceable=True):
@@ -119,6 +124,10 @@ class Recomputed(Function, traceable=True):
 
     def __init__(self, segment: Segment) -> None:
         self.segment, self.count = segment, len(segment.results)
+
+    @property
+    def _holomorphic(self) -> bool:
+        return self.segment.holomorphic
 
     def __getstate__(self) -> dict[str, Any]:
         # Tools use this to compare calls. It omits the segment, whose calls they observe directly.

@@ -10,11 +10,12 @@ from scipy import optimize
 import dezero
 import dezero.functions as F
 from dezero import Function, Parameter, Variable
-from dezero.calculus import hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from dezero.calculus import gradient, hessian, hvp, jacobian, jvp, value_and_grad, vjp
 from dezero.models import MLP
 
-# Six ways to differentiate a function of one number: the first four once, the last two twice.
+# Seven ways to differentiate a function of one number: the first five once, the last two twice.
 FIRST = {
+    "gradient": gradient,
     "value_and_grad": lambda f: lambda x: value_and_grad(f)(x)[1],
     "jacobian": jacobian,
     "vjp": lambda f: lambda x: vjp(f, x, 1),
@@ -277,15 +278,15 @@ def test_a_function_may_branch(d):
         (lambda x: value_and_grad(F.sin)(x), ValueError, r"shape \(2,\), not one number"),
         (lambda x: hessian(F.sin)(x), ValueError, "not one number"),
         (lambda x: hvp(F.sin, x, x), ValueError, "not one number"),
-        (lambda x: jacobian(lambda x: (x, x))(x), TypeError, "F.stack"),
+        (lambda x: jacobian(lambda x: (x, "a"))(x), TypeError, r"f\(x\)\[1\] is a str"),
         (lambda x: jacobian(lambda x: None)(x), TypeError, "NoneType"),
         (lambda x: jacobian(F.sin, 1)(x), ValueError, "given 1 positional"),
         (lambda x: jacobian(F.add, (1, -1))(x, x), ValueError, "only once"),
-        (lambda x: jacobian(F.sin)([Variable(x)]), TypeError, "flatten_params"),
+        (lambda x: jacobian(F.sin)({"a": [x, "b"]}), TypeError, r"args\[0\]\['a'\]\[1\] is a str"),
         (lambda x: jacobian(F.sin)(Parameter(None)), ValueError, "no value"),
-        (lambda x: vjp(F.sum, x, x), ValueError, r"shape of f\(x\), \(\)"),
-        (lambda x: jvp(F.sum, x, 1.0), ValueError, r"shape of x, \(2,\)"),
-        (lambda x: jvp(F.add, (x, x), x), ValueError, "tuple of as many"),
+        (lambda x: vjp(F.sum, x, x), ValueError, r"shape of f\(x\) there, \(\)"),
+        (lambda x: jvp(F.sum, x, 1.0), ValueError, r"shape of x there, \(2,\)"),
+        (lambda x: jvp(F.add, (x, x), x), ValueError, "tuple of length 2"),
     ],
 )
 def test_errors(call, error, message):
