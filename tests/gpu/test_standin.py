@@ -1,5 +1,6 @@
 """The stand-in offers nothing that CuPy lacks, and is as strict and as treacherous."""
 
+import importlib
 import inspect
 import re
 
@@ -50,6 +51,7 @@ def differences(ours, theirs, path):
 @real.needs_cupy
 def test_its_names_and_signatures_are_cupys(monkeypatch):
     monkeypatch.undo()  # CuPy imports some of its parts only when they are asked for
+    importlib.import_module("cupyx.scipy.special")
     assert len(public(standin.cupy)) > 100
     assert list(differences(standin.cupy, real.cupy, "cupy")) == []
     assert list(differences(standin.MODULES["cupyx"], real.cupyx, "cupyx")) == []

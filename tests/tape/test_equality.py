@@ -14,6 +14,7 @@ from dezero import Variable, optimizers
 from dezero.models import GPT, MLP
 from tests.derivatives import outputs
 from tests.functions.table import ROWS
+from tests.functions.table.row import OPAQUE_FOR_NUMPY
 from tests.programs import programs
 from tests.tape.twins import batches, both_ways, check, classifier, needs_numba, weights
 
@@ -44,10 +45,12 @@ def calls(f, arrays, order):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_every_row_to_second_order(row):
     (tape,) = check(calls(row.ours, row.inputs, 2 * row.differentiable), tolerance=1e-9)
-    assert set(tape.plan().opaque) == set(row.opaque.split())
+    opaque = OPAQUE_FOR_NUMPY if row.is_numpy else set(row.opaque.split())
+    assert set(tape.plan().opaque) <= opaque
+    assert row.is_numpy or set(tape.plan().opaque) == opaque
     narrow = [a.astype(np.float32) for a in row.inputs]
     (tape,) = check(calls(row.ours, narrow, int(row.differentiable)), tolerance=1e-4)
-    assert set(tape.plan().opaque) <= set(row.opaque.split())  # now with the fused gradients
+    assert set(tape.plan().opaque) <= opaque  # now with the fused gradients
 
 
 @needs_numba

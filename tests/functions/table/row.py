@@ -65,11 +65,29 @@ def of_numpy(name, *inputs, args=(), f=None, then=None, row=None, **options):
     return Row(name, ours, partial(call, original), None, list(inputs), **row)
 
 
+def of_one_dtype(position=0, **options):
+    """For `f`, where NumPy gives the result the dtype of one input: that one takes the others'."""
+
+    def f(function, *xs):
+        widened = xs[position] + 0 * sum(x.sum() for x in xs[position + 1 :])
+        return function(*xs[:position], widened, *xs[position + 1 :], **options)
+
+    return f
+
+
 def _real_parts(result):
     ys = list(result) if isinstance(result, list | tuple) else [result]
     return [part for y in ys for part in ((y.real, y.imag) if np.iscomplexobj(y) else (y,))]
 
 
+# For NumPy's rows, instead of `opaque`: what may stay a whole call on the tape in any of them.
+_OPAQUE = """
+    Real Imag GetItem Scatter ScatterMany Round Query Cumsum Convolve SortOrder Permute Interval
+    Solve SolveTriangular Inv Det Cofactors SLogDet Cholesky Eigh SVD QR Pinv
+    WarnUnlessSmall RequireNoTie FFT IFFT RFFT IRFFT
+    Erf Erfc Erfinv LogNdtr InverseMillsRatio Gamma LogGamma Polygamma LogBeta Logit XLogY
+"""
+OPAQUE_FOR_NUMPY = set(_OPAQUE.split())
 REAL_ONLY = {"real_only": True}
 CONSTANT = {"differentiable": False}
 

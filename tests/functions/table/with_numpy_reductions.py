@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.functions.table.row import CONSTANT, REAL_ONLY, normal, of_numpy, positive
+from tests.functions.table.row import CONSTANT, REAL_ONLY, normal, of_numpy, of_one_dtype, positive
 
 ROWS = []
 for name in ["sum", "mean", "prod", "var", "std", "max", "min", "amax", "amin", "median"]:
@@ -32,14 +32,16 @@ ROWS += [
     of_numpy("np.partition", normal(2, 6), args=(2,), row=REAL_ONLY),
     of_numpy("np.partition", normal(5, 2), kth=(1, 3), axis=0, row=REAL_ONLY),
     of_numpy("np.interp", _POINTS, _GRID, normal(4), row=REAL_ONLY),
-    of_numpy("np.interp", _POINTS, _GRID, normal(4), normal(), normal(), row=REAL_ONLY),
+    of_numpy(
+        "np.interp", _POINTS, _GRID, normal(4), normal(), normal(), f=of_one_dtype(2), row=REAL_ONLY
+    ),
     of_numpy("np.interp", _POINTS, _GRID, normal(4), period=2.7, row=REAL_ONLY),
     of_numpy("np.diff", normal(2, 4), n=2),
     of_numpy("np.diff", normal(3, 2), normal(), f=lambda f, x, a: f(x, 1, 0, a, x[:1])),
     of_numpy("np.gradient", normal(3, 4)),
-    of_numpy("np.gradient", normal(2), positive()),
-    of_numpy("np.gradient", normal(2, 4), _GRID, axis=1),
-    of_numpy("np.gradient", 0.2 * normal(3, 4), positive(), _GRID, edge_order=2),
+    of_numpy("np.gradient", normal(3), positive(), f=of_one_dtype()),
+    of_numpy("np.gradient", normal(2, 4), _GRID, f=of_one_dtype(axis=1)),
+    of_numpy("np.gradient", 0.2 * normal(3, 4), positive(), _GRID, f=of_one_dtype(edge_order=2)),
     of_numpy("np.trapezoid", normal(2, 4), dx=0.5),
     of_numpy("np.trapezoid", normal(4, 2), _GRID, axis=0),
     of_numpy("np.trapezoid", normal(2, 3), normal(2, 3)),

@@ -70,7 +70,9 @@ ROWS += [
     for mode in ("constant", "edge", "reflect", "symmetric", "wrap")
 ]
 ROWS += [
-    of_numpy("np.pad", normal(2, 2), normal(2), f=lambda f, x, c: f(x, 1, constant_values=c)),
+    of_numpy(
+        "np.pad", normal(2, 2), normal(2), f=lambda f, x, c: f(x + 0 * c, 1, constant_values=c)
+    ),
     of_numpy("np.squeeze", normal(1, 2, 1)),
     of_numpy("np.squeeze", normal(1, 2, 1), axis=-1),
     of_numpy("np.broadcast_arrays", normal(2, 1), normal(3)),

@@ -4,20 +4,18 @@ It offers a part of CuPy's names and keywords, and nothing else. It refuses what
 silently wrong where CuPy is, and counts transfers and synchronisations. It says nothing on speed.
 """
 
-import contextlib
 import sys
 from types import ModuleType
 
 import numpy as np
 
-from tests.gpu.standin import arrays, kernels, routines
-from tests.gpu.standin.arrays import computed, counts, fresh, ndarray, values
+from tests.gpu.standin import arrays, kernels, routines, scientific
+from tests.gpu.standin.arrays import counts, fresh, ndarray
 
 __all__ = ["MODULES", "counts", "cupy", "install"]
 
 MODULES = {}
 _NOT_UFUNCS_IN_CUPY = {"isnat", "spacing"}
-_linalg_errors = ["ignore"]
 
 
 def module(name, *members, **named):
@@ -47,42 +45,6 @@ class Device:
 def as_strided(x, shape=None, strides=None):
     shape, strides = x.shape if shape is None else shape, x.strides if strides is None else strides
     return ndarray(shape, x.dtype, x.data, strides)
-
-
-@contextlib.contextmanager
-def errstate(*, linalg=None):
-    _linalg_errors.append(linalg)
-    try:
-        yield
-    finally:
-        _linalg_errors.pop()
-
-
-def _solved(function, *xs):
-    """A singular matrix gives NaN, unless `errstate` has asked to wait and look."""
-    if not all(map(arrays.is_device, xs)):
-        raise np.linalg.LinAlgError("cupy.linalg only supports cupy.ndarray")
-    counts["syncs"] += _linalg_errors[-1] == "raise"
-    try:
-        return computed(function, *map(values, xs))
-    except np.linalg.LinAlgError:
-        if _linalg_errors[-1] == "raise":
-            raise
-        return routines.full_like(xs[-1], np.nan)
-
-
-def solve(a, b):
-    if b.ndim > 1 and a.shape[:-1] != b.shape[:-1]:  # the leading axes do not broadcast
-        raise ValueError("a must have (..., M, M) shape and b must have (..., M, K)")
-    return _solved(np.linalg.solve, a, b)
-
-
-def inv(a):
-    return _solved(np.linalg.inv, a)
-
-
-def slogdet(a):
-    return tuple(map(fresh, np.linalg.slogdet(values(a))))
 
 
 class Philox4x3210:
@@ -115,6 +77,9 @@ cupy = module(
 module("cupy.cuda", is_available, Device, arrays.MemoryPointer)
 module("cupy.lib")
 module("cupy.lib.stride_tricks", as_strided)
-module("cupy.linalg", solve, inv, slogdet)
+module("cupy.linalg", *scientific.LINALG)
+module("cupy.fft", **scientific.FFT)
 module("cupy.random", Philox4x3210, Generator)
-module("cupyx", errstate)
+module("cupyx", scientific.errstate)
+module("cupyx.scipy")
+module("cupyx.scipy.special", **scientific.SPECIAL)

@@ -373,8 +373,14 @@ class ndarray:
     def all(self, axis=None, out=None, keepdims=False):
         return computed(np.all, self._values, axis, out=out, keepdims=keepdims)
 
-    def argmax(self, axis=None):
-        return computed(np.argmax, self._values, axis)
+    def prod(self, axis=None):
+        return computed(np.prod, self._values, axis)
+
+    def argmax(self, axis=None, *, keepdims=False):
+        return computed(np.argmax, self._values, axis, keepdims=keepdims)
+
+    def argmin(self, axis=None, *, keepdims=False):
+        return computed(np.argmin, self._values, axis, keepdims=keepdims)
 
     # NumPy hands its own functions over through these two.
 

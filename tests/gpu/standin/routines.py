@@ -143,3 +143,45 @@ def take(a, indices, axis=None, out=None):
 def take_along_axis(a, indices, axis):
     indices = _arrays.wrapped(_arrays.index_values(indices), a.shape[axis])
     return _computed(_np.take_along_axis, _values(a), indices, axis)
+
+
+def triu(m, k=0):
+    return _computed(_np.triu, _values(m), k)
+
+
+def diagonal(a, offset=0, axis1=0, axis2=1):
+    return _derived(a, _np.diagonal(_values(a), offset, axis1, axis2))
+
+
+def around(a, decimals=0):
+    return _computed(_np.around, _values(a), decimals)
+
+
+def cumsum(a, axis=None):
+    return _computed(_np.cumsum, _values(a), axis)
+
+
+def convolve(a, v, mode="full"):
+    return _computed(_np.convolve, _values(a), _values(v), mode)
+
+
+def argsort(a, axis=-1, kind=None):
+    if kind not in (None, "stable"):
+        raise ValueError("kind can only be None or 'stable'")
+    return _computed(_np.argsort, _values(a), axis, "stable")
+
+
+def partition(a, kth, axis=-1):
+    return _computed(_np.partition, _values(a), kth, axis)
+
+
+def searchsorted(a, v, side="left"):
+    return _computed(_np.searchsorted, _values(a), _values(v), side)
+
+
+def iscomplexobj(x):
+    return x.dtype.kind == "c"
+
+
+def shape(a):
+    return a.shape
