@@ -37,9 +37,14 @@ SLOW = (
     "tests/test_graph.py",
     "tests/test_docs.py::test_examples_run",
 )
+# NumPy's many rows of the operation table meet only these tests in the quick tier.
+QUICK_FOR_NUMPY = ("test_values", "test_derivatives_to_third_order")
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW):
+        is_numpy_row = "[np." in item.name or "[scipy." in item.name
+        if item.nodeid.startswith(SLOW) or (
+            is_numpy_row and item.originalname not in QUICK_FOR_NUMPY
+        ):
             item.add_marker(pytest.mark.slow)

@@ -48,18 +48,18 @@ def test_an_update_without_gradients_warns():
         optimizer.update()
 
 
-@pytest.mark.parametrize("ufunc", [np.sin, np.exp, np.add.reduce, lambda v: np.maximum(v, 0)])
+@pytest.mark.parametrize("ufunc", [np.spacing, np.add.reduce, lambda v: np.sin(v, dtype=float)])
 def test_a_ufunc_that_would_cut_the_graph_is_refused(ufunc):
-    with pytest.raises(TypeError, match=r"dezero.functions.*np.asarray"):
+    with pytest.raises(TypeError, match=r"dezero.Function.*np.asarray"):
         ufunc(Variable([1.0, 2.0]))
 
 
 @pytest.mark.parametrize(
     "function",
-    [np.sum, np.mean, np.linalg.norm, lambda v: np.stack([v, v]), lambda v: np.dot(v, v)],
+    [np.nansum, np.cov, np.unique, lambda v: np.sum(v, initial=1), lambda v: np.ravel(v, "K")],
 )
 def test_a_numpy_function_that_cuts_the_graph_warns_and_gives_numpys_result(function):
-    with pytest.warns(UserWarning, match=r"dezero.functions.*np.asarray") as caught:
+    with pytest.warns(UserWarning, match=r"dezero.Function.*np.asarray") as caught:
         result = function(Variable([1.0, 2.0]))
     assert [warning.filename for warning in caught] == [__file__]
     assert_array_equal(result, function(np.array([1.0, 2.0])))

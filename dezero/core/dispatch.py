@@ -63,7 +63,8 @@ def ufunc(v: Variable, function: np.ufunc, method: str, inputs: Any, options: An
 
 def function(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
     """`__array_function__`. Without a rule it only warns, since the result may just be logged."""
-    if func.__name__ in _LAYOUT_ONLY:  # this reads no value, so no Watcher needs to know
+    is_filled = func is np.full_like and not pytree.leaves((args[1:], options), Variable)
+    if is_filled or func.__name__ in _LAYOUT_ONLY:  # no value is read, so no Watcher is told
         args, options = pytree.map(lambda x: x._data, (args, options), Variable)
         return func(*args, **options)
     return _call(func, args, options, frames.warn)
@@ -97,12 +98,17 @@ def _call(func: Any, args: Any, options: Any, complain: Callable[[str], None]) -
             "Variable. Use the functions that docs/numpy-functions.md lists, or give it a "
             f"derivative in a dezero.Function, {_REMEDY}."
         )
-    elif func.__name__ in _IN_PLACE and any(x.creator or func.__name__ == "at" for x in wanted):
+    elif func.__name__ in _IN_PLACE and not _handles_weights(func, wanted, caller):
         frames.warn(
             f"{_short(name)} changes an array in place, which the graph does not record, so the "
             f"gradient will be wrong. Write x = x.at[index].set(v) or .add(v), {_REMEDY}."
         )
     return result
+
+
+def _handles_weights(func: Any, wanted: list[Variable], caller: str) -> bool:
+    """Whether a call such as np.copyto(param, values) only sets or saves the values of leaves."""
+    return func.__name__ != "at" and caller != "numpy" and not any(x.creator for x in wanted)
 
 
 def _wanting_gradients(values: Any) -> list[Variable]:

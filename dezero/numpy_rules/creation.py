@@ -41,6 +41,11 @@ def full(shape: Any, fill_value: Variable, dtype: Any = None) -> Variable:
     return F.broadcast_to(with_dtype(fill_value, dtype), shapes.as_shape(shape)).copy()
 
 
+@rule("numpy.full_like")
+def full_like(a: Variable, fill_value: Variable, dtype: Any = None) -> Variable:
+    return full(a.shape, fill_value, dtype or a.dtype)
+
+
 @rule("numpy.linspace")
 def linspace(
     start: Variable,

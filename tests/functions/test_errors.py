@@ -95,4 +95,4 @@ def test_comparing_a_column_with_a_row_warns_at_the_callers_line():
 
 def test_numpys_functions_do_not_silently_leave_the_graph():
     with pytest.raises(TypeError, match="Variable"):
-        np.sin(x)
+        np.spacing(x)

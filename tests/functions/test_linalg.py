@@ -52,7 +52,7 @@ def test_solve_names_stacks_that_do_not_broadcast():
 )
 def test_complex_matrices_have_the_right_values_and_derivatives(ours, theirs):
     A, direction = np.random.randn(2, 6, 3, 3) + 1j * np.random.randn(2, 6, 3, 3)
-    t, h = Variable(0.0), 1e-5
+    t, h = Variable(0j), 1e-5
     y = ours(t * direction + A)
     assert_allclose(y.data, theirs(A), atol=1e-12)
     (slope,) = dezero.grad(y.sum(), t, create_graph=True)
@@ -62,11 +62,11 @@ def test_complex_matrices_have_the_right_values_and_derivatives(ours, theirs):
     assert_allclose(curvature.data, (above - 2 * middle + below) / h**2, rtol=1e-4)
 
 
-def test_a_complex_norm_has_a_value_but_no_derivative():
-    y = F.norm(Variable(np.array([3j, 4, 12j])))
+def test_a_complex_norm_is_real():
+    z = Variable(np.array([3j, 4, 12j]))
+    y = F.norm(z)
     assert_allclose(y.data, 13.0, strict=True)
-    with pytest.raises(TypeError, match="complex"):
-        y.backward()
+    assert_allclose(dezero.grad(y, z)[0].data, z.data.conj() / 13)
 
 
 def test_integers_take_the_width_of_their_partner():

@@ -152,4 +152,4 @@ def test_other_mistakes_keep_their_messages(cupy):
     with pytest.raises(ValueError, match=r"Add failed on input of shape \(2,\) and \(3,\)"):
         Variable(cupy.ones(2)) + cupy.ones(3)
     with pytest.raises(TypeError, match="no gradient flows back"):
-        np.exp(Variable(cupy.ones(2)))
+        np.nextafter(Variable(cupy.ones(2)), 0)

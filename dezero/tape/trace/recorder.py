@@ -176,7 +176,11 @@ class Recorder(Trace):
         self.numpy_scalars.update(x for x in operands if isinstance(x, np.integer | np.floating))
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or extend.is_on_gpu(operands[0])):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
-        return super().call(f, [self._cast_number(x, operands) for x in operands])
+        indices = range(len(operands))[f._host_inputs]  # these must stay integers
+        cast = [
+            x if i in indices else self._cast_number(x, operands) for i, x in enumerate(operands)
+        ]
+        return super().call(f, cast)
 
     def _cast_number(self, x: Any, operands: Sequence[Any]) -> Any:
         """Cast a traced number to the dtype that `lift` would give the number itself."""

@@ -88,6 +88,7 @@ ROWS += [
     of_numpy("np.diag", normal(2, 4), k=1),
     of_numpy("np.tril", normal(3)),
     of_numpy("np.ascontiguousarray", normal(2, 3), f=lambda f, x: f(x.T)),
+    of_numpy("np.full_like", normal(2), f=lambda f, x: f(x[:, None] * x, x)),
     of_numpy("np.full", normal(2), f=lambda f, x: f((3, 2), x)),
     of_numpy("np.array:nested", normal(), normal(), f=lambda f, a, b: f([[a, b], [b * a, a]])),
     of_numpy(
