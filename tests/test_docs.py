@@ -17,6 +17,7 @@ import pytest
 
 from tests.course import ROOT, STEPS
 from tests.course.running import run_plainly
+from tools import numpy_functions
 from tools.api import MODULES, public_names
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -78,6 +79,10 @@ def test_links_resolve(page):
 def test_source_files_that_are_mentioned_exist(page):
     paths = re.findall(r"(?<![\w./])dezero/[\w/]+(?:\.py)?", page.read_text("utf-8"))
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_list_of_numpys_functions_is_up_to_date():
+    assert numpy_functions.PAGE.read_text("utf-8") == numpy_functions.page()
 
 
 def test_nothing_advises_installing_dezero_by_name():

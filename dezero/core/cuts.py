@@ -24,9 +24,9 @@ from dezero.core.variable import Variable, serials
 
 MESSAGE = (
     "This line converts a Variable to a float or an array, and the result is computed from that "
-    "value, so a part of its gradient is missing. Use dezero.functions: F.sin for math.sin, "
-    "F.stack([a, b]) for np.array([a, b]) or for filling an array. To treat the value as a "
-    "constant, or only to log it, write v.data."
+    "value, so a part of its gradient is missing. Write np.sin for math.sin, np.stack([a, b]) or "
+    "dezero.numpy.array for np.array([a, b]), and u.at[i].set(v) on a Variable for u[i] = v. To "
+    "treat the value as a constant, or only to log it, write v.data."
 )
 _OPERATOR_MESSAGE = (
     "The left operand of this operator, such as a masked array or a pandas object, converts the "

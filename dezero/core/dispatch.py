@@ -144,12 +144,19 @@ def _has_floats(tree: Any) -> bool:
 
 
 def _on_arrays(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    variables = []
+
     def unwrap(x: Any) -> Any:
         if isinstance(x, Variable):
-            return _as_array(x) if Config._watcher else x.data
+            variables.append(x)
+            return _as_array(ops.constant(x)) if Config._watcher else x._data
         return pytree.map(unwrap, list(x)) if _is_sequence(x) else x
 
-    return func(*pytree.map(unwrap, args), **pytree.map(unwrap, options))
+    result = func(*pytree.map(unwrap, args), **pytree.map(unwrap, options))
+    # Indices and masks lose no derivative. Of any other use of the data, Watchers must know.
+    if Config._watcher and (result is None or _has_floats(result)):
+        pytree.map(_as_array, variables)
+    return result
 
 
 def _as_array(x: Variable) -> Any:

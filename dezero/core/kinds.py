@@ -5,8 +5,8 @@ not inherit them. An operation with no kind is still correct, but nothing is kno
 
     elementwise     each element of the output depends only on the same element of each input,
                     after broadcasting
-    linear          the outputs are linear, over the real numbers, in all the floating-point inputs
-                    together; indices and masks are fixed
+    linear          the outputs are linear, over the real numbers, in all the inputs together,
+                    except for indices and masks
     bilinear        the output is linear in the first input, and also in the second
     stacked         the last two axes of each input are a matrix, and the leading axes of inputs
                     and outputs number independent problems

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import operator
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -251,12 +250,12 @@ class Variable(ArrayMethods):
         return complex(cuts.convert(self).item())
 
     def __int__(self) -> int:
-        return int(self.data.item())
+        return int(self.detach().data.item())  # a step function, which loses no derivative
 
     def __index__(self) -> int:
         if self.ndim or self.dtype.kind not in "iu":
             raise TypeError(checks.NOT_AN_INDEX)
-        return operator.index(self.data.item())
+        return int(self)
 
     def item(self) -> Any:
         """The only element, as a Python number, which is not part of any graph."""

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import dezero
 from dezero import Function
-from dezero.core import extend
+from dezero.core import Add, Sub, extend
 from dezero.tracing.watcher import Watcher
 from tests.derivatives import directional, outputs
 from tests.functions.table import ROWS
@@ -24,7 +24,9 @@ class Examples(Watcher):
     def apply(self, f, inputs):
         arrays = [extend.array_of(x) for x in inputs]
         layouts = tuple(None if a is None else (a.shape, a.dtype.kind) for a in arrays)
-        if all(np.isfinite(a).all() for a in arrays if a is not None):
+        # `check_linear` would take a mask or an integer that is added for a fixed one.
+        adds_integers = isinstance(f, Add | Sub) and not all(map(is_float, arrays))
+        if not adds_integers and all((abs(a) < 1e6).all() for a in arrays if a is not None):
             self.calls.setdefault(type(f), {}).setdefault(layouts, (copy.copy(f), arrays))
         return super().apply(f, inputs)
 

@@ -30,7 +30,7 @@ def constants_go_along(monkeypatch):
 
 
 def results(row, place, dtype):
-    """The values, the gradients with and without a graph, and second derivatives."""
+    """The values, the gradients with and without a graph, and two more orders."""
     xs = [Variable(place(a.astype(dtype))) for a in row.inputs]
     ys = outputs(row.ours(*xs))
     if not row.differentiable:
@@ -38,11 +38,13 @@ def results(row, place, dtype):
     s = sum((F.sin(y) * place(w)).sum() for y, w in zip(ys, like(ys)))
     gxs = dezero.grad(s, xs, create_graph=True)
     along = sum((gx * place(w)).sum() for gx, w in zip(gxs, like(gxs, seed=10)))
-    return [*ys, *dezero.grad(s, xs), *gxs, *dezero.grad(along, xs)]
+    second = dezero.grad(along, xs, create_graph=True)
+    again = sum((gx * place(w)).sum() for gx, w in zip(second, like(second, seed=11)))
+    return [*ys, *dezero.grad(s, xs), *gxs, *dezero.grad(along, xs), *dezero.grad(again, xs)]
 
 
 @pytest.mark.parametrize("row", SAME_ON_BOTH, ids=lambda row: row.name)
-def test_values_and_two_orders_of_derivative(row):
+def test_values_and_three_orders_of_derivative(row):
     for dtype, tolerance in (np.float64, 1e-9), (np.float32, 1e-3):
         expected = results(row, np.asarray, dtype)
         for found, value in zip(results(row, cuda.as_cupy, dtype), expected, strict=True):

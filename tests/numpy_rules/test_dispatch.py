@@ -189,6 +189,17 @@ def test_recompute_follows_numpys_functions():
     assert_allclose(dezero.grad(y, x)[0].data, np.cos(A) * np.sign(A - 3) * 9)
 
 
+def test_indices_are_no_cut_of_the_graph_but_floats_are():
+    def f(x):
+        return x[np.argsort(x)[0]] * int(x[1]) + x[np.argmax(x)]
+
+    x = np.array([1.5, 2.5])
+    assert_array_equal(dezero.gradient(f)(x), [2, 1])
+    assert_array_equal(dezero.jacobian(dezero.gradient(f))(x), np.zeros((2, 2)))
+    with pytest.raises(TypeError, match="took the data out"):
+        dezero.gradient(dezero.no_grad()(np.sum))(x)
+
+
 def test_grad_of_a_function_names_the_alternative():
     for arguments in ([F.sin], [F.sin, 0]):
         with pytest.raises(TypeError, match=r"dezero\.gradient\(f\)"):

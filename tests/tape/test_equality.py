@@ -53,6 +53,14 @@ def test_every_row_to_second_order(row):
     assert set(tape.plan().opaque) <= opaque  # now with the fused gradients
 
 
+@pytest.mark.parametrize(
+    "row", [row for row in ROWS if row.differentiable], ids=lambda row: row.name
+)
+@pytest.mark.slow
+def test_every_row_to_third_order(row):
+    check(calls(row.ours, row.inputs, 3), tolerance=1e-8)
+
+
 @needs_numba
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 @pytest.mark.slow
