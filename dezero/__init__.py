@@ -27,11 +27,14 @@ from dezero.calculus import (
     hessian as hessian,
     hvp as hvp,
     jacobian as jacobian,
+    jet as jet,
     jvp as jvp,
+    laplacian as laplacian,
     recompute as recompute,
     unflatten_params as unflatten_params,
     value_and_grad as value_and_grad,
     vjp as vjp,
+    vmap as vmap,
 )
 from dezero.checkpoint import load_checkpoint as load_checkpoint, save_checkpoint as save_checkpoint
 from dezero.core import (

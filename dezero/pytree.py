@@ -65,14 +65,15 @@ def match(tree: Any, other: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
     """
     if tree is not None and not isinstance(tree, CONTAINERS):
         yield path, tree, other
-    elif not _is_same_node(tree, other):
+    elif not is_same_node(tree, other):
         raise ValueError(f"{path} is {summary(other)}. Give {summary(tree)} there.")
     elif tree is not None:
         for (step, child), (key, _) in zip(steps(tree), items(tree)):
             yield from match(child, other[key], path + step)
 
 
-def _is_same_node(a: Any, b: Any) -> bool:
+def is_same_node(a: Any, b: Any) -> bool:
+    """Whether b has the keys of the container a, or is None like a."""
     if isinstance(a, dict):
         return isinstance(b, dict) and a.keys() == b.keys()
     if is_named_tuple(a) and is_named_tuple(b):

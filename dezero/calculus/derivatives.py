@@ -1,23 +1,24 @@
 """Gradients, Jacobians and Hessians of functions."""
 
 import contextlib
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from dezero.backend import array_module, xp
-from dezero.calculus.evaluation import AnyFunction, Argnums, Evaluation
-from dezero.calculus.holomorphy import is_holomorphic
-from dezero.calculus.products import (
-    complex_vjp,
-    hvp as hvp,  # stored pickles look for hvp, jvp and vjp in this module
+from dezero import backend
+from dezero.backend import array_module
+from dezero.calculus.batching.seeds import chunks, unit_vectors
+from dezero.calculus.evaluation import AnyFunction, Argnums, Evaluation, safe_to_modify
+from dezero.calculus.forward import (
     jvp as jvp,
-    symbolic_vjp,
-    vjp as vjp,
-)
-from dezero.core import Variable, constant, extend, grad
+)  # stored pickles look for it here, as for hvp and vjp
+from dezero.calculus.holomorphy import is_holomorphic
+from dezero.calculus.passes import columns, rows
+from dezero.calculus.products import complex_vjp, hvp as hvp, vjp as vjp
+from dezero.calculus.sparse.derivative import SparseDerivative
+from dezero.core import Variable, constant, extend, grad, using_config
 from dezero.core.complex_parts import is_complex
-from dezero.functions import stack
+from dezero.functions import concat
+from dezero.numpy_rules.shapes import moveaxis
 
 
 def gradient(f: AnyFunction, argnums: Argnums = 0, has_aux: bool = False) -> AnyFunction:
@@ -49,43 +50,61 @@ def value_and_grad(f: AnyFunction, argnums: Argnums = 0, has_aux: bool = False) 
     return value_and_grad_of_f
 
 
-def jacobian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
+def jacobian(f: AnyFunction, argnums: Argnums = 0, *, sparse: bool = False) -> AnyFunction:
     """A function that returns the derivatives of y = f(x), in the shape y.shape + x.shape.
 
     For containers, the outer structure is that of y, and the inner one that of x. A tuple of
-    `argnums` makes x a tuple. It takes one backward pass for each element of y, or for each element
-    of x if x has fewer.
+    `argnums` makes x a tuple. It batches one backward pass for each element of y, or one forward
+    pass for each element of x if x has fewer.
+
+    With `sparse`, the result is one `scipy.sparse.csr_array` of shape (y.size, x.size). The
+    sparsity pattern is found automatically.
     """
 
-    def jacobian_of_f(*args: Any, **options: Any) -> Any:
+    def results(*args: Any, **options: Any) -> tuple[Evaluation, list[Variable]]:
         call = _evaluate("jacobian", f, argnums, args, options)
         _check_holomorphic(call, [y for y in call.ys if is_complex(y)])
-        _check_memory(call, _size(call.ys), "Use jvp or vjp for its product with a vector.")
+        return call, call.ys
+
+    def jacobian_of_f(*args: Any, **options: Any) -> Any:
+        call, ys = results(*args, **options)
+        _check_memory(
+            call, _size(ys), "Use sparse=True, or jvp or vjp for a product with a vector."
+        )
         # For a real y of a complex x, a column would have only the derivative by x's real part.
-        needs_rows = any(map(is_complex, call.xs)) and not all(map(is_complex, call.ys))
-        if 0 < _size(call.xs) < _size(call.ys) and not needs_rows:
-            # A user's backward that works on arrays cannot be transposed, but it can give rows.
-            with contextlib.suppress(TypeError):
-                return call.returned(call.like_outputs(_jacobian_by_columns(call)))
-        return call.returned(call.like_outputs(_jacobian_by_rows(call, call.ys)))
+        needs_rows = any(map(is_complex, call.xs)) and not all(map(is_complex, ys))
+        blocks = None
+        with using_config("enable_backprop", call.create_graph):
+            if 0 < _size(call.xs) < _size(ys) and not needs_rows:
+                # A user's backward that works on arrays has no forward mode, but it can give rows.
+                with contextlib.suppress(TypeError):
+                    blocks = _jacobian_by_columns(call)
+            blocks = safe_to_modify(blocks or _jacobian_by_rows(call, ys), ())
+        return call.returned(call.like_outputs(blocks))
 
-    return jacobian_of_f
+    return SparseDerivative(results, is_hessian=False) if sparse else jacobian_of_f
 
 
-def hessian(f: AnyFunction, argnums: Argnums = 0) -> AnyFunction:
+def hessian(f: AnyFunction, argnums: Argnums = 0, *, sparse: bool = False) -> AnyFunction:
     """A function that returns the second derivatives of a scalar f, in the shape x.shape + x.shape.
 
-    For a container or a tuple of `argnums`, it returns blocks: [i][j] is for x[i] and x[j].
+    For a container or a tuple of `argnums`, it returns blocks: [i][j] is for x[i] and x[j]. With
+    `sparse`, the result is one `scipy.sparse.csr_array` of shape (x.size, x.size).
     """
 
-    def hessian_of_f(*args: Any, **options: Any) -> Any:
+    def gradients(*args: Any, **options: Any) -> tuple[Evaluation, list[Variable]]:
         call = _evaluate("hessian", f, argnums, args, options, scalar=True)
         _check_holomorphic(call, call.ys)
-        _check_memory(call, _size(call.xs), "Use hvp for its product with a vector.")
-        gxs = complex_vjp(call.outputs, call.xs, None, create_graph=True)
-        return call.returned(call.like_inputs(_jacobian_by_rows(call, gxs)))
+        return call, complex_vjp(call.outputs, call.xs, None, create_graph=True)
 
-    return hessian_of_f
+    def hessian_of_f(*args: Any, **options: Any) -> Any:
+        call, gxs = gradients(*args, **options)
+        _check_memory(call, _size(gxs), "Use sparse=True, or hvp for a product with a vector.")
+        with using_config("enable_backprop", call.create_graph):
+            blocks = safe_to_modify(_jacobian_by_rows(call, gxs), ())
+        return call.returned(call.like_inputs(blocks))
+
+    return SparseDerivative(gradients, is_hessian=True) if sparse else hessian_of_f
 
 
 def _evaluate(
@@ -111,16 +130,16 @@ def _check_holomorphic(call: Evaluation, ys: list[Variable]) -> None:
         )
 
 
-def _check_memory(call: Evaluation, rows: int, alternative: str) -> None:
+def _check_memory(call: Evaluation, count: int, alternative: str) -> None:
     """Refuse a matrix that cannot be allocated now, instead of after hours of backward passes."""
-    columns = _size(call.xs)
-    nbytes = rows * columns * max((x.dtype.itemsize for x in call.ys + call.xs), default=0)
+    width = _size(call.xs)
+    nbytes = count * width * max((x.dtype.itemsize for x in call.ys + call.xs), default=0)
     if nbytes > 1 << 26:
         try:  # the rows and their stack exist together; memory that is not written costs nothing
             array_module(extend.is_on_gpu(call.xs[0])).empty(2 * nbytes, "uint8")
         except (MemoryError, ValueError):
             raise MemoryError(
-                f"{call.name}: the result would have {rows:,} x {columns:,} elements, which is "
+                f"{call.name}: the result would have {count:,} x {width:,} elements, which is "
                 f"{nbytes / 1e9:,.1f} GB, and computing it takes twice that much memory. "
                 f"{alternative} For the derivative at each point of a batch, use dezero.grad."
             ) from None
@@ -130,31 +149,25 @@ def _jacobian_by_rows(call: Evaluation, ys: list[Variable]) -> list[Any]:
     """For each of ys, its blocks in the structure of the arguments."""
     results = []
     for y in ys:
-        rows = [complex_vjp(y, call.xs, unit, call.create_graph) for unit in _unit_vectors(y)]
-        blocks = [_block([row[i] for row in rows], 0, y, x) for i, x in enumerate(call.xs)]
+        parts = [rows(call, y, unit_vectors(y, part)) for part in chunks(call, y.size, [y])]
+        blocks = [_block([part[i] for part in parts], y, x) for i, x in enumerate(call.xs)]
         results.append(call.like_inputs(blocks))
     return results
 
 
 def _jacobian_by_columns(call: Evaluation) -> list[Any]:
     """The same as `_jacobian_by_rows(call, call.ys)`."""
-    us, gxs = symbolic_vjp(call)
     blocks = []
-    for x, gx in zip(call.xs, gxs):
-        columns = [grad(gx, us, unit, call.create_graph) for unit in _unit_vectors(x)]
-        blocks.append([_block([c[i] for c in columns], -1, y, x) for i, y in enumerate(call.ys)])
+    for x in call.xs:
+        parts = [columns(call, {x: unit_vectors(x, part)}) for part in chunks(call, x.size)]
+        transposed = [_block([part[i] for part in parts], x, y) for i, y in enumerate(call.ys)]
+        blocks.append([moveaxis(J, range(x.ndim), range(-x.ndim, 0)) for J in transposed])
     return [call.like_inputs(blocks_of_y) for blocks_of_y in zip(*blocks)]
 
 
-def _unit_vectors(x: Variable) -> Iterator[Variable]:
-    """For each element of x, an array of x's shape that is 1 there and 0 elsewhere."""
-    for i in range(x.size):
-        unit = xp.zeros_like(extend.array_of(x), shape=x.size)
-        unit[i] = 1
-        yield constant(unit.reshape(x.shape))
-
-
-def _block(parts: list[Variable], axis: int, y: Variable, x: Variable) -> Variable:
+def _block(parts: list[Variable], outer: Variable, inner: Variable) -> Variable:
+    """Batches like `inner`, with an item for each element of `outer`, as one array."""
+    shape = outer.shape + inner.shape
     if not parts:
-        return constant(xp.zeros_like(extend.array_of(x), shape=y.shape + x.shape))
-    return stack(parts, axis).reshape(y.shape + x.shape)
+        return constant(backend.zeros(extend.array_of(inner), shape))
+    return (parts[0] if len(parts) == 1 else concat(parts)).reshape(shape)

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dezero import frames, pytree
+from dezero.backend import Array, is_array
 from dezero.calculus.containers import lift_argument, lift_tree
-from dezero.core import Config, Variable, autograd, constant, cuts, extend, using_config
+from dezero.core import Config, Copy, Variable, autograd, constant, cuts, extend, lift, using_config
 from dezero.functions.elementwise import as_floating
 from dezero.tracing import watcher
 from dezero.tracing.partials import Alias, between
@@ -56,13 +57,56 @@ def depends_on(y: Variable, xs: Sequence[Variable]) -> bool:
     return y in xs or bool(between(xs, [y]))
 
 
-def _sources(ys: list[Variable], start: int) -> list[Variable]:
+def sources_of(ys: list[Variable], start: int) -> list[Variable]:
     """The Variables that ys were computed from, other than those computed after `start`."""
     own = set(autograd.ancestors(ys, after=start))
     return [x for x in (*ys, *(x for f in own for x in f.inputs)) if x.creator not in own]
 
 
-class Evaluation:
+def safe_to_modify(results: Any, arguments: Any) -> Any:
+    """The results, with a copy of each that is a broadcast, or shares memory with another value."""
+
+    def memory(array: Array) -> int:
+        return id(array if array.base is None else array.base)
+
+    given = [x for x in pytree.leaves(arguments) if isinstance(x, Variable) or is_array(x)]
+    in_use = {memory(array) for x in given if (array := extend.array_of(lift(x))) is not None}
+
+    def safe(y: Variable) -> Variable:
+        array = extend.array_of(y)
+        if memory(array) in in_use or (array.base is not None and 0 in array.strides):
+            return Copy()(y)
+        in_use.add(memory(array))
+        return y
+
+    return pytree.map(safe, results, Variable)
+
+
+class Results:
+    """Decides whether the caller gets Variables or arrays, by this package's docstring.
+
+    `passed` is what the caller has passed, and `sources` what the results are computed from.
+    """
+
+    def __init__(self, passed: Iterable[Any], sources: Iterable[Variable]) -> None:
+        self._took_variables = any(isinstance(x, Variable) for x in passed)
+        self._differentiable = any(x.requires_grad for x in sources)
+        self.create_graph = self._differentiable and Config.enable_backprop
+
+    def returned(self, tree: Any) -> Any:
+        """The tree for the caller."""
+        return tree if self.create_graph else pytree.map(self._convert, tree, Variable)
+
+    def _convert(self, result: Variable) -> Any:
+        if not self._took_variables:
+            if active := watcher.current():
+                return active.to_array(result)
+            return result.data if result.ndim else result.data[()]
+        # Under no_grad, an Alias has no graph, so differentiating it raises an error.
+        return Alias()(result) if self._differentiable else constant(result)
+
+
+class Evaluation(Results):
     """f(*args), with its graph, where new inputs replace the arguments at `argnums`.
 
     `inputs` and `outputs` are trees, and `xs` and `ys` are their Variables. `others` are any other
@@ -101,14 +145,12 @@ class Evaluation:
 
         given = [x for x in others if isinstance(x, Variable)]
         passed = [*given, *args, *pytree.leaves([args[i] for i in positions], Variable)]
-        self._took_variables = any(isinstance(x, Variable) for x in passed)
         # The results need a graph if anything other than the new inputs requires a gradient.
-        sources = given + _sources(self.ys, start)
+        sources = given + sources_of(self.ys, start)
         if has_aux:  # a metric that was computed under no_grad() is no reason for a graph
-            in_aux = _sources(pytree.leaves(self.aux, Variable), start)
+            in_aux = sources_of(pytree.leaves(self.aux, Variable), start)
             sources += [x for x in in_aux if not extend.missing_graph(x)]
-        self._differentiable = any(x.requires_grad for x in sources)
-        self.create_graph = self._differentiable and Config.enable_backprop
+        super().__init__(passed, sources)
 
     def _positions(self, n: int) -> list[int]:
         numbers = self.argnums if isinstance(self.argnums, Sequence) else [self.argnums]
@@ -191,15 +233,3 @@ class Evaluation:
     def like_outputs(self, results: Iterable[Any]) -> Any:
         """One result for each of `ys`, in the structure of f's result."""
         return pytree.with_leaves(self.outputs, results, Variable)
-
-    def returned(self, tree: Any) -> Any:
-        """The tree for the caller: with Variables or arrays, by this package's docstring."""
-        return tree if self.create_graph else pytree.map(self._convert, tree, Variable)
-
-    def _convert(self, result: Variable) -> Any:
-        if not self._took_variables:
-            if active := watcher.current():
-                return active.to_array(result)
-            return result.data if result.ndim else result.data[()]
-        # Under no_grad, an Alias has no graph, so differentiating it raises an error.
-        return Alias()(result) if self._differentiable else constant(result)

@@ -71,11 +71,14 @@ def function(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
 
 
 def _call(func: Any, args: Any, options: Any, complain: Callable[[str], None]) -> Any:
-    wanted = _wanting_gradients((args, options)) if Config.enable_backprop else []
+    variables, watcher = _variables((args, options)), Config._watcher
+    wanted = [x for x in variables if x.requires_grad and not x._missing_graph]
+    wanted = wanted if Config.enable_backprop else []
+    is_followed = watcher and any(map(watcher.follows, variables))
     caller = _calling_package() if wanted else ""
-    if not wanted or caller in _PLOTTING:
+    if not (wanted or is_followed) or caller in _PLOTTING:
         return _on_arrays(func, args, options)
-    if not _has_floats(wanted):  # such as labels, which Variable(t) makes require a gradient
+    if not (is_followed or _has_floats(wanted)):  # such as labels in Variable(t)
         result = _on_arrays(func, args, options)
         if not _has_floats(result):
             return result
@@ -87,12 +90,14 @@ def _call(func: Any, args: Any, options: Any, complain: Callable[[str], None]) -
     elif name in RULES:
         try:
             result = RULES[name](*args, **options)
-            return result if _has_floats(result) else pytree.map(_as_array, result, Variable)
+            is_kept = is_followed or _has_floats(result)
+            return result if is_kept else pytree.map(_as_array, result, Variable)
         except NoRule as argument:
             problem += f" with {argument}"
 
-    result = _on_arrays(func, args, options)
-    if _has_floats(result):
+    is_recorded = is_followed and func.__name__ not in _IN_PLACE
+    result = _recorded(func, args, options) if is_recorded else _on_arrays(func, args, options)
+    if wanted and _has_floats(result):
         complain(
             f"{problem}, so it gives an array, through which no gradient flows back to the "
             "Variable. Use the functions that docs/numpy-functions.md lists, or give it a "
@@ -111,14 +116,13 @@ def _handles_weights(func: Any, wanted: list[Variable], caller: str) -> bool:
     return func.__name__ != "at" and caller != "numpy" and not any(x.creator for x in wanted)
 
 
-def _wanting_gradients(values: Any) -> list[Variable]:
+def _variables(values: Any) -> list[Variable]:
     found = []
     for x in values.values() if isinstance(values, dict) else values:
         if isinstance(x, Variable):
-            if x.requires_grad and not x._missing_graph:
-                found.append(x)
+            found.append(x)
         elif x is not None and (isinstance(x, pytree.CONTAINERS) or _is_sequence(x)):
-            found += _wanting_gradients(x)
+            found += _variables(x)
     return found
 
 
@@ -157,6 +161,36 @@ def _on_arrays(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
     if Config._watcher and (result is None or _has_floats(result)):
         pytree.map(_as_array, variables)
     return result
+
+
+class ArrayCall(ops.NonDifferentiable, traceable=True):
+    """A function without a rule as a Function call, so that a Watcher such as vmap sees it."""
+
+    _HOLE = object()  # in the arguments, for each input
+
+    def __init__(self, func: Any, arguments: Any) -> None:
+        self.func, self.arguments, self._operation = func, arguments, func.__name__
+
+    def forward(self, *arrays: Any) -> Any:
+        remaining = iter(arrays)
+        args, options = pytree.map(
+            lambda x: next(remaining) if x is self._HOLE else x, self.arguments
+        )
+        return self.func(*args, **options)
+
+
+def _recorded(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    inputs = []
+
+    def taken_out(x: Any) -> Any:
+        if not (isinstance(x, Variable) or is_array(x)):
+            return x
+        inputs.append(x)
+        return ArrayCall._HOLE
+
+    arguments = pytree.map(taken_out, (args, options))
+    result = ArrayCall(func, arguments)(*inputs)
+    return tuple(result) if isinstance(result, list) else result
 
 
 def _as_array(x: Variable) -> Any:

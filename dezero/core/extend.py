@@ -76,6 +76,27 @@ class LazyCopy(Variable):
         return Variable, (self._data, self.name), self.__getstate__()
 
 
+class Invalid(Variable):
+    """A Variable whose value must not be used any more."""
+
+    @property
+    def _data(self) -> Array:  # type: ignore[override]
+        raise RuntimeError(vars(self)["_reason"])
+
+
+def invalidate(x: Variable, reason: str) -> None:
+    """Make every later use of x's array raise an error."""
+    vars(x).update(_data=None, _reason=reason, creator=None)
+    x.__class__ = Invalid
+
+
+def unlinked_copy(f: Function) -> Function:
+    """`copy.copy(f)` for a traceable f, several times faster."""
+    new = object.__new__(type(f))
+    new.__dict__ = {name: x for name, x in vars(f).items() if name not in NODE_FIELDS}
+    return new
+
+
 def is_traceable(f: Function) -> bool:
     """Whether f's own class is declared with `traceable=True`, which makes these promises:
 

@@ -35,7 +35,7 @@ class ScatterMany(Function, traceable=True, kind="linear"):
         # Elements of an index array can repeat. A plain index selects each element once.
         terms = sum(x.size for x in inputs[len(xs) :]) + len(xs)
         y = backend.zeros(xs[0], self.shape, accumulator_dtype(dtype, terms))
-        for x, (index, arrays) in zip(xs, self._keys(inputs)):
+        for x, (index, arrays) in zip(xs, self.keys(inputs)):
             if arrays:
                 backend.add_at(y, index.join(arrays), cast(x, y.dtype))
             else:
@@ -43,10 +43,10 @@ class ScatterMany(Function, traceable=True, kind="linear"):
         return cast(y, dtype)
 
     def backward(self, gy: Variable) -> Grads:
-        gxs = [GetItem(index)(gy, *arrays) for index, arrays in self._keys(self.inputs)]
+        gxs = [GetItem(index)(gy, *arrays) for index, arrays in self.keys(self.inputs)]
         return *gxs, *[None] * sum(self.counts)
 
-    def _keys(self, inputs: Sequence[Any]) -> Iterator[tuple[Index, Sequence[Any]]]:
+    def keys(self, inputs: Sequence[Any]) -> Iterator[tuple[Index, Sequence[Any]]]:
         start = len(self.indices)
         for index, count in zip(self.indices, self.counts):
             yield index, inputs[start : start + count]

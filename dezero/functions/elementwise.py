@@ -29,7 +29,7 @@ class Exp(Function, traceable=True, kind="elementwise"):
         return MulNoNaN()(gy, y)  # y may have overflowed where it has no effect, as in 1 / (1 + y)
 
 
-class MulNoNaN(Function, traceable=True, kind="elementwise bilinear"):
+class MulNoNaN(core.Broadcasting, traceable=True, kind="elementwise bilinear"):
     """x0 * x1, but 0 where x0 is 0, even if x1 is infinite."""
 
     def forward(self, x0: Array, x1: Array) -> Any:
@@ -100,7 +100,7 @@ class Tanh(Function, traceable=True, kind="elementwise"):
         return TanhGrad()(gy, self.outputs[0]())
 
 
-class TanhGrad(Function, traceable=True, kind="elementwise"):
+class TanhGrad(core.Broadcasting, traceable=True, kind="elementwise"):
     """gy * (1 - y**2). One node instead of three makes higher derivatives a third faster."""
 
     def forward(self, gy: Array, y: Array) -> Any:

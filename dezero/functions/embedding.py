@@ -10,7 +10,7 @@ from dezero.core import Function, Grads, NonDifferentiable, Operand, Variable, e
 from dezero.functions.transfer import to_device_of
 
 
-class CheckRange(NonDifferentiable, traceable=True):
+class CheckRange(NonDifferentiable, traceable=True, kind="elementwise"):
     """Return ids or labels unchanged, after a range check. NumPy would read -1 as the last row."""
 
     def __init__(

@@ -43,6 +43,7 @@ class FusedBackward(Function, traceable=True):
 
     def __init__(self, fused: Fused) -> None:
         self.gradients, self.needed_inputs = fused.gradients, tuple(fused.needs)
+        self.formula, self.num_outputs = fused.plain, len(fused.outputs)
 
     def forward(self, *arrays: Array) -> list[Array]:
         gxs = self.gradients(*arrays, needs=self.needed_inputs)

@@ -38,7 +38,7 @@ def batch_size(x: Array | Variable) -> int:
     return len(x) if x.ndim else 1
 
 
-class BatchMean(Function, traceable=True):
+class BatchMean(Function, traceable=True, kind="linear"):
     """sum(x) / N. In float16, the sum and N could each overflow where their ratio does not."""
 
     def __init__(self, N: int) -> None:
@@ -156,7 +156,7 @@ def _outside_unit_interval(x: Array) -> Any:
     return (x < 0) | (x > 1)
 
 
-class CheckProbabilities(Function, traceable=True):
+class CheckProbabilities(Function, traceable=True, kind="elementwise"):
     """Return x unchanged, after checking that it lies in [0, 1]."""
 
     def __init__(self, what: str, remedy: str) -> None:

@@ -8,7 +8,7 @@ from dezero.backend import Array, devices
 from dezero.core import NonDifferentiable, Variable, constant, extend
 
 
-class Upload(NonDifferentiable, traceable=True):
+class Upload(NonDifferentiable, traceable=True, kind="elementwise"):
     def forward(self, x: Array) -> Array:
         return devices.to_device(x, gpu=True)
 

@@ -3,5 +3,6 @@
 watcher     hooks that observe Function calls and backward passes
 trace       a Watcher that records the calls as a list
 effects     how a Function declares that it is not pure
+static      keys by which the settings of Functions are compared
 partials    gradients of several results, and partial derivatives
 """

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
-from dezero.core import Config, NonDifferentiable, Variable
+from dezero.core import Config, Function, NonDifferentiable, Variable, extend
 
 
 class Source(NonDifferentiable):
@@ -92,9 +92,24 @@ class State:
     def __set__(self, layer: Any, value: Variable | None) -> None:
         if Config._watcher:
             Config._watcher.access_state(layer, self.name, writes=True)
+            Config._watcher.write_state(layer, self.name, value)
         vars(layer)[self.name] = value
 
 
 def state_names(layer: object) -> list[str]:
     """The State attributes that a layer's class declares."""
     return [k for cls in type(layer).__mro__ for k, v in vars(cls).items() if isinstance(v, State)]
+
+
+def stored_values(f: Function, before: dict[str, Any], xs: list[Variable]) -> list[str]:
+    """The attributes that f's `forward` has set, other than to a shape or a dtype of one of xs.
+
+    These could depend on the values. `before` is `f.__getstate__()` from before the call.
+    """
+    layouts = [part for x in xs if extend.has_data(x) for part in (x.shape, x.dtype)]
+    return [
+        name
+        for name, value in f.__getstate__().items()
+        if not (name in before and before[name] is value)
+        and not any(type(value) is type(part) and value == part for part in layouts)
+    ]

@@ -59,6 +59,15 @@ class Watcher:
         if self.outer:
             self.outer.access_state(layer, name, writes)
 
+    def write_state(self, layer: Any, name: str, value: Variable | None) -> None:
+        """After `access_state` for a write: the value that is about to be written."""
+        if self.outer:
+            self.outer.write_state(layer, name, value)
+
+    def follows(self, x: Variable) -> bool:
+        """Whether NumPy's functions must compute with x itself, even if it needs no gradient."""
+        return self.outer.follows(x) if self.outer else False
+
     def read_counter(self, owner: Any, name: str) -> None:
         """The program is about to read a `Counter`, such as an optimizer's number of steps."""
         if self.outer:

@@ -20,10 +20,10 @@ from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot
 from dezero.tape.guards.references import generator_state
 from dezero.tape.trace import signature
-from dezero.tape.trace.static import ContainsArray, static_key
 from dezero.tape.trace.tracer import NumPyCall, Tracer
 from dezero.tape.trace.undo import Undo
-from dezero.tracing.effects import Source, Update
+from dezero.tracing.effects import Source, Update, stored_values
+from dezero.tracing.static import ContainsArray, static_key
 from dezero.tracing.trace import Call, Trace
 
 # The `forward` of these is tuned for NumPy. Their `plain` formulas fuse into one faster loop.
@@ -212,7 +212,8 @@ class Recorder(Trace):
         if not trusted:
             self._random_state = list(map(generator_state, self._generators))
             self.ran_unknown = True
-            self._check_attributes(f, before, [*inputs, *outputs])
+            for name in stored_values(f, before, [*inputs, *outputs]):
+                self.reject(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
 
         results = [*outputs, *(f._saved if f._num_saved else ())]
         for y in results:
@@ -260,14 +261,6 @@ class Recorder(Trace):
                     self.masks.append(self.recording.externals[value].array)
                 else:
                     self.reject(errors.CHANGING_SHAPE.format(what="a boolean index"))
-
-    def _check_attributes(self, f: Function, before: dict[str, Any], xs: list[Variable]) -> None:
-        """`forward` may store only a shape or a dtype. Anything else could depend on values."""
-        layouts = [part for x in xs if extend.has_data(x) for part in (x.shape, x.dtype)]
-        for name, value in f.__getstate__().items():
-            is_layout = any(type(value) is type(part) and value == part for part in layouts)
-            if not (is_layout or (name in before and before[name] is value)):
-                self.reject(errors.HOLDS_ARRAY.format(name=type(f).__name__, attribute=name))
 
     # A Source runs on every replay. Only Sources may change the attributes that a Source uses.
 

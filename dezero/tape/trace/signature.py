@@ -19,7 +19,7 @@ from dezero.core import Parameter, Variable, extend
 from dezero.pytree import Structure as Structure
 from dezero.tape.guards.references import namespace
 from dezero.tape.trace import records
-from dezero.tape.trace.static import ContainsArray, Identity, static_key
+from dezero.tracing.static import ContainsArray, Identity, static_key
 
 NONE: Structure = ("static", None, Identity(None))
 

@@ -1,0 +1,7 @@
+"""`vmap`: run a function that was written for one example on a whole batch.
+
+watcher     runs the function on the first example, and repeats each call on the batch
+rules       how to make one call on a batch, by the kind of operation
+indexing    the same for indices
+vmap        the public function, with its axes and containers
+"""

@@ -1,0 +1,120 @@
+"""Forward mode: derivatives of any order along a direction, and Laplacians."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dezero.calculus.batching.seeds import chunks, unit_vectors
+from dezero.calculus.batching.watcher import Batching
+from dezero.calculus.evaluation import AnyFunction, Evaluation, safe_to_modify
+from dezero.calculus.products import evaluate_at, joined, linear_in, vectors
+from dezero.calculus.taylor import Expansion
+from dezero.core import Variable, autograd, convert, grad, using_config
+from dezero.core.complex_parts import is_complex
+from dezero.functions.factorization import Complement, Factorization
+
+
+def jet(f: AnyFunction, x: Any, v: Any, order: int) -> list[Any]:
+    """The derivatives of f(x + t * v) with respect to t at 0, from order 0 to `order`.
+
+    The time grows polynomially with the order, where that of nested gradients grows exponentially.
+    v is structured like x, and each derivative like f(x). A tuple x holds several arguments of f.
+    """
+    if type(order) is bool or not isinstance(order, int | np.integer) or order < 0:
+        raise ValueError(f"jet: order is {order!r}. Give a whole number, 0 or more.")
+    call = evaluate_at("jet", f, x, v)
+    vs = vectors(call, "x", v)
+    if any(is_complex(v) and not is_complex(x) for v, x in zip(vs, call.xs)):
+        raise TypeError("jet: v is complex, but x is real. Give x as complex numbers too.")
+    results = [call.outputs]
+    with using_config("enable_backprop", call.create_graph):
+        for k, terms in zip(range(1, order + 1), coefficients(call, vs)):
+            results.append(call.like_outputs(_times_factorial(y, k) for y in terms))
+        return call.returned(safe_to_modify(results, (x, v)))  # type: ignore[no-any-return]
+
+
+def _times_factorial(x: Variable, k: int) -> Variable:
+    for start in range(2, k + 1, 6):  # k! itself can overflow long before the derivative does
+        x = x * float(math.prod(range(start, min(start + 6, k + 1))))
+    return x
+
+
+def jvp(f: AnyFunction, x: Any, v: Any) -> Any:
+    """The Jacobian-vector product of f at x. v is structured like x, and the result like f(x).
+
+    A tuple x holds several arguments of f, and v is then a tuple too.
+    """
+    call = evaluate_at("jvp", f, x, v)
+    with using_config("enable_backprop", call.create_graph):
+        tangents = linear_in(call, "x", v, lambda vs: next(coefficients(call, vs)))
+        return call.returned(call.like_outputs(safe_to_modify(tangents, v)))
+
+
+def laplacian(f: AnyFunction) -> AnyFunction:
+    """A function that returns the sum of f's second derivatives over the elements of x.
+
+    x is the first argument, and the result is structured like f(x). For a batch of points, write
+    `vmap(laplacian(f))`.
+    """
+
+    def laplacian_of_f(*args: Any, **options: Any) -> Any:
+        call = Evaluation("laplacian", partial(f, **options), 0, args, options.values())
+        if any(map(is_complex, call.xs)):
+            raise TypeError("laplacian: x is complex. Pass its two parts as one real array.")
+        with using_config("enable_backprop", call.create_graph):
+            parts = [
+                _laplacian_along(call, x, part) for x in call.xs for part in chunks(call, x.size)
+            ]
+            sums = [sum(terms[1:], terms[0]) for terms in zip(*parts)]
+            return call.returned(call.like_outputs(sums or map(convert.zeros_like, call.ys)))
+
+    return laplacian_of_f
+
+
+def _laplacian_along(call: Evaluation, x: Variable, elements: range) -> list[Variable]:
+    """The forward Laplacian: Taylor mode to order 2, along a batch of unit vectors.
+
+    Coefficient 2 enters every rule linearly. So only its mean over the batch is carried along.
+    """
+    level = Batching(len(elements))
+
+    def mean(term: Variable) -> Variable:
+        batch = level.batch_of(term)
+        with using_config("_watcher", level.outer):
+            return term if batch is None else batch.mean(0)
+
+    direction = level.example(unit_vectors(x, elements))
+    try:
+        with level:
+            vs = [direction if other is x else None for other in call.xs]
+            _, second = itertools.islice(coefficients(call, vs, mean), 2)
+        return [term * (2 * len(elements)) for term in second]
+    finally:
+        del direction, vs
+        level.close()
+
+
+def coefficients(
+    call: Evaluation,
+    vs: Sequence[Variable | None],
+    combine: Callable[[Variable], Variable] = lambda x: x,
+) -> Iterator[list[Variable]]:
+    """Yield Taylor coefficient 1, 2, ... of f's results, as its inputs move along `vs`."""
+    expansion, start = Expansion(combine), autograd.oldest_serial(call.xs)
+    for x, v in zip(call.xs, vs):
+        if v is not None:
+            expansion.add_source(x, [v])
+    steps = expansion.expand(call.ys, start)
+    if any(isinstance(f, Factorization | Complement) for f in autograd.ancestors(call.ys, start)):
+        # Its vectors may have no derivative, where f has one. Only a backward pass can tell.
+        def vjp(us: list[Variable]) -> list[tuple[Variable, Variable]]:
+            return list(zip(call.xs, grad(joined(call.ys), call.xs, joined(us), create_graph=True)))
+
+        first = next(expansion.linearize(call.ys, vjp, 1))
+        steps = itertools.chain([first], itertools.islice(steps, 1, None))
+    for terms in steps:
+        yield [convert.zeros_like(y) if term is None else term for y, term in zip(call.ys, terms)]

@@ -1,0 +1,371 @@
+"""Taylor mode: the power series of every value in a graph, from those of its inputs.
+
+Coefficient k of x(t) is its k-th derivative at t = 0, divided by k!. None stands for zero. There is
+one rule for each kind of operation, and each takes O(k) operations for coefficient k:
+
+    linear          y[k] = f(x[k])
+    bilinear        y[k] = sum over j of f(a[j], b[k - j])
+    elementwise     y' = slope * x', where `backward` gives the slope, which is a series too
+    anything else   the same with y' = J @ x', which comes from transposing `backward`
+
+The coefficients are Variables, so they can be differentiated, batched and replayed.
+"""
+
+import copy
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dezero import backend, core
+from dezero.calculus.definitions import by_definition
+from dezero.calculus.evaluation import DataReads, depends_on, new_input
+from dezero.core import (
+    Config,
+    Function,
+    Variable,
+    autograd,
+    constant,
+    convert,
+    extend,
+    using_config,
+)
+from dezero.core.complex_parts import gradient_for, is_complex
+from dezero.core.indexed import SetItem
+from dezero.functions import convolution, factorization, shape
+from dezero.functions.elementwise import AsType, MulNoNaN
+from dezero.functions.fused import Fused
+from dezero.functions.linalg import Inv, Solve
+from dezero.functions.linear import Linear
+from dezero.functions.selection import Where
+from dezero.functions.triangular import SolveTriangular, tril, triu
+from dezero.tracing.partials import Alias, vector_jacobian
+
+Term: TypeAlias = Variable | None
+Series: TypeAlias = list[Term]
+Rule: TypeAlias = Iterator[Any]  # yields coefficient 1, 2, ... of the output, or a list for several
+
+USES_DATA = (
+    "Forward mode is derived from each Function's backward, but {}.backward used {}.data. Compute "
+    "with the Variable itself there. For first derivatives, vjp and jacobian work as it is."
+)
+
+
+class Node:
+    """A Function of the graph, with the series of its outputs so far."""
+
+    def __init__(self, rule: Rule, outputs: list[Series]) -> None:
+        self.rule, self.outputs = rule, outputs
+
+    def advance(self, k: int) -> None:
+        while len(self.outputs[0]) <= k:
+            terms = next(self.rule)
+            for series, term in zip(self.outputs, terms if isinstance(terms, list) else [terms]):
+                series.append(term)
+
+
+class Expansion:
+    """The series of the Variables that depend on some sources.
+
+    `combine` is applied to every product of two coefficients above the zeroth. See `laplacian`.
+    """
+
+    def __init__(self, combine: Callable[[Variable], Variable] = lambda x: x) -> None:
+        self.series: dict[Variable, Series] = {}
+        self.combine = combine
+        self._ones: dict[Any, Variable] = {}
+        self._nodes: dict[Any, Node] = {}  # by Function, and by what an elementwise one computes
+
+    def add_source(self, x: Variable, coefficients: Iterable[Term]) -> None:
+        self.series[x] = [x, *coefficients]
+
+    def expand(self, ys: Sequence[Variable], after: int) -> Iterator[list[Term]]:
+        """Yield coefficient 1, 2, ... of each of ys, whose graph is newer than `after`."""
+        nodes = [node for f in autograd.ancestors(ys, after) if (node := self._node(f))]
+        for k in itertools.count(1):
+            for node in nodes:
+                node.advance(k)
+            yield [self.term(y, k) for y in ys]
+
+    def term(self, x: Variable, k: int) -> Term:
+        series = self.series.get(x)
+        return x if k == 0 else series[k] if series and k < len(series) else None
+
+    def _node(self, f: Function) -> Node | None:
+        if f in self._nodes:
+            return self._nodes[f]
+        ys = [y if y is not None and y.creator is f else None for y in (r() for r in f.outputs)]
+        active = [x in self.series and flag for x, flag in zip(f.inputs, f._inputs_require_grad)]
+        if not any(active) or any(y in self.series for y in ys):  # a constant, or a source
+            return None
+        # Common-subexpression elimination. The slope of cos(x) is sin(x) again, so chains end.
+        key = _expression(f, active)
+        node = self._nodes.get(key) or Node(self._rule(f, ys, active), [[y] for y in ys])
+        self._nodes[f] = self._nodes[key] = node
+        self.series.update({y: series for y, series in zip(ys, node.outputs) if y is not None})
+        return node
+
+    def _rule(self, f: Function, ys: list[Any], active: list[bool]) -> Rule:
+        kinds, terms = extend.kinds(f), _Terms(self, f, active)
+        if type(f) in _SPECIAL and (rule := _SPECIAL[type(f)](terms, ys[0])):
+            return rule
+        if isinstance(f, Fused):
+            return self._by_definition(f, terms)
+        if "linear" in kinds:
+            return _linear(terms)
+        if "bilinear" in kinds and not any(active[2:]):
+            return (terms.cauchy(terms.again, k) for k in itertools.count(1))
+        # A user's complex operation need not be holomorphic, and then has no one slope.
+        has_slopes = extend.is_traceable(f) or not any(map(is_complex, f.inputs))
+        if "elementwise" in kinds and len(ys) == 1 and has_slopes:
+            return self._elementwise(f, ys[0], terms)
+        return self._linearized(f, ys, terms)
+
+    def _by_definition(self, f: Function, terms: "_Terms") -> Rule:
+        start = extend.next_serial()
+        with using_config("enable_backprop", True):
+            ys = by_definition(f, [x if a else constant(x) for x, a in zip(f.inputs, terms.active)])
+        return self.expand(ys, start)
+
+    def _elementwise(self, f: Function, y: Variable, terms: "_Terms") -> Rule:
+        start, positions = extend.next_serial(), terms.positions
+        one = backend.zeros(extend.array_of(y), () if extend.is_traceable(f) else y.shape) + 1
+        f.needs = terms.active
+        with using_config("enable_backprop", True), DataReads() as reads:
+            slopes = f.backward(self._one(one))
+        slopes = [_as_tuple(slopes)[i] for i in positions]
+        pairs = [(i, convert.lift(s)) for i, s in zip(positions, slopes) if s is not None]
+        expansion = self.expand([slope for _, slope in pairs], start)
+        # k * y[k] = sum over j of j * x[j] * slope[k - j]
+        scaled: list[Series] = [[None] for _ in pairs]
+        for k in itertools.count(1):
+            if k > 1:
+                self._check_reads(f, reads)
+                next(expansion)
+            products = []
+            for (i, slope), rates in zip(pairs, scaled):
+                rates.append(_times(terms.of(i, k), k))
+                # A slope without a graph is made of masks, and blocks even an infinite x[k].
+                multiply = core.Mul if slope.creator else MulNoNaN
+                for j in range(1, k + 1):
+                    factor = self.term(slope, k - j)
+                    if factor is not None and rates[j] is not None:
+                        product = multiply()(factor, rates[j])
+                        products.append(product if j == k else self.combine(product))
+            total = _times(_sum(products), 1 / k)
+            yield None if total is None else _shaped(gradient_for(y, total), y)
+
+    def _one(self, array: Any) -> Variable:
+        """One Variable for equal arrays of ones, so that equal slopes are recognized."""
+        key = array.shape, array.dtype, backend.on_gpu(array)
+        return self._ones.setdefault(key, convert.new_constant(array))
+
+    def _linearized(self, f: Function, ys: list[Any], terms: "_Terms") -> Rule:
+        run_backward = Config._watcher.backward if Config._watcher else autograd.input_gradients
+
+        def vjp(us: list[Any]) -> list[tuple[Variable, Variable]]:
+            f.needs = terms.active
+            return run_backward(f, us)
+
+        # At zeros, the checks of a decomposition stay silent. `series` has made them for the whole.
+        yield from self.linearize(ys, vjp, 0, f)
+
+    def linearize(
+        self,
+        ys: list[Any],
+        vjp: Callable[[list[Any]], list[tuple[Variable, Variable]]],
+        at: float,
+        f: Function | None = None,
+    ) -> Rule:
+        """The series of ys, from the linear function `vjp`, which is evaluated where it is `at`."""
+        start = extend.next_serial()
+        with using_config("enable_backprop", True):
+            us = [None if y is None else new_input(convert.zeros_like(y) + at) for y in ys]
+            used = [u for u in us if u is not None]
+            with DataReads() as reads:
+                pairs = vjp(us)
+        if any(depends_on(x, used) for x in reads.variables):
+            raise TypeError(USES_DATA.format(type(f).__name__ if f else "a Function", "gy"))
+
+        # y' is the gradient of <vjp(u), x'> with respect to u. It is a graph of x and x'.
+        with using_config("enable_backprop", True):
+            firsts = [self.term(x, 1) for x, _ in pairs]
+            rates = [
+                new_input(convert.zeros_like(x) if t is None else t)
+                for (x, _), t in zip(pairs, firsts)
+            ]
+            found = vector_jacobian([gx for _, gx in pairs], rates, used)
+        derivatives = [found.get(u) if u is not None else None for u in us]
+        yield derivatives
+
+        self._check_reads(f, reads)
+        for rate in rates:
+            self.add_source(rate, [])
+        expansion = self.expand([d for d in derivatives if d is not None], start)
+        for k in itertools.count(2):
+            for (x, _), rate in zip(pairs, rates):
+                self.series[rate].append(_times(self.term(x, k), k))
+            next(expansion)
+            results = [
+                None if d is None else _times(self.term(d, k - 1), 1 / k) for d in derivatives
+            ]
+            yield [None if y is None else self.combine(y) for y in results]
+
+    def _check_reads(self, f: Function | None, reads: DataReads) -> None:
+        if any(x in self.series for x in reads.variables):
+            raise TypeError(
+                USES_DATA.format(type(f).__name__ if f else "a Function", "an input's ")
+            )
+
+
+class _Terms:
+    """The coefficients of one node's inputs."""
+
+    def __init__(self, expansion: Expansion, f: Function, active: list[bool]) -> None:
+        self.expansion, self.f, self.active = expansion, f, active
+        self.positions = [i for i, is_active in enumerate(active) if is_active]
+
+    def of(self, i: int, k: int) -> Term:
+        return self.expansion.term(self.f.inputs[i], k) if self.active[i] or k == 0 else None
+
+    def again(self, *xs: Any) -> Any:
+        """The same operation on other inputs."""
+        f = self.f
+        return (extend.unlinked_copy(f) if extend.is_traceable(f) else copy.copy(f))(*xs)
+
+    def cauchy(self, multiply: Callable[..., Variable], k: int) -> Term:
+        """Coefficient k of `multiply`, which is linear in each of the first two inputs."""
+        return self.products(
+            multiply, lambda j: self.of(0, j), lambda j: self.of(1, j), k, range(k + 1)
+        )
+
+    def products(self, multiply: Any, a: Any, b: Any, k: int, orders: Iterable[int]) -> Term:
+        """The sum of multiply(a(j), b(k - j)) over the orders j."""
+        products = []
+        for j in orders:
+            if (left := a(j)) is not None and (right := b(k - j)) is not None:
+                product = multiply(left, right)
+                products.append(self.expansion.combine(product) if 0 < j < k else product)
+        return _sum(products)
+
+
+def _linear(t: _Terms) -> Rule:
+    f = t.f
+    data = range(len(f.inputs))[_DATA_INPUTS.get(type(f), slice(0))]
+    for k in itertools.count(1):
+        terms = [t.of(i, k) for i in range(len(f.inputs))]
+        if all(term is None for term in terms):
+            yield [None] * len(f.outputs)
+            continue
+        for i, x in enumerate(f.inputs):
+            if terms[i] is None:
+                is_data = i in data or t.active[i] or (extend.has_data(x) and x.dtype.kind in "fc")
+                terms[i] = convert.zeros_like(x) if is_data else x
+        yield t.again(*terms)
+
+
+# In other linear operations, an input of integers or booleans is an index or a mask.
+_DATA_INPUTS = {
+    Where: slice(1, 3),
+    SetItem: slice(2),
+    shape.Concat: slice(None),
+    shape.Stack: slice(None),
+}
+
+
+def _add(t: _Terms, y: Variable) -> Rule:
+    """As `_linear`, without adding zeros."""
+    for k in itertools.count(1):
+        a, b = t.of(0, k), t.of(1, k)
+        if a is not None and b is not None:
+            yield t.again(a, b)
+        else:
+            term = a if b is None else -b if type(t.f) is core.Sub else b
+            yield None if term is None else _shaped(term, y)
+
+
+def _power(t: _Terms, y: Variable) -> Rule | None:
+    """The square, with each product of two different coefficients taken once."""
+    if t.f.c != 2:  # type: ignore[attr-defined]
+        return None
+
+    def square(k: int) -> Term:
+        x = functools.partial(t.of, 0)
+        middle = [t.products(core.mul, x, x, k, [k // 2])] if k % 2 == 0 else []
+        return _sum([t.products(core.ScaledMul(2), x, x, k, range((k + 1) // 2)), *middle])
+
+    return map(square, itertools.count(1))
+
+
+def _affine(t: _Terms, y: Variable) -> Rule:
+    """A product of the first two inputs, and perhaps a bias along axis 1."""
+    multiply = core.matmul if type(t.f) is Linear else t.again
+    for k in itertools.count(1):
+        bias = t.of(2, k) if len(t.active) > 2 else None
+        bias = None if bias is None else _shaped(bias.reshape(-1, *[1] * (y.ndim - 2)), y)
+        yield _sum([t.cauchy(multiply, k), bias])
+
+
+def _solve(t: _Terms, y: Variable) -> Rule:
+    """From A @ y = b: A[0] @ y[k] = b[k] - sum over j > 0 of A[j] @ y[k - j]."""
+    f: Any = t.f
+    part = (tril if f.lower else triu) if type(f) is SolveTriangular else lambda A: A
+    series: Series = [y]
+    for k in itertools.count(1):
+        known = t.products(
+            lambda A, y: part(A) @ y,
+            functools.partial(t.of, 0),
+            series.__getitem__,
+            k,
+            range(1, k + 1),
+        )
+        right = _sum([None if type(f) is Inv else t.of(1, k), _times(known, -1)])
+        if right is not None:
+            right = y @ right if type(f) is Inv else _shaped(t.again(f.inputs[0], right), y)
+        series.append(right)
+        yield right
+
+
+def _selected(t: _Terms, y: Variable) -> Rule:
+    """An operation that returns one of its inputs."""
+    return (t.of(getattr(t.f, "position", 0), k) for k in itertools.count(1))
+
+
+_SPECIAL: dict[type, Callable[[_Terms, Variable], Rule | None]] = {
+    **dict.fromkeys([core.Add, core.Sub], _add),
+    **dict.fromkeys([Linear, convolution.Conv2d, convolution.Deconv2d], _affine),
+    **dict.fromkeys([Solve, SolveTriangular, Inv], _solve),
+    **dict.fromkeys(
+        [core.Copy, Alias, factorization.KeepAlive, factorization.WarnUnlessSmall], _selected
+    ),
+    core.Pow: _power,
+}
+
+
+def _expression(f: Function, active: list[bool]) -> Any:
+    """A key that is equal for built-in elementwise nodes that compute the same."""
+    if not ("elementwise" in extend.kinds(f) and extend.is_traceable(f)):
+        return f
+    return type(f), *f.__getstate__().values(), *map(id, f.inputs), *active
+
+
+def _as_tuple(gxs: Any) -> Sequence[Any]:
+    return gxs if isinstance(gxs, tuple | list) else (gxs,)
+
+
+def _sum(terms: Iterable[Term]) -> Term:
+    present = [term for term in terms if term is not None]
+    return sum(present[1:], present[0]) if present else None
+
+
+def _times(term: Term, c: float) -> Term:
+    return term if term is None or c == 1 else term * c
+
+
+def _shaped(term: Variable, y: Variable) -> Variable:
+    """A coefficient with the shape and at least the dtype of y."""
+    if term.dtype != y.dtype and not np.can_cast(y.dtype, term.dtype):
+        term = AsType(np.promote_types(term.dtype, y.dtype))(term)
+    return term if term.shape == y.shape else core.broadcast_to(term, y.shape)
