@@ -64,7 +64,7 @@ def _matrices(operation: str, a: Variable) -> Variable:
 
 @rule("numpy.linalg.solve")
 def solve(a: Variable, b: Variable) -> Variable:
-    return F.solve(_square("solve", as_floating(a, b)), b)
+    return F.solve(_square("solve", a), as_floating(b))
 
 
 @rule("numpy.linalg.inv")
@@ -151,17 +151,20 @@ def lstsq(a: Variable, b: Variable, rcond: Any = None) -> tuple[Variable, ...]:
             f"lstsq: A has shape {a.shape} and b has shape {b.shape}. For A of shape (m, n), give "
             "b of shape (m,) or (m, k)."
         )
-    a = as_floating(a, b)
+    # NumPy solves in double precision, and its default cutoff is that of float64 for any dtype.
+    dtype = np.result_type(as_floating(a).dtype, as_floating(b).dtype)
+    a, b = (with_dtype(z, np.promote_types(z.dtype, np.float64)) for z in (a, b))
     eps = float(np.finfo(a.dtype).eps)
-    rcond = _default_rcond(a) if rcond is None else eps if rcond < 0 else float(rcond)
+    rcond = _default_rcond(a) if rcond is None else float(rcond) if 0 < rcond < 1 else eps
     x, s = Pinv(rcond)(a) @ b, svdvals(a)
     rank = with_dtype((s > rcond * s[:1]).sum(), np.int32)
-    squares = squared_abs(b - a @ x).reshape(len(b), -1).sum(0)
+    squares = squared_abs(b - a @ x).sum(0).reshape(-1)
+    squares, s = (with_dtype(z, np.finfo(dtype).dtype) for z in (squares, s))
     # NumPy gives no residuals unless a tall A has full rank. In that case, the shape depends on
     # the values, so read them in the way that a tape notices.
     m, n = a.shape
     has_residuals = m > n and (extend.array_of(rank) == n or rank.data == n)
-    return x, squares if has_residuals else squares[:0], rank, s
+    return with_dtype(x, dtype), squares if has_residuals else squares[:0], rank, s
 
 
 @rule("numpy.linalg.matrix_power")

@@ -1,0 +1,34 @@
+"""Mixed dtypes, unusual arguments and values that are not finite, with NumPy as the reference."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import dezero
+from dezero import Variable
+
+
+def assert_as_numpy(f, a, rtol=1e-6):
+    found, expected = f(Variable(a)), f(a)
+    for y, value in zip(
+        *[r if isinstance(r, tuple) else [r] for r in (found, expected)], strict=True
+    ):
+        assert_allclose(y.data, value, rtol=rtol, strict=True)
+
+
+def test_lstsq_keeps_the_small_singular_values_of_a_tall_float32_matrix():
+    t = np.linspace(0, 1, 10_000, dtype=np.float32)
+    A, b = np.stack([np.ones_like(t), t / 1000], 1), 1 + t + np.sin(50 * t)
+    assert_as_numpy(lambda A: np.linalg.lstsq(A, b), A)
+
+
+@pytest.mark.parametrize("solver", [np.linalg.solve, np.linalg.lstsq])
+@pytest.mark.parametrize("dtypes", [("f4", "f8"), ("i8", "f4"), ("f4", "i8"), ("c8", "f8")])
+def test_a_system_of_two_dtypes_is_solved_in_the_wider_one(solver, dtypes):
+    A, b = np.array([[3, 1], [1, 7]], dtypes[0]), np.array([1, 2], dtypes[1])
+    assert_as_numpy(lambda b: solver(A, b)[0], b, rtol=1e-12)
+
+
+@pytest.mark.parametrize("rcond", [-1, 0, 2])
+def test_lstsq_replaces_a_cutoff_outside_0_and_1(rcond):
+    assert_as_numpy(lambda A: np.linalg.lstsq(A, np.ones(3), rcond), np.diag([1, 0.5, 1e-20]))
