@@ -5,10 +5,11 @@ from typing import Any
 from numpy.linalg import LinAlgError
 
 from dezero.backend import Array, raise_if_singular, xp
-from dezero.core import Function, Variable, convert
+from dezero.core import Function, Variable, constant, convert
 from dezero.core.complex_parts import conj
-from dezero.functions.factorization import Factorization, skew
+from dezero.functions.factorization import Factorization, checked, skew
 from dezero.functions.linalg import adjoint
+from dezero.functions.selection import where
 from dezero.functions.spectral import Fraction, Spectral, differences, gaps, resolve
 from dezero.functions.triangular import SolveTriangular, gradient_of_triangle, hermitian_from_lower
 
@@ -128,6 +129,20 @@ class Pinv(Function, traceable=True, kind="stacked"):
     def backward(self, gy: Variable) -> Variable:
         # Golub and Pereyra's formula has no singular vectors, so repeated values do no harm.
         A, P = self.inputs[0], self.outputs[0]()
+        if A.size and self.rcond > 8 * max(A.shape[-2:]) * xp.finfo(A.dtype).eps:
+            gy = self._check_cutoff(gy)  # a smaller cutoff drops only rounding errors
         PH, GH = adjoint(P), gy.mT
         left, right = (GH @ P) @ PH, PH @ (P @ GH)
         return conj(-(PH @ conj(gy)) @ PH + left - A @ (P @ left) + right - (right @ P) @ A)
+
+    def _check_cutoff(self, gy: Variable) -> Variable:
+        """The formula's relative error is the largest dropped value over the smallest kept one."""
+        s = SVD(full=False)(constant(self.inputs[0]))[0][..., None, :]
+        is_kept = s > self.rcond * s[..., :1]
+        smallest = where(is_kept, s, s[..., :1]).min(-1, keepdims=True)
+        message = (
+            f"pinv or lstsq: the cutoff {self.rcond:g} drops singular values that are not zero, so "
+            "the gradient for the matrix is only approximate. Use a smaller cutoff, or build the "
+            "truncated inverse from np.linalg.svd."
+        )
+        return checked(gy, where(is_kept, 0, s), [smallest], s.dtype, message)

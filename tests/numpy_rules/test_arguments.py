@@ -32,3 +32,15 @@ def test_a_system_of_two_dtypes_is_solved_in_the_wider_one(solver, dtypes):
 @pytest.mark.parametrize("rcond", [-1, 0, 2])
 def test_lstsq_replaces_a_cutoff_outside_0_and_1(rcond):
     assert_as_numpy(lambda A: np.linalg.lstsq(A, np.ones(3), rcond), np.diag([1, 0.5, 1e-20]))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [lambda A: np.linalg.pinv(A, 0.5), lambda A: np.linalg.lstsq(A, np.ones(2), 0.5)[0]],
+)
+def test_a_cutoff_that_drops_more_than_zeros_warns(f):
+    gradient = dezero.gradient(lambda A: f(A).sum())
+    with pytest.warns(UserWarning, match="drops singular values that are not zero"):
+        gradient(np.diag([1, 0.3]))
+    assert_allclose(gradient(np.diag([1, 0])), [[-1, 1], [1, 0]])
+    assert_allclose(gradient(np.eye(2)), -np.ones((2, 2)))
