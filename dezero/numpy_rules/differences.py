@@ -7,6 +7,7 @@ from dezero.backend import Array, Axis, shapes, xp
 from dezero.core import Function, Grads, Variable, convert
 from dezero.functions.elementwise import as_floating
 from dezero.numpy_rules.axes import along, shape_along
+from dezero.numpy_rules.casting import with_dtype
 from dezero.numpy_rules.registry import rule
 from dezero.numpy_rules.shapes import atleast_1d
 
@@ -36,7 +37,7 @@ def diff(
 @rule("numpy.gradient")
 def gradient(f: Variable, *varargs: Variable, axis: Axis = None, edge_order: int = 1) -> Any:
     f, axes = as_floating(f), shapes.reduced_axes(axis, f.ndim)
-    spacings = [as_floating(h, f) for h in varargs or [convert.lift(1.0, [f])]]
+    spacings = [as_floating(h) for h in varargs or [convert.lift(1.0, [f])]]
     if len(spacings) == 1 and spacings[0].ndim == 0:
         spacings *= len(axes)
     if len(spacings) != len(axes) or edge_order not in (1, 2):
@@ -57,7 +58,7 @@ def _derivative(f: Variable, spacing: Variable, axis: int, edge_order: int) -> V
             "Give more points than edge_order, and one number or a coordinate for each point."
         )
     h = diff(spacing) if spacing.ndim else F.broadcast_to(spacing, n - 1)
-    h = F.reshape(h, shape_along(f.ndim, axis))
+    h = F.reshape(with_dtype(h, f.dtype), shape_along(f.ndim, axis))  # round only the differences
 
     def part(x: Variable, start: int | None, stop: int | None) -> Variable:
         return along(x, axis, slice(start, stop))

@@ -9,7 +9,7 @@ from dezero.core.real_only import real_only
 from dezero.functions.elementwise import as_floating
 from dezero.numpy_rules.axes import flat_if_none
 from dezero.numpy_rules.reductions import to_rows, with_kept_axes
-from dezero.numpy_rules.registry import rule
+from dezero.numpy_rules.registry import as_operand, rule
 
 
 class SortOrder(NonDifferentiable, traceable=True):
@@ -74,20 +74,17 @@ class Interval(NonDifferentiable, traceable=True):
 
 @rule("numpy.interp")
 def interp(
-    x: Variable,
-    xp: Variable,
-    fp: Variable,
-    left: Variable | None = None,
-    right: Variable | None = None,
-    period: Variable | None = None,
+    x: Any, xp: Variable, fp: Variable, left: Any = None, right: Any = None, period: Any = None
 ) -> Variable:
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
         raise ValueError(
             f"np.interp: xp has shape {xp.shape} and fp {fp.shape}. Give two equally long vectors."
         )
-    x, xp, fp = as_floating(x, fp), as_floating(xp, fp), as_floating(fp, x)
+    # Positions never take the dtype of the values: float32 cannot hold a time stamp.
+    xp, fp = as_floating(xp), as_floating(fp)
+    x = as_floating(as_operand(x, [xp]))
     if period is not None:
-        period, left, right = abs(period), None, None
+        period, left, right = abs(as_operand(period, [xp])), None, None
         x, xp = x % period, xp % period
         order = SortOrder(0)(xp)
         xp, fp = Permute(0)(xp, order), Permute(0)(fp, order)
@@ -100,6 +97,14 @@ def interp(
     i = Interval()(inside, xp)
     x0, x1, f0, f1 = xp[i], xp[i + 1], fp[i], fp[i + 1]
     has_width = Mask("not_equal")(x0, x1)
-    y = F.where(has_width, f0 + (f1 - f0) * ((inside - x0) / F.where(has_width, x1 - x0, 1)), f1)
-    y = F.where(x < xp[0], fp[0] if left is None else left, y)
-    return F.where(x > xp[-1], fp[-1] if right is None else right, y)
+    y = F.where(has_width, _between(f0, f1, (inside - x0) / F.where(has_width, x1 - x0, 1)), f1)
+    y = F.where(x < xp[0], fp[0] if left is None else as_operand(left, [y]), y)
+    return F.where(x > xp[-1], fp[-1] if right is None else as_operand(right, [y]), y)
+
+
+def _between(f0: Variable, f1: Variable, t: Variable) -> Variable:
+    """f0 + (f1 - f0) * t. An end that is infinite or NaN does not spoil the value at the other."""
+    is_finite = Mask("isfinite")(f0) & Mask("isfinite")(f1)
+    start, stop = F.where(is_finite, f0, 0), F.where(is_finite, f1, 0)
+    ends = F.where(t == 1, 0, f0) + F.where(t == 0, 0, f1)
+    return start + (stop - start) * t + F.where(is_finite, 0, ends)

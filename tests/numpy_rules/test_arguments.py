@@ -44,3 +44,27 @@ def test_a_cutoff_that_drops_more_than_zeros_warns(f):
         gradient(np.diag([1, 0.3]))
     assert_allclose(gradient(np.diag([1, 0])), [[-1, 1], [1, 0]])
     assert_allclose(gradient(np.eye(2)), -np.ones((2, 2)))
+
+
+TIMES = 10**9 + np.array([0, 2, 6])
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda y: np.interp(10**9 + 0.5, TIMES, y),
+        lambda y: np.interp(TIMES + 1, TIMES, y),
+        lambda y: np.interp(0.3, [0, 1, 2], y * 1j, period=2.5),
+        lambda y: np.gradient(y, TIMES),
+        lambda y: np.gradient(y, TIMES / 2),
+    ],
+)
+def test_positions_do_not_take_the_dtype_of_the_values(f):
+    assert_as_numpy(f, np.float32([0, 1, 5]))
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize("place", range(4))
+def test_interp_beside_a_value_that_is_not_finite(value, place):
+    fp = np.where(np.arange(4) == place, value, [1.0, 2, 4, 8])
+    assert_as_numpy(lambda x: np.interp(x, np.arange(4), fp), np.r_[-1:4:0.5, np.nan])
