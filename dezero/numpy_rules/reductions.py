@@ -3,13 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from dezero import functions as F
 from dezero.backend import Array, Axis, shapes, xp
 from dezero.backend.accumulation import cast, widened
 from dezero.core import Function, NonDifferentiable, Reduction, Variable
 from dezero.core.real_only import require_real
-from dezero.functions.elementwise import promote_integers
-from dezero.numpy_rules.axes import along, flat_if_none, shape_along
+from dezero.core.rules import NoRule
+from dezero.functions.elementwise import as_floating, promote_integers
+from dezero.numpy_rules.axes import along, flat_if_none
 from dezero.numpy_rules.casting import with_dtype
 from dezero.numpy_rules.registry import rule
 from dezero.numpy_rules.shapes import moveaxis
@@ -22,8 +25,14 @@ def sum(a: Variable, axis: Axis = None, dtype: Any = None, *, keepdims: bool = F
 
 @rule("numpy.mean")
 def mean(a: Variable, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Variable:
-    a = with_dtype(a, dtype)
+    a = _for_statistics(a, dtype)
     return _narrowed(a.mean(axis, keepdims), a)
+
+
+def _for_statistics(a: Variable, dtype: Any) -> Variable:
+    if dtype is not None and np.dtype(dtype).kind not in "fc":  # NumPy then rounds at each step
+        raise NoRule(f"the dtype {np.dtype(dtype)}")
+    return with_dtype(a, dtype)
 
 
 def _narrowed(y: Variable, a: Variable) -> Variable:
@@ -33,17 +42,21 @@ def _narrowed(y: Variable, a: Variable) -> Variable:
 
 @rule("numpy.average")
 def average(
-    a: Variable, axis: int | None = None, weights: Variable | None = None, *, keepdims: bool = False
+    a: Variable, axis: Axis = None, weights: Variable | None = None, *, keepdims: bool = False
 ) -> Variable:
     if weights is None:
         return mean(a, axis, keepdims=keepdims)
     if weights.shape != a.shape:
-        if not isinstance(axis, int) or weights.shape != (a.shape[axis],):
+        axes = shapes.reduced_axes(axis, a.ndim)
+        if weights.shape != tuple(a.shape[i] for i in axes):
             raise ValueError(
                 f"np.average: the weights have shape {weights.shape}, and the array {a.shape}. "
-                "Give weights of that shape, or one axis and a weight for each of its elements."
+                "Give weights of that shape, or of the shape of the axes that you name."
             )
-        weights = F.reshape(weights, shape_along(a.ndim, axis))
+        weights = F.reshape(weights, (1,) * (a.ndim - len(axes)) + weights.shape)
+        weights = moveaxis(weights, range(-len(axes), 0), axes)
+    a = as_floating(a)  # products of small integers would overflow
+    weights = with_dtype(weights, xp.promote_types(a.dtype, weights.dtype))
     return (a * weights).sum(axis, keepdims) / weights.sum(axis, keepdims)
 
 
@@ -57,7 +70,7 @@ def var(
     keepdims: bool = False,
     correction: int = 0,
 ) -> Variable:
-    a = with_dtype(a, dtype)
+    a = _for_statistics(a, dtype)
     return _narrowed(F.var(a, axis, keepdims, ddof or correction), a)
 
 
@@ -71,7 +84,7 @@ def std(
     keepdims: bool = False,
     correction: int = 0,
 ) -> Variable:
-    a = with_dtype(a, dtype)
+    a = _for_statistics(a, dtype)
     variance = F.var(a, axis, keepdims, ddof or correction)
     positive = variance != 0  # at 0 the root has no derivative; like a norm, we give zeros
     return _narrowed(F.where(positive, F.sqrt(F.where(positive, variance, 1)), 0), a)

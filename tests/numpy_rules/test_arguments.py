@@ -68,3 +68,17 @@ def test_positions_do_not_take_the_dtype_of_the_values(f):
 def test_interp_beside_a_value_that_is_not_finite(value, place):
     fp = np.where(np.arange(4) == place, value, [1.0, 2, 4, 8])
     assert_as_numpy(lambda x: np.interp(x, np.arange(4), fp), np.r_[-1:4:0.5, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("axis", "shape"), [(None, (2, 3, 4)), (np.int64(1), (3,)), ((2, 0), (4, 2)), ((0, -2), (2, 3))]
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_weighted_average(axis, shape, dtype):
+    a, weights = (np.random.randint(1, 256, size).astype(dtype) for size in ((2, 3, 4), shape))
+    assert_as_numpy(lambda a: np.average(a, axis, weights), a)
+
+
+@pytest.mark.parametrize("f", [np.mean, np.var, np.std])
+def test_statistics_in_an_integer_dtype(f):
+    assert f(Variable([1.0, 4.0]), dtype=int) == {np.mean: 2, np.var: 2, np.std: 1}[f]
