@@ -34,7 +34,7 @@ def _over_axes(kind: type[Transform], a: Variable, s: Any, axes: Any, norm: Any)
     axes = list(range(-(a.ndim if s is None else len(s)), 0) if axes is None else axes)
     if s is not None and len(s) != len(axes):
         raise ValueError(f"np.fft got s={s} for axes={axes}. Give one length for each axis.")
-    sizes = [None] * len(axes) if s is None else s
+    sizes = [-1] * (len(axes) - 1) + [None if kind is IRFFT else -1] if s is None else s
     steps = [(a.shape[axis] if n == -1 else n, axis) for n, axis in zip(sizes, axes)]
     # A real transform works along the last of the axes. Its signal is real, so it is outermost.
     others = {RFFT: FFT, IRFFT: IFFT}.get(kind, kind)

@@ -82,3 +82,15 @@ def test_weighted_average(axis, shape, dtype):
 @pytest.mark.parametrize("f", [np.mean, np.var, np.std])
 def test_statistics_in_an_integer_dtype(f):
     assert f(Variable([1.0, 4.0]), dtype=int) == {np.mean: 2, np.var: 2, np.std: 1}[f]
+
+
+@pytest.mark.parametrize("p", [1.0, 2.0, 3.0])
+def test_derivative_of_a_norm_by_its_order(p):
+    x, h = np.array([1.0, -2, 0]), 1e-6
+    expected = (np.linalg.norm(x, p + h) - np.linalg.norm(x, p - h)) / (2 * h)
+    found = dezero.gradient(lambda x, p: np.linalg.norm(x, p), 1)(dezero.constant(x), p)
+    assert_allclose(found.data, expected, rtol=1e-6)
+
+
+def test_a_real_transform_along_one_axis_twice():
+    assert_as_numpy(lambda x: np.fft.rfftn(x, axes=(0, 0)), np.array([1.0, 2, 4, 9]))
