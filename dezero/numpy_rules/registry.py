@@ -27,6 +27,7 @@ from dezero.functions import stack
 
 Implementation = TypeVar("Implementation", bound=Callable[..., Any])
 _SAME_AS_OMITTED = {"where": True, "subok": False, "casting": "same_kind"}
+_SAME_AS_OMITTED |= {"order": "K", "reflect_type": "even"}  # defaults that no signature shows
 
 
 def rule(*names: str) -> Callable[[Implementation], Implementation]:
@@ -74,6 +75,7 @@ class Rule:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         positional, rest, conversions = self._parameters
+        options = {name: x for name, x in options.items() if x is not np._NoValue}
         if (len(args) > len(positional) and not rest) or not options.keys() <= conversions.keys():
             args, options = self._supported(args, options)
         names = [*positional, *[rest] * len(args)] if rest else positional

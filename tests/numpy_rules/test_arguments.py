@@ -94,3 +94,15 @@ def test_derivative_of_a_norm_by_its_order(p):
 
 def test_a_real_transform_along_one_axis_twice():
     assert_as_numpy(lambda x: np.fft.rfftn(x, axes=(0, 0)), np.array([1.0, 2, 4, 9]))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.pad(x, 1, "reflect", reflect_type="even"),
+        lambda x: np.einsum("i,i", x, x, order="K"),
+        lambda x: np.sum(x, keepdims=np._NoValue),
+    ],
+)
+def test_a_default_that_is_written_out(f):
+    assert_as_numpy(f, np.array([1.0, 2, 4]))
