@@ -46,6 +46,7 @@ class Wrapper:
         if name in RULES:
             with suppress(NoRule):
                 return RULES[name](*args, **options)
+        options = {key: _visible(x) for key, x in options.items()}
         result = function(*map(_visible, args), **options)  # which warns if it cuts the graph
         return pytree.map(lambda y: constant(y) if _is_numeric(y) else y, result)
 
@@ -59,7 +60,9 @@ class Wrapper:
 
 def _visible(x: Any) -> Any:
     """A list of Variables as one Variable, since most of NumPy does not look inside lists."""
-    if isinstance(x, list) and pytree.leaves(x, Variable):
+    found = pytree.leaves(x, Variable) if isinstance(x, list | tuple) else []
+    # A tuple of integers is a shape, axes or an index, and must stay a tuple.
+    if any(isinstance(x, list) or v.dtype.kind in "fc" for v in found):
         with suppress(ValueError):  # the items differ in shape, so it is a list of arguments
             return as_operand(x)
     return x

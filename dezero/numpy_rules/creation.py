@@ -19,7 +19,16 @@ NOT_DISPATCHED = ["array", "asarray", "asanyarray", "ascontiguousarray", "full"]
 
 
 @rule("numpy.array")
-def array(object: Variable, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Variable:
+def array(
+    object: Variable,
+    dtype: Any = None,
+    *,
+    copy: Any = True,
+    order: Any = None,
+    subok: bool = False,
+    ndmin: int = 0,
+) -> Variable:
+    """`order` and `subok` change no value. Without them here, NumPy would cut the graph."""
     y = with_dtype(object, dtype)
     if y.ndim < ndmin:
         y = F.reshape(y, (1,) * (ndmin - y.ndim) + y.shape)
@@ -27,7 +36,7 @@ def array(object: Variable, dtype: Any = None, *, copy: Any = True, ndmin: int =
 
 
 @rule("numpy.asarray", "numpy.asanyarray")
-def asarray(a: Variable, dtype: Any = None, *, copy: Any = None) -> Variable:
+def asarray(a: Variable, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Variable:
     return array(a, dtype, copy=copy)
 
 
@@ -37,7 +46,7 @@ def ascontiguousarray(a: Variable, dtype: Any = None) -> Variable:
 
 
 @rule("numpy.full")
-def full(shape: Any, fill_value: Variable, dtype: Any = None) -> Variable:
+def full(shape: Any, fill_value: Variable, dtype: Any = None, order: Any = None) -> Variable:
     return F.broadcast_to(with_dtype(fill_value, dtype), shapes.as_shape(shape)).copy()
 
 

@@ -133,3 +133,21 @@ def test_copies_do_not_share_memory():
     x = Variable([1.0, 2.0])
     for y in (x.copy(), x.flatten(), +x, np.array(x), np.tile(x, 1), x.at[0].add(0)):
         assert not numpy.shares_memory(x.data, y.data)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda s: np.array([s, s], order="F", subok=True),
+        lambda s: np.asarray([s, s], None, "C"),
+        lambda s: np.full(2, s, order="F"),
+    ],
+)
+def test_a_memory_order_keeps_the_graph(f):
+    assert dezero.gradient(lambda s: f(s).sum())(1.5) == 2
+
+
+@pytest.mark.parametrize("f", [lambda s: np.nansum((s, s)), lambda s: np.nansum(a=[s, s])])
+def test_a_function_without_a_rule_sees_into_tuples_and_keywords(f):
+    with pytest.warns(UserWarning, match="cannot differentiate np.nansum"):
+        assert float(f(Variable(1.5))) == 3
