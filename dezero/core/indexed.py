@@ -62,6 +62,8 @@ class Overwritten(NonDifferentiable, traceable=True):
 class At:
     """`x.at[index]`. The index is any that NumPy takes, and v broadcasts to `x[index]`."""
 
+    __iter__ = None  # or Python would iterate by indexing, without end
+
     def __init__(self, x: Variable, key: Any = ...) -> None:
         self._x = x
         self._index, self._arrays = Index.split(key)
@@ -85,4 +87,7 @@ class At:
         return self._x + Scatter(self._index, self._x.shape)(v, *self._arrays)
 
     def _broadcast(self, v: Variable) -> Variable:
-        return broadcast_to(v, GetItem(self._index)(self._x, *self._arrays).shape)
+        shape = GetItem(self._index)(self._x, *self._arrays).shape
+        while v.ndim > len(shape) > 0 and len(v) == 1:  # NumPy's assignment drops these axes too
+            v = v[0]
+        return broadcast_to(v, shape)

@@ -10,14 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dezero.backend import Axis, is_array
-from dezero.core.rules import RULES
+from dezero.core.rules import RULES, NoRule
 
 if TYPE_CHECKING:
     from dezero.core.variable import Operand, Variable
 
 
 def _run(name: str, *args: Any, **options: Any) -> Variable:
-    return RULES[f"numpy.{name}"](*args, **options)  # type: ignore[no-any-return]
+    try:
+        return RULES[f"numpy.{name}"](*args, **options)  # type: ignore[no-any-return]
+    except NoRule as argument:
+        raise TypeError(
+            f"Variable.{name} does not support {argument}. Call it on v.data to get an array."
+        ) from None
 
 
 def _operator(name: str, x0: Any, x1: Any) -> Variable:

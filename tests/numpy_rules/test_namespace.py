@@ -151,3 +151,22 @@ def test_a_memory_order_keeps_the_graph(f):
 def test_a_function_without_a_rule_sees_into_tuples_and_keywords(f):
     with pytest.warns(UserWarning, match="cannot differentiate np.nansum"):
         assert float(f(Variable(1.5))) == 3
+
+
+def test_an_update_drops_leading_axes_of_length_one():
+    x, row = Variable(numpy.zeros((2, 2))), numpy.array([[1.0, 2]])
+    for y in (x.at[0].set(row), x.at[0].add(row), x.at[0, [0, 1]].set(row)):
+        assert_array_equal(y.data, [[1, 2], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda x: x.ravel("K"), "Variable.ravel does not support order='K'"),
+        (lambda x: x.astype(str), "Variable.astype does not support the dtype"),
+        (lambda x: iter(x.at), "not iterable"),
+    ],
+)
+def test_what_the_methods_refuse(f, message):
+    with pytest.raises(TypeError, match=message):
+        f(Variable([1.0, 2.0]))
