@@ -190,7 +190,7 @@ def multi_dot(arrays: list[Variable]) -> Variable:
 def norm(x: Variable, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Variable:
     x, axes = as_floating(x), shapes.reduced_axes(axis, x.ndim)
     is_matrix = len(axes) == 2
-    if isinstance(ord, Variable) and len(axes) == 1 and ord.requires_grad and np.isfinite(ord):
+    if isinstance(ord, Variable) and len(axes) == 1 and ord.requires_grad and ord in (1, 2):
         # The shortcuts below for orders 1 and 2 would lose the derivative by the order.
         return F.sum(abs(x) ** ord, axis, keepdims) ** (1 / ord)
     if ord is None or (ord in ("fro", "f") if is_matrix else len(axes) == 1 and ord == 2):
