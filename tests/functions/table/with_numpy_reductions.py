@@ -33,7 +33,15 @@ ROWS += [
     of_numpy("np.partition", normal(5, 2), kth=(1, 3), axis=0, row=REAL_ONLY),
     of_numpy("np.interp", _POINTS, _GRID, normal(4), row=REAL_ONLY),
     of_numpy(
-        "np.interp", _POINTS, _GRID, normal(4), normal(), normal(), f=of_one_dtype(2), row=REAL_ONLY
+        "np.interp",
+        _POINTS,
+        _GRID,
+        normal(4),
+        normal(),
+        normal(),
+        # NumPy takes a complex end value as a scalar, but not as a 0-d array.
+        f=lambda f, *xs: of_one_dtype(2)(f, *xs[:3], xs[3][()], xs[4][()]),
+        row=REAL_ONLY,
     ),
     of_numpy("np.interp", _POINTS, _GRID, normal(4), period=2.7, row=REAL_ONLY),
     of_numpy("np.diff", normal(2, 4), n=2),
