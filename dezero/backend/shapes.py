@@ -22,7 +22,8 @@ def as_shape(sizes: Any) -> Shape:
 
 def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
     """The axes that a reduction removes, none of them negative."""
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    is_all = axis is None or (ndim == 0 and axis in (0, -1))  # NumPy allows these for a scalar
+    return tuple(range(ndim)) if is_all else normalize_axis_tuple(axis, ndim)  # type: ignore[arg-type]
 
 
 def kept_shape(shape: Shape, axis: Axis) -> Shape:

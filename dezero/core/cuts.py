@@ -6,6 +6,7 @@ if it holds their values, or if the user's code computes it from their result.
 (`dezero.calculus` knows more, and has a stricter check.)
 """
 
+import cmath
 import math
 import sys
 import weakref
@@ -24,22 +25,22 @@ from dezero.core.variable import Variable, serials
 
 MESSAGE = (
     "This line converts a Variable to a float or an array, and the result is computed from that "
-    "value, so a part of its gradient is missing. Write np.sin for math.sin, np.stack([a, b]) or "
+    "value, so a part of its gradient is missing. Write np.sin for math.sin, F.stack([a, b]) or "
     "dezero.numpy.array for np.array([a, b]), and u.at[i].set(v) on a Variable for u[i] = v. To "
     "treat the value as a constant, or only to log it, write v.data."
 )
 _OPERATOR_MESSAGE = (
     "The left operand of this operator, such as a masked array or a pandas object, converts the "
     "Variable on the right to an array, so no gradient flows back to it. Make the left operand a "
-    "plain array first: filled(0), to_numpy() or toarray(). To treat the Variable as a constant, "
-    "or only to log it, write v.data."
+    "plain array first: filled(0), to_numpy() or toarray(). Join a list of Variables with "
+    "np.stack. To treat the Variable as a constant, or only to log it, write v.data."
 )
 # The results of these actions have no derivative to lose.
 _HARMLESS = {NO_NUMBER, "format", "isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}
 _HARMLESS |= {"argmax", "argmin", "argsort", "choice", "rvs", "allclose", "assert_allclose"}
 _HARMLESS |= {"debug", "info", "warning"}  # of a logger
 _TO_ARRAY = {"array", "asarray", "asanyarray", "ascontiguousarray"}
-_FORMULA_PACKAGES = ("scipy.linalg", "scipy.special", "scipy.stats")
+_FORMULA_PACKAGES = ("numpy.polynomial", "scipy.linalg", "scipy.special", "scipy.stats")
 _MAX_VALUES = 16  # only the latest are kept
 _MAX_AGE = 1000  # in serial numbers, about three for each operation
 
@@ -80,7 +81,7 @@ def convert(x: Variable) -> Array:
         return data
     if action == OPERATOR:  # with an array on the left, this would have kept the graph
         frames.warn(_OPERATOR_MESSAGE, _line(frame))
-    elif action not in ("float", LIBRARY) and type(data) is np.ndarray and x.dtype.kind == "f":
+    elif action not in ("float", LIBRARY) and type(data) is np.ndarray and x.dtype.kind in "fc":
         name = getattr(frame.f_globals.get(action), "__name__", action)  # after `import sin as s`
         if action == STORE:
             # An array that holds a leaf's values may just as well be where the leaf came from.
@@ -119,7 +120,7 @@ def _note(data: Array, frame: FrameType, name: str) -> None:
 
 def mark(x: Variable, is_operand: bool = False) -> None:
     """If a new constant or leaf comes from a conversion, make a pass that reaches it warn."""
-    if type(x._data) is not np.ndarray or x.dtype.kind != "f":
+    if type(x._data) is not np.ndarray or x.dtype.kind not in "fc":
         return
     frame = sys._getframe(1) if is_operand else None
     while frame and not frames.is_user_file(frame.f_code.co_filename):
@@ -138,14 +139,14 @@ def _is_used(c: _Conversions, frame: FrameType | None) -> bool:
         return False
     # A variable that holds anything else, such as an index or a new Parameter, passes on no cut.
     values = (frame.f_locals.get(name) if name else 0.0 for name in c.uses.get(frame.f_lasti, ()))
-    numbers = (v for v in values if isinstance(v, float | np.floating | np.ndarray))
-    return any(np.result_type(v).kind == "f" for v in numbers)
+    numbers = (v for v in values if isinstance(v, float | complex | np.inexact | np.ndarray))
+    return any(np.result_type(v).kind in "fc" for v in numbers)
 
 
 def _holds_values(array: Array, c: _Conversions) -> bool:
     if not c.values or (array.size > _MAX_VALUES if c.is_math else array.ndim == 0):
         return False
-    if array.ndim == 0 and not math.isclose(array.item(), c.values[0], rel_tol=1e-3):
+    if array.ndim == 0 and not cmath.isclose(array.item(), c.values[0], rel_tol=1e-3):
         return False  # a fast path for the numbers in a formula
     if (latest := c.latest and c.latest()) is not None and np.may_share_memory(array, latest):
         return False  # this is v.data
@@ -159,8 +160,8 @@ def _holds_values(array: Array, c: _Conversions) -> bool:
     return is_much and bool(short) and all(_holds(array, value) for value in short)
 
 
-def _is_short(value: float) -> bool:
-    return round(value, 3) == value
+def _is_short(value: complex) -> bool:
+    return complex(round(value.real, 3), round(value.imag, 3)) == value
 
 
 def _holds(array: Array, value: float) -> bool:

@@ -99,14 +99,15 @@ def _call(func: Any, args: Any, options: Any, complain: Callable[[str], None]) -
     result = _recorded(func, args, options) if is_recorded else _on_arrays(func, args, options)
     if wanted and _has_floats(result):
         complain(
-            f"{problem}, so it gives an array, through which no gradient flows back to the "
-            "Variable. Use the functions that docs/numpy-functions.md lists, or give it a "
-            f"derivative in a dezero.Function, {_REMEDY}."
+            f"{problem}, so no gradient flows back to the Variable. Use dezero.functions or what "
+            "docs/numpy-functions.md lists, or give it a derivative in a dezero.Function, "
+            f"{_REMEDY}."
         )
     elif func.__name__ in _IN_PLACE and not _handles_weights(func, wanted, caller):
         frames.warn(
             f"{_short(name)} changes an array in place, which the graph does not record, so the "
-            f"gradient will be wrong. Write x = x.at[index].set(v) or .add(v), {_REMEDY}."
+            f"gradient will be wrong. Write x = x.at[index].set(v) or .add(v), or use the full "
+            f"and full_like of dezero.numpy, {_REMEDY}."
         )
     return result
 
@@ -153,7 +154,9 @@ def _on_arrays(func: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
     def unwrap(x: Any) -> Any:
         if isinstance(x, Variable):
             variables.append(x)
-            return _as_array(ops.constant(x)) if Config._watcher else x._data
+            if Config._watcher and not Config._watcher.follows(x):
+                return _as_array(ops.constant(x))
+            return x.data
         return pytree.map(unwrap, list(x)) if _is_sequence(x) else x
 
     result = func(*pytree.map(unwrap, args), **pytree.map(unwrap, options))

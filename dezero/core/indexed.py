@@ -75,7 +75,7 @@ class At:
         """x with v at the index. If the index repeats, the last value counts, as in NumPy."""
         x, index, arrays = self._x, self._index, self._arrays
         v = convert.lift(v, [x])
-        if all(array.dtype == bool for array in arrays):  # so nothing repeats
+        if self._has_no_repeats():
             return SetItem(index)(x, self._broadcast(v) if v.ndim else v, *arrays)
         v = self._broadcast(v)
         v = _cleared(v, *Index.split(Overwritten(index)(x, v, *arrays)))
@@ -83,8 +83,13 @@ class At:
 
     def add(self, v: Operand) -> Variable:
         """x with v added at the index. If the index repeats, all its values are added."""
-        v = self._broadcast(convert.lift(v, [self._x]))
-        return self._x + Scatter(self._index, self._x.shape)(v, *self._arrays)
+        x, v = self._x, convert.lift(v, [self._x])
+        if not v.ndim and self._has_no_repeats():  # then no shape depends on a mask's values
+            return x + SetItem(self._index)(convert.zeros_like(x), v, *self._arrays)
+        return x + Scatter(self._index, x.shape)(self._broadcast(v), *self._arrays)
+
+    def _has_no_repeats(self) -> bool:
+        return all(array.dtype == bool for array in self._arrays)
 
     def _broadcast(self, v: Variable) -> Variable:
         shape = GetItem(self._index)(self._x, *self._arrays).shape

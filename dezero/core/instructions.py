@@ -111,7 +111,7 @@ def _keeps_numbers(seen: Sequence[dis.Instruction], source: _Span) -> bool:
 def is_formula(name: str) -> bool:
     """Whether NumPy or `math` has a function of this name, and its result has a derivative."""
     has_none = name.startswith(("arg", "is", "zeros", "ones", "empty")) or name in _STEP_FUNCTIONS
-    return (name in vars(np) or name in vars(math)) and not has_none
+    return any(name in vars(m) for m in (np, np.linalg, np.fft, math)) and not has_none
 
 
 def _is_operator(i: dis.Instruction) -> bool:

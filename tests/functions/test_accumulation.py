@@ -184,7 +184,7 @@ def test_running_averages_of_float16_neither_overflow_nor_stall():
 # NumPy's linear algebra has no float16.
 @pytest.mark.parametrize(
     "row",
-    [row for row in ROWS if not row.name.startswith(("solve", "inv", "logdet"))],
+    [row for row in ROWS if row.peer and not row.name.startswith(("solve", "inv", "logdet"))],
     ids=lambda row: row.name,
 )
 def test_every_row_in_float16(row):
@@ -195,3 +195,19 @@ def test_every_row_in_float16(row):
     for y, value in zip(call(row.ours, xs), expected, strict=True):
         assert y.dtype == (np.float32 if is_float32 else np.float16) or not row.differentiable
         assert_allclose(y.data, value, 1e-2, 1e-2, equal_nan=False)
+
+
+# These have no counterpart that computes in float16.
+_NO_FLOAT16 = ("solve", "scipy", "at:", "np.linalg", "np.interp")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [row for row in ROWS if not (row.peer or row.name.startswith(_NO_FLOAT16))],
+    ids=lambda row: row.name,
+)
+def test_numpys_functions_in_float16_give_what_numpy_gives(row):
+    xs = variables(row, np.float16)
+    expected = call(row.reference, [x.data for x in xs])
+    for y, value in zip(call(row.ours, xs), expected, strict=True):
+        assert_allclose(y.data, value, 2e-2, 2e-2, equal_nan=False, strict=True)

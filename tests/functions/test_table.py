@@ -38,7 +38,7 @@ NOT_OPERATIONS = {
         "__setstate__",
     ),
     *("matmaul", "__format__", "__array_ufunc__", "__array_function__"),
-    *("item", "__int__", "__index__", "__complex__", "__setitem__"),
+    *("detach", "item", "__int__", "__index__", "__complex__", "__setitem__"),
 }
 
 

@@ -183,6 +183,29 @@ def test_a_tape_follows_plain_results():
     check(program)
 
 
+def test_a_tape_accumulates_numbers_in_place():
+    def step(x):
+        total = 2 * np.sum(x)
+        total -= x[0]
+        return total
+
+    check(lambda wrap: list(map(wrap(step), np.random.randn(6, 2))))
+
+
+@pytest.mark.parametrize(
+    "f", [lambda s: s * np.linalg.norm([s, s]), lambda s: abs(s * np.array([s * 1j, 1])).sum()]
+)
+def test_a_list_that_numpy_converts_warns_in_backward(f):
+    y = f(Variable(0.7) / 3)
+    with pytest.warns(UserWarning, match="converts a Variable"):
+        y.backward()
+
+
+@pytest.mark.parametrize("f", [np.sum, np.max, np.prod])
+def test_a_scalar_can_be_reduced_along_axis_0(f):
+    assert dezero.gradient(lambda x: f(x, 0))(2.0) == 1
+
+
 def test_recompute_follows_numpys_functions():
     x = Variable(A)
     y = dezero.recompute(lambda x: np.sin(x) * np.sign(x - 3) * np.max(dezero.constant(x)), x)

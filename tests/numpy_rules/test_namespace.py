@@ -102,7 +102,9 @@ def test_an_update_keeps_the_original_and_loses_nothing():
 
 def test_a_masked_update_is_replayed_with_other_masks():
     def program(wrap):
-        step = wrap(dezero.value_and_grad(lambda x: np.sum(x.at[x < 0].set(1.0) ** 2)))
+        step = wrap(
+            dezero.value_and_grad(lambda x: np.sum(x.at[x < 0].set(1.0).at[x > 1].add(2) ** 2))
+        )
         return [step(numpy.random.randn(5)) for _ in range(6)]
 
     check(program)

@@ -8,7 +8,6 @@ from dezero.calculus.batching.call import Call, batches
 from dezero.core import Variable, extend
 from dezero.functions import convolution, factorization, fourier, shape, spectral, windows
 from dezero.functions.attention import CausalMask, MaskedSoftmax
-from dezero.functions.dropout import DropoutMask
 from dezero.functions.embedding import NaNIfInvalid
 from dezero.functions.linalg import Norm, Solve
 from dezero.functions.losses import OneHot
@@ -40,7 +39,7 @@ def _copy(c: Call) -> Variable:
 
 
 @batches("stacked", spectral.Limit, spectral.RequireNoTie)
-@batches(factorization.KeepAlive, factorization.WarnUnlessSmall, DropoutMask)
+@batches(factorization.KeepAlive, factorization.WarnUnlessSmall)
 def _with_leading_axis(c: Call) -> Any:
     if not c.f._broadcasts:
         return c.f(*map(c.full, range(len(c.xs))))

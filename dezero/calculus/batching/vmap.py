@@ -23,7 +23,8 @@ def vmap(f: AnyFunction, in_axes: Any = 0, out_axes: Any = 0) -> AnyFunction:
     """
 
     def vmap_of_f(*args: Any, **options: Any) -> Any:
-        if isinstance(in_axes, tuple | list) and len(in_axes) != len(args):
+        axes = in_axes if isinstance(in_axes, tuple | list) else [in_axes] * len(args)
+        if len(axes) != len(args):
             raise ValueError(
                 f"vmap: in_axes has {len(in_axes)} item(s), and f was given {len(args)} positional "
                 "argument(s). Give an axis or None for each."
@@ -41,7 +42,7 @@ def vmap(f: AnyFunction, in_axes: Any = 0, out_axes: Any = 0) -> AnyFunction:
             mapped.append((path, _moved(x, axis, 0, "in_axes", path)))
             return _Batch(mapped[-1][1])
 
-        inputs = _by_prefix(prepared, args, in_axes, "args")
+        inputs = _by_prefix(prepared, args, axes, "args")
         named = _by_prefix(prepared, options, by_keyword, "keywords")
         level = Batching(_common_size(mapped))
         try:

@@ -92,7 +92,7 @@ class Batching(Watcher):
         return constant(batch) if batch.requires_grad and not x.requires_grad else batch
 
     def collect(self, x: Variable) -> Variable:
-        """x for every example. Call this outside the `with` block."""
+        """x for every example. Call this where the Watcher itself is not active."""
         batch = self.batch_of(x)
         return broadcast_to(x, (self.size, *x.shape)) if batch is None else batch
 
@@ -110,8 +110,10 @@ class Batching(Watcher):
                 del vars(x)["_batch"]
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
+        if type(f) is DropoutMask:  # a mask for each example, even if they share the input
+            return [self.example(f(self.collect(*inputs)))]
         batches = list(map(self.batch_of, inputs))
-        if not (any(batch is not None for batch in batches) or isinstance(f, DropoutMask)):
+        if all(batch is None for batch in batches):
             return super().apply(f, inputs)
         if isinstance(f, Update | BatchNorm):
             raise RuntimeError(WRITES_IN_PLACE.format(type(f).__name__))

@@ -33,7 +33,7 @@ from dezero.numpy_rules import ordering, reductions
 Pattern: TypeAlias = Any
 MAX_ENTRIES = 1 << 28
 
-# Each element of their output is one element of an input. By class, the inputs that are not indices.
+# Each element of their output is one element of an input. The slice leaves out the indices.
 _GATHERS: dict[type, slice] = {
     **dict.fromkeys([core.Reshape, core.Transpose, core.BroadcastTo, core.GetItem], slice(1)),
     **dict.fromkeys([shape.Split, shape.Unstack, windows.Im2col, ordering.Permute], slice(1)),
@@ -57,7 +57,7 @@ def find_pattern(structure: Structure) -> Pattern:
         np.cumsum([0, *structure.sizes]),
     )
     found = {i: identity[ends[i] : ends[i + 1]] for i in range(len(structure.sizes))}
-    last_use = {x.number: step for step in structure.steps for x in step.inputs}
+    last_use: dict[Any, Any] = {x.number: step for step in structure.steps for x in step.inputs}
     last_use.update(dict.fromkeys(number for number, _ in structure.results))
     for step in structure.steps:
         patterns = {i: found[x.number] for i, x in enumerate(step.inputs) if x.number is not None}
@@ -113,8 +113,8 @@ def _terms(
             own = _numbers(x if len(x) == 6 else shapes.kept_shape(pixels.shape, (2, 3)))
             yield _merged(_rows(P, np.broadcast_to(own, pixels.shape)), pixels, math.prod(out))
         elif "stacked" in kinds:
-            stack = np.broadcast_shapes(*[x.shape[:-2] for x in inputs])
-            matrices = _numbers(x[:-2]).reshape(*x[:-2], *[1] * (len(out) - len(stack)))
+            stack = np.broadcast_shapes(*[other.shape[:-2] for other in inputs])
+            matrices = _numbers(x[:-2]).reshape(x[:-2] + (1,) * (len(out) - len(stack)))
             yield _rows(_reduced(P, x, (*x[:-2], 1, 1)), np.broadcast_to(matrices, out))
         else:
             yield _rows(_reduced(P, x, ()), np.zeros(out, int))
@@ -131,7 +131,8 @@ def _gathered(step: Step, position: int, patterns: dict[int, Pattern]) -> Array 
             arrays.append(np.zeros(x.shape, int) if i in data else x.fixed)
         else:
             return None
-    return np.asarray(pytree.leaves(step.function.forward(*arrays))[position]) - 1  # padding is 0
+    numbers: Array = np.asarray(pytree.leaves(step.function.forward(*arrays))[position])
+    return numbers - 1  # so padding and constants, which are 0, become -1
 
 
 def _scattered(step: Step, out: Shape) -> list[Array] | None:

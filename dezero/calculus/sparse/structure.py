@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dezero import backend, core
-from dezero.backend import Array, Shape
+from dezero.backend import Shape
 from dezero.calculus.definitions import by_definition, has_definition
 from dezero.calculus.recomputation import Recomputed
 from dezero.core import Function, Parameter, Variable, autograd, constant, extend
@@ -50,7 +50,7 @@ class Input(NamedTuple):
     shape: Shape
     kind: str  # of its dtype, or "" for an input that was omitted
     number: int | None  # if it depends on x
-    fixed: Array | None  # a fixed index or mask, or where a fixed factor is not 0
+    fixed: Any  # the array of a fixed index or mask, or of where a fixed factor is not 0; or None
 
 
 class Step(NamedTuple):
@@ -132,6 +132,5 @@ def _same_step(a: Step, b: Step) -> bool:
     has_settings = extend.is_traceable(f) and "elementwise" not in extend.kinds(f)
     if has_settings and static_key(f) != static_key(g):
         return False
-    return all(
-        x[:3] == y[:3] and np.array_equal(x.fixed, y.fixed) for x, y in zip(a.inputs, b.inputs)
-    )  # type: ignore[arg-type]
+    pairs = zip(a.inputs, b.inputs)
+    return all(x[:3] == y[:3] and np.array_equal(x.fixed, y.fixed) for x, y in pairs)

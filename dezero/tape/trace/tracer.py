@@ -90,6 +90,9 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **options: Any) -> Any:
+        (out, *_) = options.get("out", [None])
+        if type(out) is Tracer and out.form != "array":  # `a += b` of a number gives a new one
+            del options["out"]
         function = ufunc if method == "__call__" else getattr(ufunc, method)
         return self._apply(function, *xs, **options)
 

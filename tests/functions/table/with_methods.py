@@ -52,7 +52,6 @@ ROWS += [
     method("__rmod__", lambda x: 2.6 % x, positive(4), **REAL_ONLY),
     method("__floordiv__", lambda x: x // 0.4, normal(4), **CONSTANT, **REAL_ONLY),
     method("__rfloordiv__", lambda x: 4 // x, positive(4), **CONSTANT, **REAL_ONLY),
-    Row("detach", lambda x: x.detach(), np.copy, None, [normal(2)], **CONSTANT),
 ]
 for name, f in {
     "__and__": lambda x: (x > 0) & (x < 1),
