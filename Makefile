@@ -45,6 +45,7 @@ UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 bench: .venv/has-extra-peers .venv/has-extra-fast .venv/has-extra-hub
 	$(UNPINNED) $(BIN)/python -m benchmarks.speed
+	$(UNPINNED) $(BIN)/python -m benchmarks.derivatives
 	$(UNPINNED) $(BIN)/python -m benchmarks.scaling
 	$(UNPINNED) $(BIN)/python -m benchmarks.tape
 	$(UNPINNED) $(BIN)/python -m benchmarks.generation

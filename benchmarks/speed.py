@@ -62,10 +62,15 @@ def make_step(side: str, workload: str) -> Step:
     return getattr(workloads, name)(**options)
 
 
+def use(step: Step) -> None:
+    """Make this the step that `time_steps` times."""
+    global _step
+    _step = step
+
+
 def build(side: str, workload: str) -> list[float]:
     """Build a workload in this process, and return its first losses: some are replays."""
-    global _step
-    _step = make_step(side, workload)
+    use(make_step(side, workload))
     return [_step() for _ in range(6)]
 
 
@@ -92,11 +97,18 @@ def measure(workload: str, names: list[str], rounds: int, seconds: float) -> dic
             # Later losses vouch for the gradients. PyTorch's Adam adds its eps in another place.
             np.testing.assert_allclose(found, expected, rtol=1e-2, err_msg=where)
 
-        times: dict[str, list[float]] = {name: [] for name in names}
-        for _ in range(1 + rounds):
-            for name, worker in workers.items():
-                time.sleep(0.15)  # the last side's threads spin for a while before they sleep
-                times[name].append(worker.submit(time_steps, seconds).result())
+        return take_turns(workers, rounds, seconds)
+
+
+def take_turns(
+    workers: dict[str, ProcessPoolExecutor], rounds: int, seconds: float
+) -> dict[str, float]:
+    """Time each worker's step in alternating rounds, and return the medians."""
+    times: dict[str, list[float]] = {name: [] for name in workers}
+    for _ in range(1 + rounds):
+        for name, worker in workers.items():
+            time.sleep(0.15)  # the last side's threads spin for a while before they sleep
+            times[name].append(worker.submit(time_steps, seconds).result())
     return {name: statistics.median(found[1:]) for name, found in times.items()}  # after warm-up
 
 

@@ -32,14 +32,14 @@ def jet(f: AnyFunction, x: Any, v: Any, order: int) -> list[Any]:
         raise TypeError("jet: v is complex, but x is real. Give x as complex numbers too.")
     results = [call.outputs]
     with using_config("enable_backprop", call.create_graph):
-        for k, terms in zip(range(1, order + 1), coefficients(call, vs)):
+        for k, terms in zip(range(1, order + 1), coefficients(call, vs, order)):
             results.append(call.like_outputs(_times_factorial(y, k) for y in terms))
         return call.returned(safe_to_modify(results, (x, v)))  # type: ignore[no-any-return]
 
 
 def _times_factorial(x: Variable, k: int) -> Variable:
-    for start in range(2, k + 1, 6):  # k! itself can overflow long before the derivative does
-        x = x * float(math.prod(range(start, min(start + 6, k + 1))))
+    for start in range(2, k + 1, 8):  # k! itself can overflow long before the derivative does
+        x = x * float(math.prod(range(start, min(start + 8, k + 1))))
     return x
 
 
@@ -82,16 +82,16 @@ def _laplacian_along(call: Evaluation, x: Variable, elements: range) -> list[Var
     """
     level = Batching(len(elements))
 
-    def mean(term: Variable) -> Variable:
+    def mean(term: Variable, c: float) -> Variable:
         batch = level.batch_of(term)
         with using_config("_watcher", level.outer):
-            return term if batch is None else batch.mean(0)
+            return term * c if batch is None else batch.sum(0) * (c / level.size)
 
     direction = level.example(unit_vectors(x, elements))
     try:
         with level:
             vs = [direction if other is x else None for other in call.xs]
-            _, second = itertools.islice(coefficients(call, vs, mean), 2)
+            _, second = itertools.islice(coefficients(call, vs, 2, mean), 2)
         return [term * (2 * len(elements)) for term in second]
     finally:
         del direction, vs
@@ -101,14 +101,15 @@ def _laplacian_along(call: Evaluation, x: Variable, elements: range) -> list[Var
 def coefficients(
     call: Evaluation,
     vs: Sequence[Variable | None],
-    combine: Callable[[Variable], Variable] = lambda x: x,
+    order: int = 1,
+    mean: Callable[[Variable, float], Variable] | None = None,
 ) -> Iterator[list[Variable]]:
     """Yield Taylor coefficient 1, 2, ... of f's results, as its inputs move along `vs`."""
-    expansion, start = Expansion(combine), autograd.oldest_serial(call.xs)
+    expansion, start = Expansion(mean), autograd.oldest_serial(call.xs)
     for x, v in zip(call.xs, vs):
         if v is not None:
             expansion.add_source(x, [v])
-    steps = expansion.expand(call.ys, start)
+    steps = expansion.expand(call.ys, start, order)
     if any(isinstance(f, Factorization | Complement) for f in autograd.ancestors(call.ys, start)):
         # Its vectors may have no derivative, where f has one. Only a backward pass can tell.
         def vjp(us: list[Variable]) -> list[tuple[Variable, Variable]]:

@@ -69,29 +69,36 @@ class Node:
 class Expansion:
     """The series of the Variables that depend on some sources.
 
-    `combine` is applied to every product of two coefficients above the zeroth. See `laplacian`.
+    For a Laplacian, `mean(term, c)` is c times the mean of a term over the batch of directions.
     """
 
-    def __init__(self, combine: Callable[[Variable], Variable] = lambda x: x) -> None:
+    def __init__(self, mean: Callable[[Variable, float], Variable] | None = None) -> None:
         self.series: dict[Variable, Series] = {}
-        self.combine = combine
+        self.mean = mean
         self._ones: dict[Any, Variable] = {}
         self._nodes: dict[Any, Node] = {}  # by Function, and by what an elementwise one computes
 
     def add_source(self, x: Variable, coefficients: Iterable[Term]) -> None:
         self.series[x] = [x, *coefficients]
 
-    def expand(self, ys: Sequence[Variable], after: int) -> Iterator[list[Term]]:
-        """Yield coefficient 1, 2, ... of each of ys, whose graph is newer than `after`."""
+    def expand(self, ys: Sequence[Variable], after: int, order: int = 1) -> Iterator[list[Term]]:
+        """Yield coefficient 1, 2, ... of each of ys, whose graph is newer than `after`.
+
+        Each node computes its coefficients up to `order` together, while they are in the cache.
+        """
         nodes = [node for f in autograd.ancestors(ys, after) if (node := self._node(f))]
         for k in itertools.count(1):
             for node in nodes:
-                node.advance(k)
+                node.advance(max(k, order))
             yield [self.term(y, k) for y in ys]
 
     def term(self, x: Variable, k: int) -> Term:
         series = self.series.get(x)
         return x if k == 0 else series[k] if series and k < len(series) else None
+
+    def combine(self, term: Term, c: float = 1) -> Any:
+        """c times a term that has products of coefficients above the zeroth."""
+        return self.mean(term, c) if self.mean and term is not None else _times(term, c)
 
     def _node(self, f: Function) -> Node | None:
         if f in self._nodes:
@@ -138,24 +145,44 @@ class Expansion:
         slopes = [_as_tuple(slopes)[i] for i in positions]
         pairs = [(i, convert.lift(s)) for i, s in zip(positions, slopes) if s is not None]
         expansion = self.expand([slope for _, slope in pairs], start)
-        # k * y[k] = sum over j of j * x[j] * slope[k - j]
+        # y[k] = x[k] * slope[0] + (sum over 0 < j < k of j * x[j] * slope[k - j]) / k
         scaled: list[Series] = [[None] for _ in pairs]
+        is_unary = (
+            len(pairs) == 1 and extend.is_traceable(f) and not any(map(is_complex, (y, *f.inputs)))
+        )
         for k in itertools.count(1):
+            parts = []
             if k > 1:
                 self._check_reads(f, reads)
+            if k == 2 and is_unary and self.mean:
+                parts.append(self._second_order(f.inputs[pairs[0][0]], pairs[0][1]))
+            elif k > 1:
                 next(expansion)
-            products = []
-            for (i, slope), rates in zip(pairs, scaled):
-                rates.append(_times(terms.of(i, k), k))
-                # A slope without a graph is made of masks, and blocks even an infinite x[k].
-                multiply = core.Mul if slope.creator else MulNoNaN
-                for j in range(1, k + 1):
-                    factor = self.term(slope, k - j)
-                    if factor is not None and rates[j] is not None:
-                        product = multiply()(factor, rates[j])
-                        products.append(product if j == k else self.combine(product))
-            total = _times(_sum(products), 1 / k)
+                for (i, slope), rates in zip(pairs, scaled):
+                    rates.append(_times(terms.of(i, k - 1), k - 1))
+                    products = (
+                        _product(core.mul, rates[j], self.term(slope, k - j)) for j in range(1, k)
+                    )
+                    parts.append(self.combine(_sum(products), 1 / k))
+            for i, slope in pairs:
+                if (x := terms.of(i, k)) is not None:
+                    # A slope without a graph is made of masks, and blocks even an infinite x[k].
+                    parts.append(slope * x if slope.creator else MulNoNaN()(slope, x))
+            total = _sum(parts)
             yield None if total is None else _shaped(gradient_for(y, total), y)
+
+    def _second_order(self, x: Variable, slope: Variable) -> Term:
+        """x[1] * slope[1] / 2 as f''(x) * x[1]**2 / 2, with one product for each direction."""
+        first, ones = (
+            self.term(x, 1),
+            convert.new_constant(backend.xp.ones_like(extend.array_of(slope))),
+        )
+        curvature = None if first is None else vector_jacobian([slope], [ones], [x]).get(x)
+        return (
+            None
+            if first is None or curvature is None
+            else curvature * self.combine(first * first, 0.5)
+        )
 
     def _one(self, array: Any) -> Variable:
         """One Variable for equal arrays of ones, so that equal slopes are recognized."""
@@ -208,10 +235,9 @@ class Expansion:
             for (x, _), rate in zip(pairs, rates):
                 self.series[rate].append(_times(self.term(x, k), k))
             next(expansion)
-            results = [
-                None if d is None else _times(self.term(d, k - 1), 1 / k) for d in derivatives
+            yield [
+                None if d is None else self.combine(self.term(d, k - 1), 1 / k) for d in derivatives
             ]
-            yield [None if y is None else self.combine(y) for y in results]
 
     def _check_reads(self, f: Function | None, reads: DataReads) -> None:
         if any(x in self.series for x in reads.variables):
@@ -243,12 +269,9 @@ class _Terms:
 
     def products(self, multiply: Any, a: Any, b: Any, k: int, orders: Iterable[int]) -> Term:
         """The sum of multiply(a(j), b(k - j)) over the orders j."""
-        products = []
-        for j in orders:
-            if (left := a(j)) is not None and (right := b(k - j)) is not None:
-                product = multiply(left, right)
-                products.append(self.expansion.combine(product) if 0 < j < k else product)
-        return _sum(products)
+        products = {j: _product(multiply, a(j), b(k - j)) for j in orders}
+        ends = [products.pop(j, None) for j in (0, k)]
+        return _sum([*ends, self.expansion.combine(_sum(products.values()))])
 
 
 def _linear(t: _Terms) -> Rule:
@@ -353,6 +376,10 @@ def _expression(f: Function, active: list[bool]) -> Any:
 
 def _as_tuple(gxs: Any) -> Sequence[Any]:
     return gxs if isinstance(gxs, tuple | list) else (gxs,)
+
+
+def _product(multiply: Callable[..., Variable], a: Term, b: Term) -> Term:
+    return None if a is None or b is None else multiply(a, b)
 
 
 def _sum(terms: Iterable[Term]) -> Term:

@@ -93,7 +93,7 @@ def invalidate(x: Variable, reason: str) -> None:
 def unlinked_copy(f: Function) -> Function:
     """`copy.copy(f)` for a traceable f, several times faster."""
     new = object.__new__(type(f))
-    new.__dict__ = {name: x for name, x in vars(f).items() if name not in NODE_FIELDS}
+    new.__dict__ = Function.__getstate__(f) if f.inputs else vars(f).copy()
     return new
 
 

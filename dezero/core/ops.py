@@ -61,6 +61,8 @@ class ScaledMul(Broadcasting, traceable=True, kind="elementwise bilinear"):
         self.c = c
 
     def forward(self, x0: Array, x1: Array) -> Any:
+        if x0.size > x1.size:  # scaling the smaller one saves a pass
+            return x0 * (x1 * self.c)
         return x0 * x1 * self.c
 
     def backward(self, gy: Variable) -> Grads:
@@ -190,7 +192,15 @@ class MatMul(Broadcasting, traceable=True, kind="bilinear"):
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs
-        # A vector counts as a column on the right, and as a row on the left.
+        if x.ndim == 1 and W.ndim == 2:
+            return W @ gy if self.needs[0] else None, x[:, None] @ gy[None] if self.needs[
+                1
+            ] else None
+        if x.ndim == 2 and W.ndim == 1:
+            return gy[:, None] @ W[None] if self.needs[0] else None, gy @ x if self.needs[
+                1
+            ] else None
+        # Otherwise a vector counts as a column on the right, and as a row on the left.
         column = W.ndim == 1
         if column:
             W, gy = W[:, None], gy[..., None]

@@ -18,7 +18,8 @@ from dezero.core.ops import GetItem, Grads
 from dezero.core.variable import Variable
 
 Visit: TypeAlias = tuple[Function, list[bool]]  # a node, and which inputs need a gradient
-_MANY = 4  # slices of one Variable
+_MANY = 3  # slices of one Variable
+_PENDING = 4  # times the Variable's size, in gradients that wait to be scattered
 
 
 class ScatterMany(Function, traceable=True, kind="linear"):
@@ -85,8 +86,8 @@ def _collecting(
             pending[x].append((f, grads[y]))
             sizes[x] += y.size
         yield f, [False] * len(needs)  # the sweep still reports y's gradient
-        # Scattering whenever the slices add up to x's size keeps both time and memory linear.
-        if x in pending and (f is oldest[f] or sizes[x] >= x.size):
+        # Scattering whenever the slices add up to a few of x keeps time and memory linear.
+        if x in pending and (f is oldest[f] or sizes[x] >= _PENDING * x.size):
             (fs, gys), sizes[x] = zip(*pending.pop(x)), 0
             scatter = ScatterMany([f.index for f in fs], [len(f.inputs) - 1 for f in fs], x.shape)
             gx = scatter(*gys, *(array for f in fs for array in f.inputs[1:]))

@@ -28,7 +28,7 @@ class Watcher:
         """The entry from `Function.__call__`. Most Watchers override `apply` instead."""
         if f.inputs:  # as Function.__call__ would, so that `apply` sees the instance that runs
             f = copy.copy(f)
-        inputs = [lift(x, operands) for x in operands]
+        inputs = [x if type(x) is Variable else lift(x, operands) for x in operands]
         Config._watcher = self.outer
         try:
             outputs = self.apply(f, inputs)

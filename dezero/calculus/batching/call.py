@@ -56,4 +56,7 @@ def batches(*keys: type[Function] | str) -> Callable[[Rule], Rule]:
 
 def rule_for(f: Function) -> Rule | None:
     """A subclass may compute anything, so it does not inherit a rule."""
-    return RULES.get(type(f)) or next((RULES[k] for k in extend.kinds(f) if k in RULES), None)
+    rule = RULES.get(type(f))
+    for kind in () if rule else extend.kinds(f):
+        rule = rule or RULES.get(kind)
+    return rule

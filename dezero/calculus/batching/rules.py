@@ -108,9 +108,9 @@ def _matmul(c: Call) -> Any:
     (x, W), (xs, Ws) = c.xs, c.batches
     # If one matrix is shared, fold the batch into the other's rows, for one large product.
     if Ws is None and W.ndim <= 2:
-        return xs @ W
+        return c.f(xs, W) if x.ndim == 1 else xs @ W
     if xs is None and x.ndim <= 2 and (W.ndim == 1 or W.shape[1:] == (1,)):
-        return c.shaped(Ws.reshape(c.size, len(W)) @ x.T)
+        return c.shaped(c.f(Ws if W.ndim == 1 else Ws[..., 0], x.T))
     if xs is None and x.ndim <= 2 and W.ndim == 2 and W.shape[1] < x.shape[0]:
         y = Ws.mT @ x.T
         return y.mT if x.ndim == 2 else y
@@ -118,7 +118,7 @@ def _matmul(c: Call) -> Any:
     ndim = max(x.ndim, W.ndim, 2)
     left = c.aligned(0, ndim)
     right = c.aligned(1, ndim) if W.ndim > 1 else c.aligned(1, ndim - 1)[..., None]
-    return c.shaped(left * right if x.shape[-1] == 1 else c.f(left, right))
+    return c.shaped(c.f(left, right))
 
 
 @batches(F.Linear)

@@ -56,6 +56,7 @@ NOT_TWICE = (
     "vmap: {}.backward uses arrays, from .data or stored by forward, so its result cannot be "
     "differentiated again here. Compute with gy, self.inputs and self.outputs themselves."
 )
+_WRITING = (Update, BatchNorm)  # which is followed by updates
 
 
 class Batching(Watcher):
@@ -115,7 +116,7 @@ class Batching(Watcher):
         batches = list(map(self.batch_of, inputs))
         if all(batch is None for batch in batches):
             return super().apply(f, inputs)
-        if isinstance(f, Update | BatchNorm):
+        if isinstance(f, _WRITING):
             raise RuntimeError(WRITES_IN_PLACE.format(type(f).__name__))
 
         is_known = extend.is_traceable(f)

@@ -21,6 +21,7 @@ from dezero.tape.runtime import threads
 from dezero.tape.runtime.runners import Runner, with_numbers
 
 _MIN_PER_THREAD = 1 << 15  # elements; with fewer, a thread costs more than it saves
+_LONG_BODY = 8  # operations; in a longer body, each element counts several times
 
 
 class Partition(NamedTuple):
@@ -71,7 +72,8 @@ def as_op(loop: Loop, local: set[Buffer]) -> Op:
 
 def _partition(body: Body) -> Partition:
     """Divide one axis equally, such that no two threads reduce into the same element."""
-    size, arrays = math.prod(body.shape), len(body.arrays) + len(body.constants)
+    size = math.prod(body.shape) * max(1, len(body.statements) // _LONG_BODY)
+    arrays = len(body.arrays) + len(_by_dtype(body))
     most = min(threads.count(), size // _MIN_PER_THREAD) if size >= 2 * _MIN_PER_THREAD else 0
     reduced = [out.view(body.shape) for out, _, _ in body.reductions]
     for axis, length in enumerate(body.shape if arrays <= threads.MAX_ARRAYS else ()):

@@ -1,7 +1,8 @@
-"""Constant folding, algebraic simplification (x * 1, x + 0) and copy propagation."""
+"""Constant folding, algebraic simplification (x * 1, x + 0, I @ x) and copy propagation."""
 
 import numpy as np
 
+from dezero.backend import Array
 from dezero.tape.ir.program import COMMUTATIVE, Op, Program, Substitutions, constant, temporary
 from dezero.tape.runtime.runners import make_runner
 
@@ -15,6 +16,8 @@ def fold_constants(program: Program) -> None:
         op.ins = substitutions.apply(op.ins)
         if op.kind == "map" and op.name in _IDENTITIES:
             _drop_identity_operand(op)
+        elif op.kind == "product":
+            _drop_identity_matrix(op)
         rewritten = any(
             not v.whole or writes[v.buffer] > 1 or v.buffer.persistent for v in op.writes
         )
@@ -35,6 +38,19 @@ def _drop_identity_operand(op: Op) -> None:
         if other.uniform and other.array().flat[0] == _IDENTITIES[op.name]:
             op.name, op.ins = "copy", (x,)
             return
+
+
+def _drop_identity_matrix(op: Op) -> None:
+    """The seeds of a Jacobian are an identity matrix."""
+    for x, other in (op.ins, op.ins[::-1]):
+        is_square = len(other.shape) == 2 and other.shape[0] == other.shape[1]
+        if is_square and other.buffer.constant and _is_identity(other.array()):
+            op.kind, op.name, op.ins = "map", "copy", (x,)
+            return
+
+
+def _is_identity(A: Array) -> bool:
+    return bool((A.diagonal() == 1).all()) and np.count_nonzero(A) == len(A)
 
 
 def _is_plain_copy(op: Op) -> bool:

@@ -55,8 +55,16 @@ def _gain(loop: Loop) -> float:
     rows = loop.size // loop.shape[-1] if len(loop.shape) > 1 else 0
     selects = loop.size * sum(part.op.name == "where" for part in loop.parts)
     parallel = loop.size / 2 * (loop.size >= 1 << 16 and threads.count() > 1)
+    # Without AVX-512, NumPy's tanh and exp of float64 are several times slower than ours.
+    slow = sum(p.op.name in ("tanh", "exp") and p.out.dtype == "float64" for p in loop.parts)
     count = len(loop.parts)
-    return parallel + (count - 1) * (_CALL_COST + loop.size) + 50 * rows * count + selects
+    return (
+        4 * slow * loop.size
+        + parallel
+        + (count - 1) * (_CALL_COST + loop.size)
+        + 50 * rows * count
+        + selects
+    )
 
 
 def _schedule(ops: list[Op], on_cpu: bool) -> Iterator[Op | Loop]:

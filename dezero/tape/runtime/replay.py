@@ -14,7 +14,7 @@ from dezero.tape.ir import addresses, lowering
 from dezero.tape.ir.program import Buffer, Op, Program, View
 from dezero.tape.passes import constant_folding, cse, dce, fusion, matmul, memory_planning
 from dezero.tape.plan import Plan
-from dezero.tape.runtime import results
+from dezero.tape.runtime import outputs, results
 from dezero.tape.runtime.runners import make_runner
 from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Capture
@@ -81,6 +81,7 @@ class Replay:
         unread = {ref.identity for ref, structure in capture.guards.state if structure is None}
         self._grads_to_replace = [ref.owner for ref in capture.written if ref.identity in unread]
         self._seconds, self._replays = [math.inf] * len(program.ops), 0
+        self._lent = outputs.lendable(program, capture.num_results)
         self._arena = arena
         self._uploaded: dict[Buffer, Array] = {}
         arena.reserve(self._sizes)
@@ -93,6 +94,7 @@ class Replay:
         gpu_inputs = [view.buffer for view in program.inputs if view.buffer.gpu]
         self._views: dict[Buffer, list[Array]] = {buffer: [] for buffer in gpu_inputs}
         self._runners = [make_runner(op, self._array) for op in program.ops]
+        self._loans: list[outputs.Loan] = []
         used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
         self._inputs = [(i, self._array(v, False), self._views.get(v.buffer, ())) for i, v in used]
         self._outputs = []  # each is (array, converter, the form if it can be copied lazily)
@@ -100,6 +102,22 @@ class Replay:
             array = self._array(view, view.buffer.gpu)
             lazy = not view.buffer.persistent and view.size > _SMALL
             self._outputs.append((array, results.converter(form), lazy and form))
+
+    def _free_loan(self) -> outputs.Loan | None:
+        """Memory for the large results. None if the caller still holds all of it."""
+        loan = next((loan for loan in self._loans if loan.is_free()), None)
+        if loan is None and len(self._loans) < outputs.MAX_LOANS:
+            self._loans.append(loan := outputs.Loan(self._lent))
+            memory = loan.memory
+
+            def array(view: View, gpu: bool) -> Array:
+                is_lent = view.buffer in memory
+                return view.array(memory[view.buffer]) if is_lent else self._array(view, gpu)
+
+            for op, runner in zip(self.program.ops, self._runners):
+                uses_loan = any(view.buffer in memory for view in (*op.ins, *op.writes))
+                loan.runners.append(make_runner(op, array) if uses_loan else runner)
+        return loan
 
     def _array(self, view: View, gpu: bool) -> Array:
         buffer = view.buffer
@@ -128,21 +146,29 @@ class Replay:
             for view in views:
                 index_bounds.note(view, index_bounds.noted(source))
 
+        loan = self._free_loan() if self._lent else None
+        runners = loan.runners if loan else self._runners
         self._replays += 1
         if self._replays > _TIMED:
-            for run in self._runners:
+            for run in runners:
                 run()
         else:
-            for i, run in enumerate(self._runners):
+            for i, run in enumerate(runners):
                 start = time.perf_counter()
                 run()
                 self._seconds[i] = min(self._seconds[i], time.perf_counter() - start)
 
-        outputs = iter(self._outputs)
-        result = signature.rebuild(self._result, (make(a.copy()) for a, make, _ in outputs))
+        remaining = iter(self._outputs)
+        values = (make(a.copy()) for a, make, _ in remaining)
+        if loan:
+            values = (
+                make(loan.lend(view) if view.buffer in loan.memory else a.copy())
+                for view, (a, make, _) in zip(self.program.outputs, remaining)
+            )
+        result = signature.rebuild(self._result, values)
         if self._state:
             lazy_copy = arena.lazy_copy
-            new = [lazy_copy(lazy, a) if lazy else make(a.copy()) for a, make, lazy in outputs]
+            new = [lazy_copy(lazy, a) if lazy else make(a.copy()) for a, make, lazy in remaining]
             parts = map(new.__getitem__, self._state_indices)
             state = [signature.rebuild(tree, parts) for tree in self._state]
             for x, grad in zip(variables, state):

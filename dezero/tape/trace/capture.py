@@ -176,6 +176,7 @@ class Capture:
         returned: list[Any] = []
         stored: list[Any] = []
         self.result = signature.flatten(result, returned)
+        self.num_results = len(returned)
         self.new_state = [signature.flatten(tree, stored) for tree in state]
         self.forms = [results.result_form(x, recorder.ran_backward) for x in returned]
         self.forms += map(results.state_form, stored)
