@@ -105,7 +105,7 @@ def measure(
 
 
 def scaling() -> bool:
-    """Print the times of a derivative of high order and of a large sparse Hessian. Return a miss."""
+    """Time a high order and a large sparse Hessian. Return whether a target is missed."""
     import dezero
 
     def best(f: Callable[[], Any]) -> float:
@@ -119,8 +119,8 @@ def scaling() -> bool:
     later, gradient = best(partial(hessian, x)), best(partial(dezero.gradient(rosenbrock), x))
     print(
         f"\nThe 20th derivative of a scalar function: {order20:.3f} s (target: 2)\n"
-        f"The sparse Hessian in 100,000 variables: {first:.2f} s at the first call (target: 5), and "
-        f"then {later * 1e3:.1f} ms, the time of {later / gradient:.1f} gradients (target: 30)"
+        f"The sparse Hessian in 100,000 variables: {first:.2f} s at the first call (target: 5), "
+        f"then {later * 1e3:.1f} ms, or {later / gradient:.1f} gradients (target: 30)"
     )
     return order20 > 2 or first > 5 or later > 30 * gradient
 
@@ -147,9 +147,8 @@ def main() -> None:
             for side, peer, target in zip(OURS, peers, TARGETS[workload]):
                 ratio = peer / times[side]
                 missed |= ratio < target
-                cells.append(
-                    f"{times[side] * 1e3:.3g} (**{ratio:.2f}**{', below' if ratio < target else ';'} {target})"
-                )
+                relation = "below" if ratio < target else "target"
+                cells.append(f"{times[side] * 1e3:.3g} (**{ratio:.2f}**, {relation} {target})")
             cells += [f"{times[side] * 1e3:.3g}, {forms[side]}" for side in sides[2:]]
             if i == 0:
                 print(f"| Workload, ms | {' | '.join(sides)} |\n|{'---|' * (1 + len(sides))}")

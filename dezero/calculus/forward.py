@@ -117,5 +117,8 @@ def coefficients(
 
         first = next(expansion.linearize(call.ys, vjp, 1))
         steps = itertools.chain([first], itertools.islice(steps, 1, None))
-    for terms in steps:
-        yield [convert.zeros_like(y) if term is None else term for y, term in zip(call.ys, terms)]
+    try:
+        for terms in steps:
+            yield [convert.zeros_like(y) if t is None else t for y, t in zip(call.ys, terms)]
+    finally:
+        expansion.clear()

@@ -92,6 +92,11 @@ class Expansion:
                 node.advance(max(k, order))
             yield [self.term(y, k) for y in ys]
 
+    def clear(self) -> None:
+        """Free the coefficients now. The rules refer back to this object, which is a cycle."""
+        self.series.clear()
+        self._nodes.clear()
+
     def term(self, x: Variable, k: int) -> Term:
         series = self.series.get(x)
         return x if k == 0 else series[k] if series and k < len(series) else None

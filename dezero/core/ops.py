@@ -160,6 +160,8 @@ class Pow(Function, traceable=True, kind="elementwise"):
         x, c = self.inputs[0], self.c
         if c == 0:  # 0 * x**-1 would be NaN at 0, and high derivatives of polynomials get here
             return ScaledMul(0)(gy, x**0)
+        if c == 1 and not Config.enable_backprop and gy.dtype == x.dtype:
+            return gy
         # x ** 1 is x, but in a graph it keeps every further derivative a function of x.
         return ScaledMul(c)(gy, x if c == 2 and not Config.enable_backprop else x ** (c - 1))
 

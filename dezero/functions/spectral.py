@@ -45,8 +45,8 @@ ARBITRARY_PHASE = (
 NOT_COMPUTABLE = (
     "{}: some values are repeated (or a singular value is zero). At such a matrix, dezero has the "
     "first derivatives, and the second derivatives of functions of the values alone. It has none "
-    "that use both values and vectors inside recompute, before another such decomposition, or on "
-    f"a tape that was recorded at another kind of matrix. {_REMEDY}"
+    "that use both values and vectors inside recompute or vmap, before another such decomposition, "
+    f"or on a tape that was recorded at another kind of matrix. {_REMEDY}"
 )
 
 

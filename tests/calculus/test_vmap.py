@@ -236,7 +236,7 @@ def test_cuts_of_the_graph_hold_for_the_batch():
         (lambda x: float(x[0]), TypeError, "different value"),
         (lambda x: np.asarray(x), TypeError, "different value"),
         (lambda x: [1, 2, 3][x.argmax()], TypeError, "different value"),
-        (lambda x: np.ones(3)[x.argmax()], TypeError, r"np\.take"),
+        (lambda x: np.ones(3)[x.argmax()], TypeError, r"constant\(array\)"),
         (lambda x: np.copyto(np.ones(3), x), TypeError, "different value"),
         (lambda x: x[x > 0], ValueError, r"shape .* depends on the values.*np\.where"),
         (lambda x: np.nonzero(x > 0), ValueError, "shape of the result of nonzero"),

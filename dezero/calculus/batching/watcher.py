@@ -36,7 +36,7 @@ from dezero.tracing.watcher import Watcher, suspended
 READS_VALUE = (
     "vmap: this Variable has a different value for each example, so it cannot be read or used in "
     "a condition. Write np.where(condition, a, b) for `if`, and compute with the Variable itself, "
-    "not with .data, float or np.asarray. To index an array with it, write np.take or "
+    "not with .data, float or np.asarray. To index an array with it, write "
     "dezero.constant(array)[index]. To see the values, return them."
 )
 ESCAPED = (
@@ -56,6 +56,7 @@ NOT_TWICE = (
     "vmap: {}.backward uses arrays, from .data or stored by forward, so its result cannot be "
     "differentiated again here. Compute with gy, self.inputs and self.outputs themselves."
 )
+_SHARED: Any = (None, None)  # instead of an example's `_batch`, which is its Watcher and its batch
 _WRITING = (Update, BatchNorm)  # which is followed by updates
 
 
@@ -78,16 +79,16 @@ class Batching(Watcher):
         x.requires_grad = batch.requires_grad
         return self._paired(x, batch)
 
-    def _paired(self, x: Variable, batch: Variable) -> Variable:
-        vars(x)["_batch"] = self, batch
+    def _paired(self, x: Any, batch: Variable) -> Variable:
+        x._batch = self, batch
         self._examples.append(weakref.ref(x))
         if x.creator:
             self._linked.append(self._examples[-1])
-        return x
+        return x  # type: ignore[no-any-return]
 
     def batch_of(self, x: Variable) -> Variable | None:
         """x's batch, or None if all the examples share x."""
-        level, batch = vars(x).get("_batch", (None, None))
+        level, batch = getattr(x, "_batch", _SHARED)
         if level is not self:
             return None
         return constant(batch) if batch.requires_grad and not x.requires_grad else batch
@@ -114,7 +115,10 @@ class Batching(Watcher):
         if type(f) is DropoutMask:  # a mask for each example, even if they share the input
             return [self.example(f(self.collect(*inputs)))]
         batches = list(map(self.batch_of, inputs))
-        if all(batch is None for batch in batches):
+        for batch in batches:
+            if batch is not None:
+                break
+        else:
             return super().apply(f, inputs)
         if isinstance(f, _WRITING):
             raise RuntimeError(WRITES_IN_PLACE.format(type(f).__name__))
@@ -200,7 +204,7 @@ class Batching(Watcher):
         ]
 
     def _owns(self, x: Variable) -> bool:
-        return vars(x).get("_batch", [None])[0] is self
+        return getattr(x, "_batch", _SHARED)[0] is self
 
     def follows(self, x: Variable) -> bool:
         return self._owns(x) or super().follows(x)

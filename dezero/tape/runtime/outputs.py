@@ -47,6 +47,6 @@ class Loan:
 
     def lend(self, view: View) -> Array:
         # Every view of the result keeps this object alive, since NumPy cannot look through it.
-        owner = (ctypes.c_char * view.buffer.nbytes).from_buffer(self.memory[view.buffer])
+        owner: Any = (ctypes.c_char * view.buffer.nbytes).from_buffer(self.memory[view.buffer])
         self._owners[view.buffer] = weakref.ref(owner)
         return np.ndarray(view.shape, view.dtype, owner)
