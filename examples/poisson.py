@@ -1,8 +1,8 @@
 """Solve Poisson's equation in many dimensions with a physics-informed network.
 
-The equation is laplacian(u) = source, inside the unit ball, with u = boundary on its surface. A grid
-would need billions of points. The network is trained on random ones, and its Laplacian comes from
-one forward pass.
+The equation is laplacian(u) = source, inside the unit ball, with u = boundary on its surface. A
+grid would need billions of points. The network is trained on random ones, and its Laplacian comes
+from one forward pass.
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """Find the surface of least area over a square, with about 100,000 unknown heights.
 
-The area is plain NumPy. dezero finds that its Hessian has seven entries in each row, and computes it
-in a few passes. As a dense matrix it would take 80 GB. The edges are those of Scherk's surface, which
-is the exact solution.
+The area is plain NumPy. dezero finds that its Hessian has seven entries in each row, and computes
+it in a few passes. As a dense matrix it would take 80 GB. The edges are those of Scherk's surface,
+which is the exact solution.
 """
 
 import argparse
