@@ -1,4 +1,4 @@
-"""Fit a Gaussian process to a CSV file, by maximizing the marginal likelihood.
+"""Fit a Gaussian process to a CSV file, or else to a noisy sine, by its marginal likelihood.
 
 The model is plain NumPy. dezero supplies its gradient and Hessian, for Newton's method and for the
 uncertainty of the three fitted settings.
@@ -60,6 +60,8 @@ def read(path: Path, delimiter: str) -> NDArray:
         rows = list(enumerate(csv.reader(file, delimiter=delimiter), 1))
     rows, points = [(n, row) for n, row in rows if "".join(row).strip()], []
     for n, row in rows:
+        while not row[-1].strip():  # spreadsheets often end a line with separators
+            row.pop()
         numbers = [number(cell) for cell in row]
         if len(numbers) == 2 and all(map(math.isfinite, numbers)):
             points.append(numbers)
@@ -88,11 +90,11 @@ def sample_data() -> NDArray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("csv", nargs="?", type=Path, help="x and y (default: a noisy sine)")
-    parser.add_argument("--delimiter", default=",", choices=[",", ";", "\t"], help="default: ,")
+    parser.add_argument("csv", nargs="?", type=Path, help="two columns: x, then y")
+    parser.add_argument("--delimiter", default=",", choices=[",", ";", "tab"], help="default: ,")
     args = parser.parse_args()
     try:
-        data = read(args.csv, args.delimiter) if args.csv else sample_data()
+        data = read(args.csv, args.delimiter.replace("tab", "\t")) if args.csv else sample_data()
     except UnicodeError:
         parser.error(f"{args.csv} is not UTF-8 text. Save it as CSV in that encoding.")
     except (OSError, ValueError, csv.Error) as error:
