@@ -129,9 +129,7 @@ class Expansion:
             return _linear(terms)
         if "bilinear" in kinds and not any(active[2:]):
             return (terms.cauchy(terms.again, k) for k in itertools.count(1))
-        # A user's complex operation need not be holomorphic, and then has no one slope.
-        has_slopes = extend.is_traceable(f) or not any(map(is_complex, f.inputs))
-        if "elementwise" in kinds and len(ys) == 1 and has_slopes:
+        if "elementwise" in kinds and len(ys) == 1 and _has_slopes(f, ys[0], active):
             return self._elementwise(f, ys[0], terms)
         return self._linearized(f, ys, terms)
 
@@ -153,7 +151,10 @@ class Expansion:
         # y[k] = x[k] * slope[0] + (sum over 0 < j < k of j * x[j] * slope[k - j]) / k
         scaled: list[Series] = [[None] for _ in pairs]
         is_unary = (
-            len(pairs) == 1 and extend.is_traceable(f) and not any(map(is_complex, (y, *f.inputs)))
+            len(pairs) == 1
+            and f.inputs[pairs[0][0]].shape == y.shape  # or f'' would be summed over the broadcast
+            and extend.is_traceable(f)
+            and not any(map(is_complex, (y, *f.inputs)))
         )
         for k in itertools.count(1):
             parts = []
@@ -377,6 +378,17 @@ def _expression(f: Function, active: list[bool]) -> Any:
     if not ("elementwise" in extend.kinds(f) and extend.is_traceable(f)):
         return f
     return type(f), *f.__getstate__().values(), *map(id, f.inputs), *active
+
+
+def _has_slopes(f: Function, y: Variable, active: list[bool]) -> bool:
+    """Whether the backward of an elementwise f multiplies gy by one slope for each element of y.
+
+    A user's backward sums over broadcast axes itself, and need not be holomorphic.
+    """
+    return extend.is_traceable(f) or not any(
+        is_complex(x) or (is_active and x.shape != y.shape)
+        for x, is_active in zip(f.inputs, active)
+    )
 
 
 def _as_tuple(gxs: Any) -> Sequence[Any]:

@@ -205,3 +205,27 @@ def test_random_nestings_agree_with_the_plain_forms(names, f):
             g = functools.partial(NESTINGS[name][side], g)
         results.append(g(Variable([0.3, 0.8])).data)
     assert_allclose(*results, 1e-8, 1e-10, equal_nan=False)
+
+
+class SquareTimes(Function, kind="elementwise"):
+    def forward(self, a, b):
+        return a * a * b
+
+    def backward(self, gy):
+        a, b = self.inputs
+        return F.sum_to(2 * gy * a * b, a.shape), F.sum_to(gy * a * a, b.shape)
+
+
+@pytest.mark.parametrize(
+    ("f", "second"),
+    [
+        (lambda x, c: c / x, lambda x, c: 2 * c / x**3),
+        (lambda x, c: x**c, lambda x, c: c * (c - 1) * x ** (c - 2)),
+        (np.hypot, lambda x, c: c**2 / np.hypot(x, c) ** 3),
+        (lambda x, c: SquareTimes()(x, c), lambda x, c: 2 * c),
+    ],
+)
+def test_an_elementwise_operation_that_broadcasts_x(f, second):
+    c = np.array([1.0, 2.0, 3.0])
+    assert_allclose(laplacian(f)(0.7, c), second(0.7, c))
+    assert_allclose(jet(lambda x: f(x, c), 0.7, 1.0, 2)[2], second(0.7, c))
