@@ -13,7 +13,7 @@ from dezero.calculus.batching.watcher import Batching
 from dezero.calculus.evaluation import AnyFunction, Evaluation, safe_to_modify
 from dezero.calculus.products import evaluate_at, joined, linear_in, vectors
 from dezero.calculus.taylor import Expansion
-from dezero.core import Variable, autograd, convert, grad, using_config
+from dezero.core import Function, Variable, autograd, checks, convert, grad, using_config
 from dezero.core.complex_parts import is_complex
 from dezero.functions.factorization import Complement, Factorization
 
@@ -98,6 +98,15 @@ def _laplacian_along(call: Evaluation, x: Variable, elements: range) -> list[Var
         level.close()
 
 
+def checked_nodes(call: Evaluation) -> list[Function]:
+    """The nodes of f's graph. As `grad` does, raise or warn if a part of that is missing."""
+    nodes, xs = autograd.ancestors(call.ys, autograd.oldest_serial(call.xs)), set(call.xs)
+    is_connected = not xs.isdisjoint(itertools.chain(call.ys, *(f.inputs for f in nodes)))
+    for y in call.ys[:1] if is_connected else call.ys:
+        checks.check_grad_graph(y, nodes, xs, found=xs if is_connected else ())
+    return nodes
+
+
 def coefficients(
     call: Evaluation,
     vs: Sequence[Variable | None],
@@ -106,11 +115,12 @@ def coefficients(
 ) -> Iterator[list[Variable]]:
     """Yield Taylor coefficient 1, 2, ... of f's results, as its inputs move along `vs`."""
     expansion, start = Expansion(mean), autograd.oldest_serial(call.xs)
+    nodes = checked_nodes(call)
     for x, v in zip(call.xs, vs):
         if v is not None:
             expansion.add_source(x, [v])
     steps = expansion.expand(call.ys, start, order)
-    if any(isinstance(f, Factorization | Complement) for f in autograd.ancestors(call.ys, start)):
+    if any(isinstance(f, Factorization | Complement) for f in nodes):
         # Its vectors may have no derivative, where f has one. Only a backward pass can tell.
         def vjp(us: list[Variable]) -> list[tuple[Variable, Variable]]:
             return list(zip(call.xs, grad(joined(call.ys), call.xs, joined(us), create_graph=True)))

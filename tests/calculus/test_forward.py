@@ -229,3 +229,24 @@ def test_an_elementwise_operation_that_broadcasts_x(f, second):
     c = np.array([1.0, 2.0, 3.0])
     assert_allclose(laplacian(f)(0.7, c), second(0.7, c))
     assert_allclose(jet(lambda x: f(x, c), 0.7, 1.0, 2)[2], second(0.7, c))
+
+
+@pytest.mark.parametrize(
+    "derivative",
+    [
+        lambda f, x: dezero.jvp(f, x, x),
+        lambda f, x: jet(f, x, x, 2),
+        lambda f, x: laplacian(f)(x),
+        lambda f, x: dezero.jacobian(f)(x),
+        lambda f, x: dezero.jacobian(f, sparse=True)(x),
+    ],
+)
+def test_a_missing_graph_is_reported(derivative):
+    def predict(x):
+        with dezero.no_grad():
+            return F.stack([x, x * x])
+
+    with pytest.raises(RuntimeError, match="without a graph"):
+        derivative(predict, np.ones(2))
+    with pytest.warns(UserWarning, match="create_graph=True"):
+        derivative(lambda x: F.stack([x, dezero.grad(x**3, x)[0]]), np.ones(2))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dezero.calculus.evaluation import Evaluation
+from dezero.calculus.forward import checked_nodes
 from dezero.calculus.sparse.structure import Structure, Varying
 from dezero.core import Variable, no_grad, using_config
 from dezero.core.complex_parts import is_complex
@@ -23,6 +24,7 @@ class SparseDerivative:
         with Varying() as varying, using_config("enable_backprop", True):
             call, ys = self._differentiated(*args, **options)
             structure = Structure(call.xs, ys, varying)
+        checked_nodes(call)  # an empty pattern has no pass that would check
         call.create_graph = False  # a SciPy array has no graph
         if self._plan is None or self._plan.structure != structure:
             # For a complex x, a column would have only the derivative by its real part.
