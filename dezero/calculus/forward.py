@@ -31,15 +31,21 @@ def jet(f: AnyFunction, x: Any, v: Any, order: int) -> list[Any]:
     if any(is_complex(v) and not is_complex(x) for v, x in zip(vs, call.xs)):
         raise TypeError("jet: v is complex, but x is real. Give x as complex numbers too.")
     results = [call.outputs]
+    # Coefficient k has the factor step**k / k!. With a step of 1, it would underflow in float32
+    # from order 35. A power of 2 adds no rounding error.
+    step = 1 if order <= 20 else 2 ** (int(order).bit_length() - 2)
     with using_config("enable_backprop", call.create_graph):
+        vs = vs if step == 1 else [v * step for v in vs]
         for k, terms in zip(range(1, order + 1), coefficients(call, vs, order)):
-            results.append(call.like_outputs(_times_factorial(y, k) for y in terms))
+            results.append(call.like_outputs(_derivative(y, k, step) for y in terms))
         return call.returned(safe_to_modify(results, (x, v)))  # type: ignore[no-any-return]
 
 
-def _times_factorial(x: Variable, k: int) -> Variable:
-    for start in range(2, k + 1, 8):  # k! itself can overflow long before the derivative does
-        x = x * float(math.prod(range(start, min(start + 8, k + 1))))
+def _derivative(x: Variable, k: int, step: int) -> Variable:
+    """x * k! / step**k, in parts, because k! can overflow long before the derivative does."""
+    for start in range(1, k + 1, 8):
+        factor = math.prod(j / step for j in range(start, min(start + 8, k + 1)))
+        x = x if factor == 1 else x * factor
     return x
 
 

@@ -250,3 +250,9 @@ def test_a_missing_graph_is_reported(derivative):
         derivative(predict, np.ones(2))
     with pytest.warns(UserWarning, match="create_graph=True"):
         derivative(lambda x: F.stack([x, dezero.grad(x**3, x)[0]]), np.ones(2))
+
+
+@pytest.mark.parametrize(("dtype", "order"), [(np.float32, 50), (np.float64, 200)])
+def test_high_orders_do_not_underflow(dtype, order):
+    found = np.concatenate(jet(np.exp, np.zeros(1, dtype), np.ones(1, dtype), order))
+    assert_allclose(found, np.ones(order + 1, dtype), 1e-5, strict=True)
