@@ -123,7 +123,7 @@ class Expansion:
         kinds, terms = extend.kinds(f), _Terms(self, f, active)
         if type(f) in _SPECIAL and (rule := _SPECIAL[type(f)](terms, ys[0])):
             return rule
-        if isinstance(f, Fused):
+        if isinstance(f, Fused) and extend.is_traceable(f):  # a subclass may compute otherwise
             return self._by_definition(f, terms)
         if "linear" in kinds:
             return _linear(terms)

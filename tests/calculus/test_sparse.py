@@ -11,6 +11,8 @@ import dezero
 import dezero.functions as F
 from dezero import hessian, jacobian
 from dezero.calculus.sparse import assembly
+from dezero.core import Mul
+from dezero.functions.activations import GELU
 from tests.calculus.test_vmap import CubeOnArrays
 
 randn = np.random.randn
@@ -146,3 +148,27 @@ def test_the_results_work_in_scipy():
         heat, (0, 50), mode, "BDF", jac=jacobian(heat, 1, sparse=True), rtol=1e-8
     )
     assert solution.njev and np.allclose(solution.y[:, -1], mode * np.exp(50 * rate), atol=1e-4)
+
+
+def test_a_subclass_does_not_get_the_rules_of_its_base():
+    class Gain(Mul, kind="elementwise"):
+        def forward(self, x, gain):
+            return x * (1 + gain)
+
+        def backward(self, gy):
+            return gy * (1 + self.inputs[1]), gy * self.inputs[0]
+
+    class Flip(GELU):
+        _num_saved = 0
+
+        def forward(self, x):
+            return x[::-1]
+
+        def backward(self, gy):
+            return gy[::-1]
+
+    x = np.array([1.0, 2.0])
+    J = jacobian(lambda x: Gain()(x, np.zeros(2)), sparse=True)(x)
+    assert_array_equal(J.toarray(), np.eye(2))
+    assert_array_equal(jacobian(Flip(), sparse=True)(x).toarray(), np.eye(2)[::-1])
+    assert_array_equal(dezero.jvp(Flip(), x, x), x[::-1])

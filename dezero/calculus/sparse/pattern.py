@@ -93,7 +93,7 @@ def _terms(
             factorization.WarnUnlessSmall,
             spectral.RequireNoTie,
         ):
-            factor = inputs[1 - i].fixed if isinstance(f, PRODUCTS) else None
+            factor = inputs[1 - i].fixed if type(f) in PRODUCTS else None
             numbers = np.broadcast_to(_numbers(x), out)
             yield _rows(P, numbers if factor is None else np.where(factor, numbers, -1))
         elif type(f) is core.MatMul:
@@ -102,7 +102,9 @@ def _terms(
             yield _reduced(P, x, out)
         elif isinstance(f, core.Reduction) and extend.is_traceable(f):
             yield _reduced(P, x, shapes.kept_shape(x, f.axis))
-        elif type(f) in _ALONG_AXIS or isinstance(f, fourier.Transform):
+        elif type(f) in _ALONG_AXIS or (
+            isinstance(f, fourier.Transform) and extend.is_traceable(f)
+        ):
             kept = shapes.kept_shape(x, f.axis)
             yield _rows(_reduced(P, x, kept), np.broadcast_to(_numbers(kept), out))
         elif type(f) in _FROM_WINDOWS:

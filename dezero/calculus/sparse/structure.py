@@ -79,7 +79,7 @@ class Structure:
             ]
             if not any(active) or any(y in numbers for y in outputs):
                 continue
-            if type(f) is Recomputed or (has_definition(f) and type(f) not in _KEPT):
+            if type(f) is Recomputed or _is_expanded(f):
                 start = extend.next_serial()
                 xs = [
                     constant(x) if x in numbers and not a else x for x, a in zip(f.inputs, active)
@@ -113,12 +113,17 @@ class Structure:
         )
 
 
+def _is_expanded(f: Function) -> bool:
+    """Whether f's definition stands in for it. A user's subclass may compute something else."""
+    return has_definition(f) and extend.is_traceable(f) and type(f) not in _KEPT
+
+
 def _input(f: Function, x: Variable, number: int | None, varying: Varying) -> Input:
     if not extend.has_data(x):
         return Input((), "", None, None)
     fixed = None
     if number is None and not varying.varies(x):
-        if isinstance(f, PRODUCTS):  # a single number is more likely a setting that happens to be 0
+        if type(f) in PRODUCTS:  # a single number is more likely a setting that happens to be 0
             fixed = backend.to_host(extend.array_of(x) != 0) if x.size > 1 else None
         elif x.dtype.kind in "biu" and (type(f) is Where or "elementwise" not in extend.kinds(f)):
             fixed = np.array(backend.to_host(extend.array_of(x)))
