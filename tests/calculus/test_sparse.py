@@ -172,3 +172,19 @@ def test_a_subclass_does_not_get_the_rules_of_its_base():
     assert_array_equal(J.toarray(), np.eye(2))
     assert_array_equal(jacobian(Flip(), sparse=True)(x).toarray(), np.eye(2)[::-1])
     assert_array_equal(dezero.jvp(Flip(), x, x), x[::-1])
+
+
+def test_the_hessian_of_a_backward_that_is_no_gradient_is_not_taken_as_symmetric():
+    class Scale(dezero.Function, kind="elementwise"):
+        def forward(self, x, scale):
+            return x * scale
+
+        def backward(self, gy):
+            return gy * self.inputs[1], None
+
+    x = np.arange(1.0, 7.0)
+    expected = 2 * x[0] * np.eye(6)  # the Jacobian of 2 * x * x[0]
+    expected[:, 0] += 2 * x
+    assert_allclose(
+        hessian(lambda x: Scale()(x * x, x[0]).sum(), sparse=True)(x).toarray(), expected
+    )

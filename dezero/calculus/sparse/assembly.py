@@ -31,11 +31,9 @@ class Plan:
             )
         ]
 
-    def evaluate(
-        self, call: Evaluation, ys: list[Variable], is_symmetric: bool
-    ) -> sparse.csr_array:
-        """The Jacobian of ys. If it is symmetric, its columns come from backward passes too."""
-        y = joined(ys)
+    def evaluate(self, call: Evaluation, is_symmetric: bool) -> sparse.csr_array:
+        """The Jacobian of the call. If it is symmetric, backward passes give its columns too."""
+        y = joined(call.ys)
 
         def by_rows(seeds: Array) -> list[Variable]:
             return passes.rows(call, y, _like(y, seeds))
@@ -44,10 +42,12 @@ class Plan:
             parts = np.split(seeds, np.cumsum([x.size for x in call.xs[:-1]], dtype=int), axis=1)
             return passes.columns(call, {x: _like(x, part) for x, part in zip(call.xs, parts)})
 
-        values = np.zeros(self.pattern.nnz, np.result_type(*[x.dtype for x in (*call.xs, *ys)]))
+        values = np.zeros(
+            self.pattern.nnz, np.result_type(*[x.dtype for x in (*call.xs, *call.ys)])
+        )
         functions = by_rows if is_symmetric else by_columns, by_rows
         for run, colors, (entries, own, places) in zip(functions, self.coloring, self.entries):
-            for part in chunks(call, colors.max(initial=-1) + 1, ys):
+            for part in chunks(call, colors.max(initial=-1) + 1):
                 results = run(colors == np.array(part)[:, None])
                 compressed = np.hstack(
                     [backend.to_host(r.data).reshape(len(part), -1) for r in results]

@@ -6,8 +6,9 @@ from typing import Any
 
 from dezero.calculus.evaluation import Evaluation
 from dezero.calculus.forward import checked_nodes
+from dezero.calculus.recomputation import Recomputed
 from dezero.calculus.sparse.structure import Structure, Varying
-from dezero.core import Variable, no_grad, using_config
+from dezero.core import Variable, extend, no_grad, using_config
 from dezero.core.complex_parts import is_complex
 
 
@@ -24,17 +25,22 @@ class SparseDerivative:
         with Varying() as varying, using_config("enable_backprop", True):
             call, ys = self._differentiated(*args, **options)
             structure = Structure(call.xs, ys, varying)
-        checked_nodes(call)  # an empty pattern has no pass that would check
+        nodes = checked_nodes(call)  # an empty pattern has no pass that would check
+        # A user's backward need not be a true gradient, and then its Jacobian is not symmetric.
+        is_symmetric = self._is_hessian and all(
+            extend.is_traceable(f) and type(f) is not Recomputed for f in nodes
+        )
+        call.ys = ys
         call.create_graph = False  # a SciPy array has no graph
         if self._plan is None or self._plan.structure != structure:
             # For a complex x, a column would have only the derivative by its real part.
             self._plan = _new_plan(call, structure, not any(map(is_complex, call.xs)))
         with no_grad():
             try:
-                return self._plan.evaluate(call, ys, self._is_hessian)
+                return self._plan.evaluate(call, is_symmetric)
             except TypeError:  # a user's backward that works on arrays has no forward mode
                 self._plan = _new_plan(call, structure, by_columns=False)
-                return self._plan.evaluate(call, ys, self._is_hessian)
+                return self._plan.evaluate(call, is_symmetric)
 
 
 def _new_plan(call: Evaluation, structure: Structure, by_columns: bool) -> Any:
