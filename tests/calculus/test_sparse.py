@@ -54,6 +54,7 @@ _BAND = np.eye(6) - np.eye(6, k=1)
         lambda x: (_BAND[:2, :2] @ x.reshape(2, 3)) @ _BAND[:3, :3],
         lambda x: np.tril(x.reshape(2, 3)) + np.pad(x[:2], (1, 0)),
         lambda x: x.at[0].set(1.0).at[np.array([2, 2])].add(x[4:] ** 2),
+        lambda x: x.at[x > 0].set(0.0),
         lambda x: F.softmax(x.reshape(2, 3)) + np.max(x.reshape(2, 3), 0),
         lambda x: F.conv2d(x.reshape(1, 1, 2, 3), np.ones((1, 1, 1, 2))),
         lambda x: F.pooling(x.reshape(1, 1, 2, 3), 2),

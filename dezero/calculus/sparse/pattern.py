@@ -44,6 +44,7 @@ _GATHERS: dict[type, slice] = {
 }
 # Each element of their inputs is added to one element of the output.
 _SCATTERS = (core.Scatter, ScatterMany, embedding.ScatterAddRows)
+_CHECKS = (factorization.WarnUnlessSmall, spectral.RequireNoTie)
 _ALONG_AXIS = (F.Softmax, F.LogSoftmax, MaskedSoftmax, reductions.Cumsum, ordering.Permute)
 _FROM_WINDOWS = (Pooling, AveragePooling, GatherAtArgmax)
 _TO_WINDOWS = (Unpool, AveragePoolingGrad, windows.Col2im)
@@ -89,10 +90,7 @@ def _terms(
         return
     for i, P in patterns.items():
         x = inputs[i].shape
-        if "elementwise" in kinds or type(f) in (
-            factorization.WarnUnlessSmall,
-            spectral.RequireNoTie,
-        ):
+        if "elementwise" in kinds or type(f) in _CHECKS or (type(f) is SetItem and i == 0):
             factor = inputs[1 - i].fixed if type(f) in PRODUCTS else None
             numbers = np.broadcast_to(_numbers(x), out)
             yield _rows(P, numbers if factor is None else np.where(factor, numbers, -1))
