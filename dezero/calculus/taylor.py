@@ -8,20 +8,30 @@ one rule for each kind of operation, and each takes O(k) operations for coeffici
     elementwise     y' = slope * x', where `backward` gives the slope, which is a series too
     anything else   the same with y' = J @ x', which comes from transposing `backward`
 
+`taylor_rules.py` has the first two, and faster rules for a few operations.
+
 The coefficients are Variables, so they can be differentiated, batched and replayed.
 """
 
-import copy
-import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Any
 
 from dezero import backend, core
 from dezero.calculus.definitions import by_definition
 from dezero.calculus.evaluation import DataReads, depends_on, new_input
+from dezero.calculus.taylor_rules import (
+    SPECIAL_RULES,
+    Rule,
+    Series,
+    Term,
+    Terms,
+    linear_rule,
+    product,
+    shaped,
+    sum_of,
+    times,
+)
 from dezero.core import (
     Config,
     Function,
@@ -33,19 +43,9 @@ from dezero.core import (
     using_config,
 )
 from dezero.core.complex_parts import gradient_for, is_complex
-from dezero.core.indexed import SetItem
-from dezero.functions import convolution, factorization, shape
-from dezero.functions.elementwise import AsType, MulNoNaN
+from dezero.functions.elementwise import MulNoNaN
 from dezero.functions.fused import Fused
-from dezero.functions.linalg import Inv, Solve
-from dezero.functions.linear import Linear
-from dezero.functions.selection import Where
-from dezero.functions.triangular import SolveTriangular, tril, triu
-from dezero.tracing.partials import Alias, vector_jacobian
-
-Term: TypeAlias = Variable | None
-Series: TypeAlias = list[Term]
-Rule: TypeAlias = Iterator[Any]  # yields coefficient 1, 2, ... of the output, or a list for several
+from dezero.tracing.partials import vector_jacobian
 
 USES_DATA = (
     "Forward mode is derived from each Function's backward, but {}.backward used {}.data. Compute "
@@ -103,7 +103,7 @@ class Expansion:
 
     def combine(self, term: Term, c: float = 1) -> Any:
         """c times a term that has products of coefficients above the zeroth."""
-        return self.mean(term, c) if self.mean and term is not None else _times(term, c)
+        return self.mean(term, c) if self.mean and term is not None else times(term, c)
 
     def _node(self, f: Function) -> Node | None:
         if f in self._nodes:
@@ -120,26 +120,26 @@ class Expansion:
         return node
 
     def _rule(self, f: Function, ys: list[Any], active: list[bool]) -> Rule:
-        kinds, terms = extend.kinds(f), _Terms(self, f, active)
-        if type(f) in _SPECIAL and (rule := _SPECIAL[type(f)](terms, ys[0])):
+        kinds, terms = extend.kinds(f), Terms(self, f, active)
+        if type(f) in SPECIAL_RULES and (rule := SPECIAL_RULES[type(f)](terms, ys[0])):
             return rule
         if isinstance(f, Fused) and extend.is_traceable(f):  # a subclass may compute otherwise
             return self._by_definition(f, terms)
         if "linear" in kinds:
-            return _linear(terms)
+            return linear_rule(terms)
         if "bilinear" in kinds and not any(active[2:]):
             return (terms.cauchy(terms.again, k) for k in itertools.count(1))
         if "elementwise" in kinds and len(ys) == 1 and _has_slopes(f, ys[0], active):
             return self._elementwise(f, ys[0], terms)
         return self._linearized(f, ys, terms)
 
-    def _by_definition(self, f: Function, terms: "_Terms") -> Rule:
+    def _by_definition(self, f: Function, terms: Terms) -> Rule:
         start = extend.next_serial()
         with using_config("enable_backprop", True):
             ys = by_definition(f, [x if a else constant(x) for x, a in zip(f.inputs, terms.active)])
         return self.expand(ys, start)
 
-    def _elementwise(self, f: Function, y: Variable, terms: "_Terms") -> Rule:
+    def _elementwise(self, f: Function, y: Variable, terms: Terms) -> Rule:
         start, positions = extend.next_serial(), terms.positions
         one = backend.zeros(extend.array_of(y), () if extend.is_traceable(f) else y.shape) + 1
         f.needs = terms.active
@@ -165,17 +165,17 @@ class Expansion:
             elif k > 1:
                 next(expansion)
                 for (i, slope), rates in zip(pairs, scaled):
-                    rates.append(_times(terms.of(i, k - 1), k - 1))
+                    rates.append(times(terms.of(i, k - 1), k - 1))
                     products = (
-                        _product(core.mul, rates[j], self.term(slope, k - j)) for j in range(1, k)
+                        product(core.mul, rates[j], self.term(slope, k - j)) for j in range(1, k)
                     )
-                    parts.append(self.combine(_sum(products), 1 / k))
+                    parts.append(self.combine(sum_of(products), 1 / k))
             for i, slope in pairs:
                 if (x := terms.of(i, k)) is not None:
                     # A slope without a graph is made of masks, and blocks even an infinite x[k].
                     parts.append(slope * x if slope.creator else MulNoNaN()(slope, x))
-            total = _sum(parts)
-            yield None if total is None else _shaped(gradient_for(y, total), y)
+            total = sum_of(parts)
+            yield None if total is None else shaped(gradient_for(y, total), y)
 
     def _second_order(self, x: Variable, slope: Variable) -> Term:
         """x[1] * slope[1] / 2 as f''(x) * x[1]**2 / 2, with one product for each direction."""
@@ -195,7 +195,7 @@ class Expansion:
         key = array.shape, array.dtype, backend.on_gpu(array)
         return self._ones.setdefault(key, convert.new_constant(array))
 
-    def _linearized(self, f: Function, ys: list[Any], terms: "_Terms") -> Rule:
+    def _linearized(self, f: Function, ys: list[Any], terms: Terms) -> Rule:
         run_backward = Config._watcher.backward if Config._watcher else autograd.input_gradients
 
         def vjp(us: list[Any]) -> list[tuple[Variable, Variable]]:
@@ -239,7 +239,7 @@ class Expansion:
         expansion = self.expand([d for d in derivatives if d is not None], start)
         for k in itertools.count(2):
             for (x, _), rate in zip(pairs, rates):
-                self.series[rate].append(_times(self.term(x, k), k))
+                self.series[rate].append(times(self.term(x, k), k))
             next(expansion)
             yield [
                 None if d is None else self.combine(self.term(d, k - 1), 1 / k) for d in derivatives
@@ -250,127 +250,6 @@ class Expansion:
             raise TypeError(
                 USES_DATA.format(type(f).__name__ if f else "a Function", "an input's ")
             )
-
-
-class _Terms:
-    """The coefficients of one node's inputs."""
-
-    def __init__(self, expansion: Expansion, f: Function, active: list[bool]) -> None:
-        self.expansion, self.f, self.active = expansion, f, active
-        self.positions = [i for i, is_active in enumerate(active) if is_active]
-
-    def of(self, i: int, k: int) -> Term:
-        return self.expansion.term(self.f.inputs[i], k) if self.active[i] or k == 0 else None
-
-    def again(self, *xs: Any) -> Any:
-        """The same operation on other inputs."""
-        f = self.f
-        return (extend.unlinked_copy(f) if extend.is_traceable(f) else copy.copy(f))(*xs)
-
-    def cauchy(self, multiply: Callable[..., Variable], k: int) -> Term:
-        """Coefficient k of `multiply`, which is linear in each of the first two inputs."""
-        return self.products(
-            multiply, lambda j: self.of(0, j), lambda j: self.of(1, j), k, range(k + 1)
-        )
-
-    def products(self, multiply: Any, a: Any, b: Any, k: int, orders: Iterable[int]) -> Term:
-        """The sum of multiply(a(j), b(k - j)) over the orders j."""
-        products = {j: _product(multiply, a(j), b(k - j)) for j in orders}
-        ends = [products.pop(j, None) for j in (0, k)]
-        return _sum([*ends, self.expansion.combine(_sum(products.values()))])
-
-
-def _linear(t: _Terms) -> Rule:
-    f = t.f
-    data = range(len(f.inputs))[_DATA_INPUTS.get(type(f), slice(0))]
-    for k in itertools.count(1):
-        terms = [t.of(i, k) for i in range(len(f.inputs))]
-        if all(term is None for term in terms):
-            yield [None] * len(f.outputs)
-            continue
-        for i, x in enumerate(f.inputs):
-            if terms[i] is None:
-                is_data = i in data or t.active[i] or (extend.has_data(x) and x.dtype.kind in "fc")
-                terms[i] = convert.zeros_like(x) if is_data else x
-        yield t.again(*terms)
-
-
-# In other linear operations, an input of integers or booleans is an index or a mask.
-_DATA_INPUTS = {
-    Where: slice(1, 3),
-    SetItem: slice(2),
-    shape.Concat: slice(None),
-    shape.Stack: slice(None),
-}
-
-
-def _add(t: _Terms, y: Variable) -> Rule:
-    """As `_linear`, without adding zeros."""
-    for k in itertools.count(1):
-        a, b = t.of(0, k), t.of(1, k)
-        if a is not None and b is not None:
-            yield t.again(a, b)
-        else:
-            term = a if b is None else -b if type(t.f) is core.Sub else b
-            yield None if term is None else _shaped(term, y)
-
-
-def _power(t: _Terms, y: Variable) -> Rule | None:
-    """The square, with each product of two different coefficients taken once."""
-    if t.f.c != 2:  # type: ignore[attr-defined]
-        return None
-
-    def square(k: int) -> Term:
-        x = functools.partial(t.of, 0)
-        middle = [t.products(core.mul, x, x, k, [k // 2])] if k % 2 == 0 else []
-        return _sum([t.products(core.ScaledMul(2), x, x, k, range((k + 1) // 2)), *middle])
-
-    return map(square, itertools.count(1))
-
-
-def _affine(t: _Terms, y: Variable) -> Rule:
-    """A product of the first two inputs, and perhaps a bias along axis 1."""
-    multiply = core.matmul if type(t.f) is Linear else t.again
-    for k in itertools.count(1):
-        bias = t.of(2, k) if len(t.active) > 2 else None
-        bias = None if bias is None else _shaped(bias.reshape(-1, *[1] * (y.ndim - 2)), y)
-        yield _sum([t.cauchy(multiply, k), bias])
-
-
-def _solve(t: _Terms, y: Variable) -> Rule:
-    """From A @ y = b: A[0] @ y[k] = b[k] - sum over j > 0 of A[j] @ y[k - j]."""
-    f: Any = t.f
-    part = (tril if f.lower else triu) if type(f) is SolveTriangular else lambda A: A
-    series: Series = [y]
-    for k in itertools.count(1):
-        known = t.products(
-            lambda A, y: part(A) @ y,
-            functools.partial(t.of, 0),
-            series.__getitem__,
-            k,
-            range(1, k + 1),
-        )
-        right = _sum([None if type(f) is Inv else t.of(1, k), _times(known, -1)])
-        if right is not None:
-            right = y @ right if type(f) is Inv else _shaped(t.again(f.inputs[0], right), y)
-        series.append(right)
-        yield right
-
-
-def _selected(t: _Terms, y: Variable) -> Rule:
-    """An operation that returns one of its inputs."""
-    return (t.of(getattr(t.f, "position", 0), k) for k in itertools.count(1))
-
-
-_SPECIAL: dict[type, Callable[[_Terms, Variable], Rule | None]] = {
-    **dict.fromkeys([core.Add, core.Sub], _add),
-    **dict.fromkeys([Linear, convolution.Conv2d, convolution.Deconv2d], _affine),
-    **dict.fromkeys([Solve, SolveTriangular, Inv], _solve),
-    **dict.fromkeys(
-        [core.Copy, Alias, factorization.KeepAlive, factorization.WarnUnlessSmall], _selected
-    ),
-    core.Pow: _power,
-}
 
 
 def _expression(f: Function, active: list[bool]) -> Any:
@@ -393,23 +272,3 @@ def _has_slopes(f: Function, y: Variable, active: list[bool]) -> bool:
 
 def _as_tuple(gxs: Any) -> Sequence[Any]:
     return gxs if isinstance(gxs, tuple | list) else (gxs,)
-
-
-def _product(multiply: Callable[..., Variable], a: Term, b: Term) -> Term:
-    return None if a is None or b is None else multiply(a, b)
-
-
-def _sum(terms: Iterable[Term]) -> Term:
-    present = [term for term in terms if term is not None]
-    return sum(present[1:], present[0]) if present else None
-
-
-def _times(term: Term, c: float) -> Term:
-    return term if term is None or c == 1 else term * c
-
-
-def _shaped(term: Variable, y: Variable) -> Variable:
-    """A coefficient with the shape and at least the dtype of y."""
-    if term.dtype != y.dtype and not np.can_cast(y.dtype, term.dtype):
-        term = AsType(np.promote_types(term.dtype, y.dtype))(term)
-    return term if term.shape == y.shape else core.broadcast_to(term, y.shape)
