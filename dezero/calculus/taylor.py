@@ -150,18 +150,16 @@ class Expansion:
         expansion = self.expand([slope for _, slope in pairs], start)
         # y[k] = x[k] * slope[0] + (sum over 0 < j < k of j * x[j] * slope[k - j]) / k
         scaled: list[Series] = [[None] for _ in pairs]
-        is_unary = (
-            len(pairs) == 1
-            and f.inputs[pairs[0][0]].shape == y.shape  # or f'' would be summed over the broadcast
-            and extend.is_traceable(f)
-            and not any(map(is_complex, (y, *f.inputs)))
-        )
+        only = f.inputs[pairs[0][0]] if len(pairs) == 1 and extend.is_traceable(f) else None
+        # If that one input was broadcast, a backward pass would sum f'' over its copies.
+        if only is not None and (only.shape != y.shape or is_complex(only) or is_complex(y)):
+            only = None
         for k in itertools.count(1):
             parts = []
             if k > 1:
                 self._check_reads(f, reads)
-            if k == 2 and is_unary and self.mean:
-                parts.append(self._second_order(f.inputs[pairs[0][0]], pairs[0][1]))
+            if k == 2 and only is not None and self.mean:
+                parts.append(self._second_order(only, pairs[0][1]))
             elif k > 1:
                 next(expansion)
                 for (i, slope), rates in zip(pairs, scaled):
@@ -267,6 +265,7 @@ def _has_slopes(f: Function, y: Variable, active: list[bool]) -> bool:
     return extend.is_traceable(f) or not any(
         is_complex(x) or (is_active and x.shape != y.shape)
         for x, is_active in zip(f.inputs, active)
+        if extend.has_data(x)
     )
 
 

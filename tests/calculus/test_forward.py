@@ -256,3 +256,16 @@ def test_a_missing_graph_is_reported(derivative):
 def test_high_orders_do_not_underflow(dtype, order):
     found = np.concatenate(jet(np.exp, np.zeros(1, dtype), np.ones(1, dtype), order))
     assert_allclose(found, np.ones(order + 1, dtype), 1e-5, strict=True)
+
+
+def test_an_omitted_input():
+    class Square(Function, kind="elementwise"):
+        def forward(self, x, bias):
+            return x * x
+
+        def backward(self, gy):
+            return 2 * gy * self.inputs[0], None
+
+    x = np.array([-1.0, 2.0])
+    assert_allclose(dezero.jvp(lambda x: F.clip(x, 0, None), x, x), [0, 2])
+    assert_allclose(laplacian(lambda x: Square()(x, None))(x), [2, 2])
