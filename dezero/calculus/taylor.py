@@ -177,16 +177,11 @@ class Expansion:
 
     def _second_order(self, x: Variable, slope: Variable) -> Term:
         """x[1] * slope[1] / 2 as f''(x) * x[1]**2 / 2, with one product for each direction."""
-        first, ones = (
-            self.term(x, 1),
-            convert.new_constant(backend.xp.ones_like(extend.array_of(slope))),
-        )
-        curvature = None if first is None else vector_jacobian([slope], [ones], [x]).get(x)
-        return (
-            None
-            if first is None or curvature is None
-            else curvature * self.combine(first * first, 0.5)
-        )
+        if (first := self.term(x, 1)) is None:
+            return None
+        ones = convert.new_constant(backend.xp.ones_like(extend.array_of(slope)))
+        curvature = vector_jacobian([slope], [ones], [x]).get(x)
+        return product(core.mul, curvature, self.combine(first * first, 0.5))
 
     def _one(self, array: Any) -> Variable:
         """One Variable for equal arrays of ones, so that equal slopes are recognized."""
@@ -200,7 +195,7 @@ class Expansion:
             f.needs = terms.active
             return run_backward(f, us)
 
-        # At zeros, the checks of a decomposition stay silent. `series` has made them for the whole.
+        # At zeros, the checks of a decomposition stay silent. `coefficients` has made them for f.
         yield from self.linearize(ys, vjp, 0, f)
 
     def linearize(

@@ -1,6 +1,5 @@
 """Indexed updates: `x.at[index].set(v)` and `x.at[index].add(v)`, which return a changed copy."""
 
-import math
 from typing import Any
 
 from dezero import backend
@@ -45,7 +44,7 @@ def _cleared(x: Variable, index: Index, arrays: Any) -> Variable:
 
 
 class Overwritten(NonDifferentiable, traceable=True):
-    """For each element of v in x[index] = v, whether another one is written to the same place."""
+    """For each element of v in x[index] = v, whether a later one is written to the same place."""
 
     _host_inputs = slice(2, None)
 
@@ -53,10 +52,12 @@ class Overwritten(NonDifferentiable, traceable=True):
         self.index = index
 
     def forward(self, x: Array, v: Array, *arrays: Array) -> Any:
-        numbers = backend.arange_like(v, math.prod(v.shape)).reshape(v.shape)
-        written, key = backend.zeros(x, x.shape, numbers.dtype), self.index.join(arrays)
-        written[key] = numbers
-        return written[key] != numbers
+        # A GPU writes repeated indices in any order, so find the last of each by a stable sort.
+        places = backend.arange_like(x, x.size).reshape(x.shape)[self.index.join(arrays)].ravel()
+        order = xp.argsort(places, 0, "stable")
+        overwritten = backend.zeros(places, places.shape, bool)
+        overwritten[order[:-1]] = places[order[:-1]] == places[order[1:]]
+        return overwritten.reshape(v.shape)
 
 
 class At:

@@ -100,7 +100,7 @@ def _adjugate(s: Array, directions: Sequence[Array]) -> Any:
     @functools.cache
     def derivative(subset: frozenset[int]) -> Any:
         if not subset:
-            return s.prod(-1)[..., None, None] / s[..., None] * identity
+            return (s.prod(-1, keepdims=True) / s)[..., None] * identity
         terms = [directions[i] @ derivative(subset - {i}) for i in subset]
         det = xp.diagonal(terms[0], 0, -2, -1).sum(-1)[..., None, None]  # Jacobi's formula
         return (det * identity - sum(terms)) / s[..., None]

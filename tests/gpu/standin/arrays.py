@@ -373,8 +373,8 @@ class ndarray:
     def all(self, axis=None, out=None, keepdims=False):
         return computed(np.all, self._values, axis, out=out, keepdims=keepdims)
 
-    def prod(self, axis=None):
-        return computed(np.prod, self._values, axis)
+    def prod(self, axis=None, *, keepdims=None):
+        return computed(np.prod, self._values, axis, keepdims=bool(keepdims))
 
     def argmax(self, axis=None, *, keepdims=False):
         return computed(np.argmax, self._values, axis, keepdims=keepdims)
