@@ -228,6 +228,14 @@ def test_cuts_of_the_graph_hold_for_the_batch():
     assert_allclose(dezero.grad(vmap(f)(x), x)[0].data, [6, 48])
 
 
+class Scale(Function):
+    def __init__(self, factor):
+        self.factor = factor
+
+    def forward(self, x):
+        return x * self.factor.data
+
+
 @pytest.mark.parametrize(
     ("f", "error", "message"),
     [
@@ -238,6 +246,10 @@ def test_cuts_of_the_graph_hold_for_the_batch():
         (lambda x: [1, 2, 3][x.argmax()], TypeError, "different value"),
         (lambda x: np.ones(3)[x.argmax()], TypeError, r"constant\(array\)"),
         (lambda x: np.copyto(np.ones(3), x), TypeError, "different value"),
+        (lambda x: x[: x.argmax()].sum(), TypeError, "bound of a slice"),
+        (lambda x: Parameter(np.ones(3))[x.argmax() :].sum(), TypeError, "bound of a slice"),
+        (lambda x: Parameter(np.ones((2, 2))).sum(x.argmin()), TypeError, "an axis"),
+        (lambda x: Scale(x)(1.0), TypeError, "different value"),
         (lambda x: x[x > 0], ValueError, r"shape .* depends on the values.*np\.where"),
         (lambda x: np.nonzero(x > 0), ValueError, "shape of the result of nonzero"),
         (lambda x: L.BatchNorm()(x[:, None]), RuntimeError, "test_mode"),

@@ -9,7 +9,7 @@ import copy
 import weakref
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from dezero import backend, pytree
 from dezero.calculus.batching import indexing, rules  # noqa: F401  (they fill the table)
@@ -34,10 +34,11 @@ from dezero.tracing.effects import Update, stored_values
 from dezero.tracing.watcher import Watcher, suspended
 
 READS_VALUE = (
-    "vmap: this Variable has a different value for each example, so it cannot be read or used in "
-    "a condition. Write np.where(condition, a, b) for `if`, and compute with the Variable itself, "
-    "not with .data, float or np.asarray. To index an array with it, write "
-    "dezero.constant(array)[index]. To see the values, return them."
+    "vmap: this Variable has a different value for each example, so it cannot be read, or be a "
+    "condition, an axis or the bound of a slice. Write np.where(condition, a, b) for `if`, and "
+    "compute with the Variable itself, not with .data, float or np.asarray. To index an array with "
+    "it, write dezero.constant(array)[index], and for x[i : i + n], write x[i + np.arange(n)]. To "
+    "see the values, return them."
 )
 ESCAPED = (
     "This Variable was made inside vmap, for one example, and cannot be used outside. Return it "
@@ -60,6 +61,20 @@ _SHARED: Any = (None, None)  # instead of an example's `_batch`, which is its Wa
 _WRITING = (Update, BatchNorm)  # which is followed by updates
 
 
+class Example(Variable):
+    """A Variable that holds the first example, and stands for a batch.
+
+    It refuses reads itself, because no Watcher is active in a `forward`, which could otherwise
+    read a batched value among its settings, such as the bound of a slice.
+    """
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise TypeError(READS_VALUE)
+
+    data = property(_refuse, _refuse)
+    __int__ = _refuse
+
+
 class Batching(Watcher):
     """Inside this, the Variables from `example` stand for batches of `size` examples."""
 
@@ -80,7 +95,7 @@ class Batching(Watcher):
         return self._paired(x, batch)
 
     def _paired(self, x: Any, batch: Variable) -> Variable:
-        x._batch = self, batch
+        x.__class__, x._batch = Example, (self, batch)
         self._examples.append(weakref.ref(x))
         if x.creator:
             self._linked.append(self._examples[-1])
@@ -208,11 +223,6 @@ class Batching(Watcher):
 
     def follows(self, x: Variable) -> bool:
         return self._owns(x) or super().follows(x)
-
-    def access_data(self, x: Variable) -> None:
-        if self._owns(x):
-            raise TypeError(READS_VALUE)
-        super().access_data(x)
 
     def write_state(self, layer: Any, name: str, value: Variable | None) -> None:
         if isinstance(value, Variable) and self._owns(value):
