@@ -180,6 +180,54 @@ class DeclaredCubeThatStores(CubeThatStores, kind="elementwise"):
     pass
 
 
+class CubeThatFillsAList(Function, kind="elementwise"):
+    def __init__(self):
+        self.saved = []
+
+    def forward(self, x):
+        self.saved.append(3 * x**2)
+        return x**3
+
+    def backward(self, gy):
+        return gy * self.saved[0]
+
+
+class CubeThatFillsAnArray(Cube):
+    def __init__(self):
+        self.slope = np.zeros(())
+
+    def forward(self, x):
+        self.slope[...] = 3 * x**2
+        return x**3
+
+    def backward(self, gy):
+        return gy * self.slope
+
+
+class CubeThatSetsAFlag(Cube):
+    def __init__(self):
+        self.is_flat = True
+
+    def forward(self, x):
+        self.is_flat = bool(x == 0)
+        return x**3
+
+    def backward(self, gy):
+        return gy * 0 if self.is_flat else super().backward(gy)
+
+
+@pytest.mark.parametrize("kind", [CubeThatFillsAList, CubeThatFillsAnArray, CubeThatSetsAFlag])
+@pytest.mark.parametrize("first", [0.0, 1.0])
+def test_each_example_keeps_what_forward_stores(kind, first):
+    def f(x):
+        return kind()(x)
+
+    xs = np.array([[first, 2, 3], [4, 5, 6]])
+    assert_allclose(vmap(vmap(gradient(f)))(xs), 3 * xs**2)
+    assert_allclose(vmap(gradient(f))(xs[0]), 3 * xs[0] ** 2)
+    assert_allclose(gradient(lambda xs: vmap(f)(xs).sum())(xs[0]), 3 * xs[0] ** 2)
+
+
 @pytest.mark.parametrize("kind", [Cube, CubeOnArrays, CubeThatStores, DeclaredCubeThatStores])
 def test_users_functions(kind):
     def f(x):

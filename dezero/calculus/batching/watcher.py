@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from dezero import backend, pytree
 from dezero.calculus.batching import indexing, rules  # noqa: F401  (they fill the table)
 from dezero.calculus.batching.call import Call, rule_for
+from dezero.calculus.batching.settings import Settings
 from dezero.calculus.definitions import by_definition, has_definition
 from dezero.calculus.evaluation import new_input
 from dezero.calculus.recomputation import Recomputed
@@ -30,7 +31,7 @@ from dezero.core import (
 from dezero.functions import BatchNorm, broadcast_to, stack
 from dezero.functions.dropout import DropoutMask
 from dezero.functions.shape import unstack
-from dezero.tracing.effects import Update, stored_values
+from dezero.tracing.effects import Update
 from dezero.tracing.watcher import Watcher, suspended
 
 READS_VALUE = (
@@ -138,15 +139,15 @@ class Batching(Watcher):
         if isinstance(f, _WRITING):
             raise RuntimeError(WRITES_IN_PLACE.format(type(f).__name__))
 
-        is_known = extend.is_traceable(f)
-        fresh = extend.unlinked_copy(f) if is_known else copy.copy(f)
+        settings = None if extend.is_traceable(f) else Settings(f)
+        fresh = copy.copy(f) if settings else extend.unlinked_copy(f)
         Config._watcher = None  # the example's values are not part of any result
         try:
             ys = super().apply(f, inputs)
         finally:
             Config._watcher = self.outer
-        if not is_known and stored_values(f, fresh.__getstate__(), [*inputs, *ys]):
-            f._kinds, f._stores_values = frozenset(), True  # type: ignore[attr-defined]
+        if settings and (settings.filled() or settings.were_set(f, [*inputs, *ys])):
+            _mark_as_storing(f)
 
         call = Call(fresh, inputs, batches, ys, self.size)
         rule = _recomputed if type(f) is Recomputed else rule_for(f)
@@ -156,24 +157,31 @@ class Batching(Watcher):
                 return by_definition(f, inputs)
         if f._num_saved:
             f._saved = ()  # these belong to the first example
-        results = self._loop(f, call) if results is None else results
+        results = self._loop(f, call, settings) if results is None else results
         return list(map(self._paired, ys, results if isinstance(results, list) else [results]))
 
-    def _loop(self, f: Function, c: Call) -> list[Variable]:
+    def _loop(self, f: Function, c: Call, settings: Settings | None) -> list[Variable]:
         """Call the Function for each example, and stack the results."""
         if not self.size:
             return [constant(backend.zeros(extend.array_of(y), (0, *y.shape))) for y in c.ys]
         nodes, results = [], []
         # A user's backward may have to run on these nodes, so they need links.
-        is_linked = f.inputs and not extend.is_traceable(f)
+        is_linked = f.inputs and settings
+        filled = settings.filled() if settings else []
         for xs in self._by_example(c.xs):
             if is_linked:
                 xs = [new_input(x) if own.requires_grad else x for x, own in zip(xs, c.xs)]
-            nodes.append(copy.copy(c.f))
+            nodes.append(settings.new_function(filled) if settings else copy.copy(c.f))
             results.append(pytree.leaves(nodes[-1](*xs)))
             if [y.shape for y in results[-1]] != [y.shape for y in c.ys]:
                 name = getattr(f, "_operation", type(f).__name__)
                 raise ValueError(indexing.VARYING_SHAPE.format(name))
+        if settings:  # the first example may have stored just the values that were there before
+            if any(name not in filled for name in settings.filled()):
+                _mark_as_storing(f)
+                return self._loop(f, c, settings)
+            if any(settings.were_set(node, [*c.xs, *c.ys]) for node in nodes):
+                _mark_as_storing(f)
         if is_linked:
             self._nodes[f] = nodes
         return [stack(ys) for ys in zip(*results)]
@@ -234,6 +242,11 @@ class Batching(Watcher):
 
     def to_array(self, x: Variable) -> Any:
         return constant(x) if self._owns(x) else super().to_array(x)
+
+
+def _mark_as_storing(f: Any) -> None:
+    """Both `forward` and `backward` of this node must run once for each example."""
+    f._kinds, f._stores_values = frozenset(), True
 
 
 class NotTwice(Function, traceable=True):
