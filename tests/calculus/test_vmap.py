@@ -381,3 +381,16 @@ def test_chunks_bound_the_memory():
     tracemalloc.stop()
     assert_array_equal(J, 1000 * np.eye(300))
     assert peak < 1.2 * seeds.MAX_BYTES  # all the rows at once would take 720 MB for each value
+
+
+def test_detect_anomaly_inside_sees_every_example():
+    def f(x):
+        with dezero.detect_anomaly():
+            return gradient(lambda x: np.sqrt(x).sum())(x)
+
+    xs = np.ones((2, 3, 4))
+    assert_allclose(vmap(vmap(f))(xs), xs / 2)
+    for value, message in (-1, "Sqrt made nan"), (0, "backward of Sqrt made inf"):
+        xs[1, 2, 3] = value
+        with pytest.raises(dezero.AnomalyError, match=message + r" at element \(1, 2, 3\)"):
+            vmap(vmap(f))(xs)

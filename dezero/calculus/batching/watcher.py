@@ -76,6 +76,13 @@ class Example(Variable):
     __int__ = _refuse
 
 
+def all_examples(x: Variable) -> Variable:
+    """x with a leading axis for each vmap in which it is batched, for tools that check values."""
+    while isinstance(x, Example):
+        x = vars(x)["_batch"][1]
+    return x
+
+
 class Batching(Watcher):
     """Inside this, the Variables from `example` stand for batches of `size` examples."""
 
