@@ -53,10 +53,8 @@ def vmap(f: AnyFunction, in_axes: Any = 0, out_axes: Any = 0) -> AnyFunction:
         finally:
             del inputs, named
             level.close()
-        result, passed = (
-            safe_to_modify(result, (args, options)),
-            pytree.leaves((args, options), Variable),
-        )
+        result = safe_to_modify(result, (args, options))
+        passed = pytree.leaves((args, options), Variable)
         return Results(passed, sources_of(pytree.leaves(result, Variable), start)).returned(result)
 
     return vmap_of_f

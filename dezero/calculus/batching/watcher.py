@@ -59,7 +59,7 @@ NOT_TWICE = (
     "differentiated again here. Compute with gy, self.inputs and self.outputs themselves."
 )
 _SHARED: Any = (None, None)  # instead of an example's `_batch`, which is its Watcher and its batch
-_WRITING = (Update, BatchNorm)  # which is followed by updates
+_WRITING = (Update, BatchNorm)  # BatchNorm is refused before it starts to update its averages
 
 
 class Example(Variable):
