@@ -302,6 +302,7 @@ class Scale(Function):
         (lambda x: np.nonzero(x > 0), ValueError, "shape of the result of nonzero"),
         (lambda x: L.BatchNorm()(x[:, None]), RuntimeError, "test_mode"),
         (lambda x: L.LSTM(2)(x[None]), RuntimeError, "LSTM.c .*LSTMCell"),
+        (lambda x: dezero.gradcheck(F.sin, x), RuntimeError, r"gradcheck\(vmap"),
         (lambda x: "text", TypeError, r"f\(x\) is a str"),
     ],
 )
