@@ -196,7 +196,8 @@ class Expansion:
             return run_backward(f, us)
 
         # At zeros, the checks of a decomposition stay silent. `coefficients` has made them for f.
-        yield from self.linearize(ys, vjp, 0, f)
+        # A user's backward may skip its work at zeros.
+        yield from self.linearize(ys, vjp, 0 if extend.is_traceable(f) else 1, f)
 
     def linearize(
         self,
@@ -212,7 +213,8 @@ class Expansion:
             used = [u for u in us if u is not None]
             with DataReads() as reads:
                 pairs = vjp(us)
-        if any(depends_on(x, used) for x in reads.variables):
+        is_cut = any(extend.missing_graph(gx) for _, gx in pairs)  # it ran a pass of its own
+        if is_cut or any(depends_on(x, used) for x in reads.variables):
             raise TypeError(USES_DATA.format(type(f).__name__ if f else "a Function", "gy"))
 
         # y' is the gradient of <vjp(u), x'> with respect to u. It is a graph of x and x'.

@@ -12,11 +12,10 @@ import numpy as np
 
 from dezero import frames
 from dezero.backend import Array, to_host, xp
-from dezero.calculus.batching.watcher import all_examples
 from dezero.core import Config, Function, Mask, Variable, extend
 from dezero.core.complex_parts import is_complex
 from dezero.functions.selection import Where
-from dezero.tracing.watcher import Watcher, current
+from dezero.tracing.watcher import Watcher, all_values, current
 
 _ADVICE = {
     "nan": "Keep the inputs inside the operation's domain.",
@@ -176,11 +175,6 @@ def _checksum(x: Variable) -> Any:
     return (x.shape, zlib.crc32(to_host(array).tobytes())) if extend.has_data(x) else None
 
 
-def _values(x: Variable) -> Array:
-    """x's array. Inside vmap, it is that of the whole batch."""
-    return extend.array_of(all_examples(x))
-
-
 def _masks(array: Array) -> dict[str, Array]:
     """Where an array has each kind of non-finite value, the most serious kind first."""
     minus = array == -xp.inf
@@ -189,7 +183,7 @@ def _masks(array: Array) -> dict[str, Array]:
 
 def _nonfinite(*xs: Variable | None) -> set[str]:
     """The kinds of non-finite value that occur in any of xs."""
-    arrays = [_values(x) for x in xs if x is not None and extend.has_data(x)]
+    arrays = [all_values(x) for x in xs if x is not None and extend.has_data(x)]
     masks = [_masks(a) for a in arrays if a.dtype.kind in "fc" and not xp.isfinite(a).all()]
     return {kind for by_kind in masks for kind, mask in by_kind.items() if mask.any()}
 
@@ -205,13 +199,13 @@ def _phase() -> str:
 
 def _worst_index(x: Variable) -> tuple[int, ...]:
     """The index of x's first NaN, or else of its first +inf, or else of its first -inf."""
-    mask = next(mask for mask in _masks(to_host(_values(x))).values() if mask.any())
+    mask = next(mask for mask in _masks(to_host(all_values(x))).values() if mask.any())
     return tuple(map(int, np.unravel_index(np.argmax(mask), mask.shape)))
 
 
 def _worst_value(x: Variable) -> str:
     index = _worst_index(x)
-    return f"{_values(x)[index]}" + f" at element {index}" * bool(index)
+    return f"{all_values(x)[index]}" + f" at element {index}" * bool(index)
 
 
 def _describe_all(xs: Sequence[Any], bad: Variable | None = None, noun: str = "input") -> list[str]:
@@ -222,7 +216,7 @@ def _describe(x: Variable, bad: Variable | None = None) -> str:
     """A summary of x's values, including the one at the index where `bad` is not finite."""
     if not extend.has_data(x):
         return "None"
-    array, name = to_host(_values(x)), f"{x.name}, " if x.name else ""
+    array, name = to_host(all_values(x)), f"{x.name}, " if x.name else ""
     text = f"{name}{array.dtype} {array.shape}, "
     if array.size <= 6:
         return text + " ".join(str(array).split())
@@ -231,6 +225,6 @@ def _describe(x: Variable, bad: Variable | None = None) -> str:
     parts = [f"{noun}from {values.min():.6g} to {values.max():.6g}"] if finite.size else []
     if finite.size < array.size:
         parts.append(f"{array.size - finite.size} not finite, such as {_worst_value(x)}")
-    if bad is not None and _values(bad).shape == array.shape:
+    if bad is not None and all_values(bad).shape == array.shape:
         parts.append(f"{array[_worst_index(bad)]:.6g} at element {_worst_index(bad)}")
     return text + ", ".join(parts)

@@ -11,7 +11,6 @@ import numpy as np
 
 from dezero import pytree
 from dezero.backend.devices import is_array, use_device
-from dezero.calculus.batching.watcher import Batching
 from dezero.core import Variable, extend, lift, using_config
 from dezero.debug.diagnosis import Diagnosis, InputTrace, diagnose, find_array_backward
 from dezero.debug.probing import Probe, host_copy, restoring
@@ -48,10 +47,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 2) -> bool:
     """
     if not isinstance(order, int | np.integer) or order < 1:
         raise ValueError(f"gradcheck: order is {order!r}. Give a whole number, 1 or more.")
-    active = watcher.current()
-    while active and not isinstance(active, Batching):
-        active = active.outer
-    if active:
+    if watcher.in_vmap():
         raise RuntimeError("gradcheck cannot run inside vmap. Write gradcheck(vmap(f), batch).")
     arguments = [_argument(x, position) for position, x in enumerate(inputs)]
     positions: dict[Variable, int] = {}

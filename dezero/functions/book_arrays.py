@@ -9,16 +9,22 @@ from dezero.core import Variable, extend
 from dezero.functions import logsumexp as log_sum_exp, windows
 
 Gradient = TypeVar("Gradient", Variable, Array)
+from dezero.tracing.watcher import in_vmap
+
+
+def _array(y: core.Variable) -> Array:
+    """y's array. Inside vmap it has only one example, so `.data` refuses."""
+    return y.data if in_vmap() else extend.array_of(y)
 
 
 def sum_to(x: Array, shape: int | Sequence[int]) -> Array:
     """An array summed down to `shape`, which undoes broadcasting."""
-    return extend.array_of(core.sum_to(x, shape))
+    return _array(core.sum_to(x, shape))
 
 
 def logsumexp(x: Array, axis: Axis = 1) -> Array:
     """log(sum(exp(x))) of an array, without overflow. The axis is kept, with length 1."""
-    return extend.array_of(log_sum_exp(x, axis, keepdims=True))
+    return _array(log_sum_exp(x, axis, keepdims=True))
 
 
 def reshape_sum_backward(
@@ -37,7 +43,7 @@ def im2col_array(
     img: Array, kernel_size: Pair, stride: Pair, pad: Pair, to_matrix: bool = True
 ) -> Array:
     """`F.im2col` from an array to an array."""
-    return extend.array_of(windows.im2col(img, kernel_size, stride, pad, to_matrix))
+    return _array(windows.im2col(img, kernel_size, stride, pad, to_matrix))
 
 
 def col2im_array(
@@ -49,4 +55,4 @@ def col2im_array(
     to_matrix: bool = True,
 ) -> Array:
     """`F.col2im` from an array to an array."""
-    return extend.array_of(windows.col2im(col, img_shape, kernel_size, stride, pad, to_matrix))
+    return _array(windows.col2im(col, img_shape, kernel_size, stride, pad, to_matrix))

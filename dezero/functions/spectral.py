@@ -28,6 +28,7 @@ from dezero.functions.selection import Gate, where
 from dezero.functions.transfer import constant_like
 from dezero.functions.triangular import diagonal_part
 from dezero.tracing.partials import vector_jacobian
+from dezero.tracing.watcher import all_values
 
 _REMEDY = (
     "Separate the values by a small random change of the matrix, or write the formula with "
@@ -45,7 +46,7 @@ ARBITRARY_PHASE = (
 NOT_COMPUTABLE = (
     "{}: some values are repeated (or a singular value is zero). At such a matrix, dezero has the "
     "first derivatives, and the second derivatives of functions of the values alone. It has none "
-    "that use both values and vectors inside recompute or vmap, before another such decomposition, "
+    "that use both values and vectors inside recompute, before another such decomposition, "
     f"or on a tape that was recorded at another kind of matrix. {_REMEDY}"
 )
 
@@ -104,7 +105,7 @@ def resolve(f: Spectral, gs: Gradients) -> tuple[Variable | None, list[Variable]
     tolerance = 8 * max(f.inputs[0].shape[-2:]) * float(np.finfo(w.dtype).eps) * _largest(w)
     ties = [abs(constant(D)) <= tolerance for _, D in of_values + of_vectors]
     # A tape does not see this branch. At any other matrix, each side is still right, or raises.
-    limits = _limits(f, gs, ties) if any(extend.array_of(tie).any() for tie in ties) else None
+    limits = _limits(f, gs, ties) if any(all_values(tie).any() for tie in ties) else None
 
     message = NOT_DIFFERENTIABLE.format(f._operation)
     quotients: list[Variable] = []

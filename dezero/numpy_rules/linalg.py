@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 
 from dezero import functions as F
 from dezero.backend import Axis, shapes
-from dezero.core import Variable, constant, extend
+from dezero.core import Variable, constant
 from dezero.core.complex_parts import is_complex, real, squared_abs
 from dezero.core.rules import NoRule
 from dezero.functions import triangular
@@ -24,6 +24,7 @@ from dezero.numpy_rules.casting import with_dtype
 from dezero.numpy_rules.reductions import with_kept_axes
 from dezero.numpy_rules.registry import rule
 from dezero.numpy_rules.shapes import moveaxis
+from dezero.tracing.watcher import all_values
 
 
 class SlogdetResult(NamedTuple):
@@ -163,7 +164,8 @@ def lstsq(a: Variable, b: Variable, rcond: Any = None) -> tuple[Variable, ...]:
     # NumPy gives no residuals unless a tall A has full rank. In that case, the shape depends on
     # the values, so read them in the way that a tape notices.
     m, n = a.shape
-    has_residuals = m > n and (extend.array_of(rank) == n or rank.data == n)
+    ranks = all_values(rank)  # several under vmap, which always gives residuals, as in JAX
+    has_residuals = m > n and (ranks.ndim or ranks == n or rank.data == n)
     return with_dtype(x, dtype), squares if has_residuals else squares[:0], rank, s
 
 

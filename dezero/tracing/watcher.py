@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
+from dezero.backend import Array
 from dezero.core import Config, Function, Variable, autograd, extend, lift, using_config
 
 
@@ -15,6 +16,7 @@ class Watcher:
     """
 
     sees_every_gradient = False  # if so, the sweep does not collect the gradients of slices
+    is_batching = False  # whether this is the Watcher of `vmap`
 
     def __enter__(self) -> Self:
         self.outer: Watcher | None = Config._watcher
@@ -28,7 +30,7 @@ class Watcher:
         """The entry from `Function.__call__`. Most Watchers override `apply` instead."""
         if f.inputs:  # as Function.__call__ would, so that `apply` sees the instance that runs
             f = copy.copy(f)
-        inputs = [x if type(x) is Variable else lift(x, operands) for x in operands]
+        inputs = [x if isinstance(x, Variable) else lift(x, operands) for x in operands]
         Config._watcher = self.outer
         try:
             outputs = self.apply(f, inputs)
@@ -85,6 +87,20 @@ class Watcher:
 def current() -> Watcher | None:
     """This thread's innermost Watcher."""
     return Config._watcher  # type: ignore[no-any-return]
+
+
+def in_vmap() -> bool:
+    watcher = current()
+    while watcher and not watcher.is_batching:
+        watcher = watcher.outer
+    return bool(watcher)
+
+
+def all_values(x: Variable) -> Array:
+    """x's array, for a check that no Watcher needs to see. Inside `vmap`, the whole batch."""
+    while hasattr(x, "_batch"):
+        x = x._batch[1]
+    return extend.array_of(x)
 
 
 def suspended() -> AbstractContextManager[None]:

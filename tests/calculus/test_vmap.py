@@ -395,3 +395,34 @@ def test_detect_anomaly_inside_sees_every_example():
         xs[1, 2, 3] = value
         with pytest.raises(dezero.AnomalyError, match=message + r" at element \(1, 2, 3\)"):
             vmap(vmap(f))(xs)
+
+
+def test_checks_of_values_see_the_whole_batch():
+    def exponential(A):
+        w, V = np.linalg.eigh(A)
+        return ((V * np.exp(w)) @ V.T)[1, 0]
+
+    As = np.stack([np.diag([1.0, 2.0]), np.eye(2)])  # only the second has a repeated eigenvalue
+    assert_allclose(vmap(gradient(exponential))(As)[:, 1, 0], [np.e**2 - np.e, np.e])
+    As, b = np.stack([np.ones((3, 2)), randn(3, 2)]), randn(3)  # only the first lacks full rank
+    assert_allclose(vmap(lambda A: np.linalg.lstsq(A, b)[0])(As), np.linalg.pinv(As) @ b)
+    with pytest.raises(TypeError, match="different value"):
+        vmap(lambda x: dezero.utils.logsumexp(x, 0))(randn(2, 3))
+
+
+class SkipsZeros(Cube):
+    def backward(self, gy):
+        return super().backward(gy) if abs(gy).sum() > 0 else None
+
+
+class RunsItsOwnPass(Cube):
+    def backward(self, gy):
+        x = Variable(self.inputs[0].data)
+        with dezero.using_config("enable_backprop", True):
+            y = x**3
+        return dezero.grad(y, x, gy)[0]
+
+
+@pytest.mark.parametrize("kind", [SkipsZeros, RunsItsOwnPass])
+def test_a_tall_jacobian_through_an_unusual_backward(kind):
+    assert_allclose(dezero.jacobian(lambda x: kind()(x * np.arange(3)))(2.0), [0, 12, 96])

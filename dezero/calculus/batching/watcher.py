@@ -76,15 +76,10 @@ class Example(Variable):
     __int__ = _refuse
 
 
-def all_examples(x: Variable) -> Variable:
-    """x with a leading axis for each vmap in which it is batched, for tools that check values."""
-    while isinstance(x, Example):
-        x = vars(x)["_batch"][1]
-    return x
-
-
 class Batching(Watcher):
     """Inside this, the Variables from `example` stand for batches of `size` examples."""
+
+    is_batching = True
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -238,6 +233,11 @@ class Batching(Watcher):
 
     def follows(self, x: Variable) -> bool:
         return self._owns(x) or super().follows(x)
+
+    def access_data(self, x: Variable) -> None:
+        if self._owns(x):  # and no longer an Example, since `functional_call` made it a Parameter
+            raise TypeError(READS_VALUE)
+        super().access_data(x)
 
     def write_state(self, layer: Any, name: str, value: Variable | None) -> None:
         if isinstance(value, Variable) and self._owns(value):
