@@ -125,6 +125,8 @@ def coefficients(
     for x, v in zip(call.xs, vs):
         if v is not None:
             expansion.add_source(x, [v])
+    if mean:
+        expansion.omit_unused(nodes)
     steps = expansion.expand(call.ys, start, order)
     if any(isinstance(f, Factorization | Complement) for f in nodes):
         # Its vectors may have no derivative, where f has one. Only a backward pass can tell.

@@ -45,6 +45,7 @@ from dezero.core import (
 from dezero.core.complex_parts import gradient_for, is_complex
 from dezero.functions.elementwise import MulNoNaN
 from dezero.functions.fused import Fused
+from dezero.functions.linear import Linear
 from dezero.tracing.partials import vector_jacobian
 
 USES_DATA = (
@@ -75,6 +76,7 @@ class Expansion:
     def __init__(self, mean: Callable[[Variable, float], Variable] | None = None) -> None:
         self.series: dict[Variable, Series] = {}
         self.mean = mean
+        self._first_unused: set[int] = set()  # the ids of series; see `omit_unused`
         self._ones: dict[Any, Variable] = {}
         self._nodes: dict[Any, Node] = {}  # by Function, and by what an elementwise one computes
 
@@ -91,6 +93,22 @@ class Expansion:
             for node in nodes:
                 node.advance(max(k, order))
             yield [self.term(y, k) for y in ys]
+
+    def omit_unused(self, graph: list[Function]) -> None:
+        """For a Laplacian: a value that only enters linear operations needs no coefficient 1."""
+        graph = [f for f in graph if self._node(f)]
+        used: set[int] = set()
+        for f in reversed(graph):
+            outputs = set(map(id, self._nodes[f].outputs))
+            inputs = [id(self.series[x]) for x in f.inputs if x in self.series]
+            kinds = {"bilinear"} if type(f) is Linear else extend.kinds(f)
+            if outputs & used or not (
+                "linear" in kinds or ("bilinear" in kinds and len(inputs) == 1)
+            ):
+                used.update(inputs)
+            self._first_unused |= outputs
+        self._first_unused -= used
+        self._nodes = {f: self._nodes[f] for f in graph}  # so that no slope shares such a series
 
     def clear(self) -> None:
         """Free the coefficients now. The rules refer back to this object, which is a cycle."""
@@ -158,6 +176,9 @@ class Expansion:
             parts = []
             if k > 1:
                 self._check_reads(f, reads)
+            if k == 1 and only is not None and id(self.series[y]) in self._first_unused:
+                yield None
+                continue
             if k == 2 and only is not None and self.mean:
                 parts.append(self._second_order(only, pairs[0][1]))
             elif k > 1:

@@ -7,7 +7,7 @@ import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -27,18 +27,23 @@ from dezero.functions.selection import Where
 from dezero.functions.triangular import SolveTriangular, tril, triu
 from dezero.tracing.partials import Alias
 
-if TYPE_CHECKING:
-    from dezero.calculus.taylor import Expansion
-
 Term: TypeAlias = Variable | None
 Series: TypeAlias = list[Term]
 Rule: TypeAlias = Iterator[Any]  # yields coefficient 1, 2, ... of the output, or a list for several
 
 
+class Coefficients(Protocol):
+    """What the rules use of `taylor.Expansion`."""
+
+    def term(self, x: Variable, k: int) -> Term: ...
+
+    def combine(self, term: Term, c: float = 1) -> Term: ...
+
+
 class Terms:
     """The coefficients of one node's inputs."""
 
-    def __init__(self, expansion: "Expansion", f: Function, active: list[bool]) -> None:
+    def __init__(self, expansion: Coefficients, f: Function, active: list[bool]) -> None:
         self.expansion, self.f, self.active = expansion, f, active
         self.positions = [i for i, is_active in enumerate(active) if is_active]
 

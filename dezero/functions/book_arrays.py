@@ -7,12 +7,12 @@ from dezero import core
 from dezero.backend import Array, Axis, Pair, shapes
 from dezero.core import Variable, extend
 from dezero.functions import logsumexp as log_sum_exp, windows
-
-Gradient = TypeVar("Gradient", Variable, Array)
 from dezero.tracing.watcher import in_vmap
 
+Gradient = TypeVar("Gradient", Variable, Array)
 
-def _array(y: core.Variable) -> Array:
+
+def _array(y: Variable) -> Array:
     """y's array. Inside vmap it has only one example, so `.data` refuses."""
     return y.data if in_vmap() else extend.array_of(y)
 

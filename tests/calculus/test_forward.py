@@ -125,6 +125,21 @@ def test_the_laplacian_of_known_fields():
     assert_allclose(laplacian(lambda x, k: np.sin(k * x))(points, 2), -4 * np.sin(2 * points))
 
 
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.exp(F.log_softmax(x * x, 0))[
+            0
+        ],  # the backward of log_softmax has this exp too
+        lambda x: np.sin(x).sum() + np.sin(x) @ x,
+        lambda x: F.linear(x[None], np.tanh(np.outer(x, x)), np.cos(x))[0, 0],
+    ],
+)
+def test_the_laplacian_keeps_the_first_derivatives_that_it_needs(f):
+    x = randn(3)
+    assert_allclose(laplacian(f)(x), np.trace(dezero.hessian(f)(x)))
+
+
 def test_a_loss_with_a_laplacian_and_a_jet_trains_a_model_also_on_the_tape():
     def program(wrap):
         model, xs = MLP((8, 1), activation=F.tanh), randn(16, 2)
