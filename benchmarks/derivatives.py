@@ -53,6 +53,8 @@ def steps(side: str, workload: str) -> dict[str, Callable[[], Any]]:
         import torch
 
         forms = derivative_forms.with_torch()[workload]
+        if side == "torch.compile":  # on nested jvp it crashes, or compiles for many minutes
+            forms = {name: form for name, form in forms.items() if "jvp" not in name}
         Ws, x = list(map(torch.tensor, Ws)), torch.tensor(x)
         wrap = torch.compile if side == "torch.compile" else lambda f: f
     return {name: partial(wrap(form), Ws, x) for name, form in forms.items()}
