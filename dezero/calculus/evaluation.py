@@ -212,7 +212,9 @@ class Evaluation(Results):
             raise TypeError(
                 f"{self.name}: f took the data out of its argument, and no graph leads from the "
                 "argument to a result. Compute with the Variable itself, not with math, float, "
-                "np.asarray or .data. To branch, compare the Variable, as in `if x < 0`."
+                "np.asarray or .data. For np.array([a, b]), write np.stack or dezero.numpy.array. "
+                "Of SciPy, only some ufuncs take Variables. To branch, compare the Variable, as in "
+                "`if x < 0`."
             )
         if conversions := [(when, line) for x, when, line in reads.conversions if x in dependent]:
             self._warn_of_cuts(conversions)
