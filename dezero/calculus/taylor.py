@@ -145,7 +145,7 @@ class Expansion:
             return self._by_definition(f, terms)
         if "linear" in kinds:
             return linear_rule(terms)
-        if "bilinear" in kinds and not any(active[2:]):
+        if "bilinear" in kinds and (len(active) == 2 or extend.is_traceable(f)):
             return (terms.cauchy(terms.again, k) for k in itertools.count(1))
         if "elementwise" in kinds and len(ys) == 1 and _has_slopes(f, ys[0], active):
             return self._elementwise(f, ys[0], terms)

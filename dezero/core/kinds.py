@@ -7,7 +7,8 @@ not inherit them. An operation with no kind is still correct, but nothing is kno
                     after broadcasting
     linear          the outputs are linear, over the real numbers, in all the inputs together,
                     except for indices and masks
-    bilinear        the output is linear in the first input, and also in the second
+    bilinear        the output is linear in the first input, and also in the second; a built-in
+                    operation may have further inputs that only save work
     stacked         the last two axes of each input are a matrix, and the leading axes of inputs
                     and outputs number independent problems
 """

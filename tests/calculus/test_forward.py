@@ -117,6 +117,18 @@ def test_a_declared_kind_is_used():
     assert_allclose(found, [[4, 1], [12, 2], [18, 2]])
 
 
+def test_a_bilinear_function_keeps_a_third_input():
+    class Weighted(Function, kind="bilinear"):
+        def forward(self, a, b, weight=1):
+            return a * b * weight
+
+        def backward(self, gy):
+            a, b, weight = self.inputs
+            return gy * b * weight, gy * a * weight, None
+
+    assert jet(lambda x: Weighted()(x, x, 5), 3.0, 1.0, 2) == [45, 30, 10]
+
+
 def test_the_laplacian_of_known_fields():
     points = randn(5, 3)
     assert_allclose(vmap(laplacian(lambda x: 1 / np.linalg.norm(x)))(points), 0, atol=1e-12)

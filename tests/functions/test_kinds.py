@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import dezero
 from dezero import Function
 from dezero.core import Add, Sub, extend
+from dezero.functions.transfer import Upload
 from dezero.tracing.watcher import Watcher
 from tests.derivatives import directional, outputs
 from tests.functions.table import ROWS
@@ -66,10 +67,10 @@ def check_independent(f, arrays, core):
 
 def check_kinds(f, arrays):
     kinds = extend.kinds(f)
-    if "linear" in kinds:
+    if "linear" in kinds and any(map(is_float, arrays)):  # and not labels alone
         check_linear(f, arrays, [i for i, a in enumerate(arrays) if is_float(a)])
     for i in range(2) if "bilinear" in kinds else ():
-        check_linear(f, arrays, [i])
+        check_linear(f, arrays[:2], [i])  # a further input only saves work
     if kinds & {"elementwise", "stacked"}:
         check_independent(f, arrays, 2 * ("stacked" in kinds))
 
@@ -88,7 +89,7 @@ def test_every_declaration_holds():
             xs = variables(row)
             directional(row.ours, xs, 2) if row.differentiable else row.ours(*xs)
         dezero.functions.solve([[2]], [1])  # which converts integers
-    for kind in declaring():
+    for kind in [kind for kind in declaring() if kind is not Upload]:  # which needs a GPU
         for f, arrays in examples.calls[kind].values():
             check_kinds(f, arrays)
 

@@ -49,3 +49,26 @@ def test_values_and_three_orders_of_derivative(row):
         expected = results(row, np.asarray, dtype)
         for found, value in zip(results(row, cuda.as_cupy, dtype), expected, strict=True):
             assert_same(found, value, tolerance, tolerance * (1 + abs(value.data).max(initial=0)))
+
+
+def transformed(row, place):
+    """Gradients under vmap, and a second derivative in Taylor mode."""
+
+    def scalar(*xs):
+        ys = outputs(row.ours(*xs))
+        return sum((F.sin(y) * place(w)).sum() for y, w in zip(ys, like(ys)))
+
+    xs = tuple(Variable(place(a)) for a in row.inputs)
+    results = dezero.jet(scalar, xs, xs, 2)
+    if not row.name.startswith("batch_norm"):
+        batches = [F.stack([x, 0.99 * x]) for x in xs]
+        results += dezero.vmap(lambda *xs: dezero.grad(scalar(*xs), xs))(*batches)
+    return results
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", [r for r in SAME_ON_BOTH if r.differentiable], ids=lambda r: r.name)
+def test_vmap_and_taylor_mode(row):
+    expected = transformed(row, np.asarray)
+    for found, value in zip(transformed(row, cuda.as_cupy), expected, strict=True):
+        assert_same(found, value, 1e-8, 1e-8 * (1 + abs(value.data).max(initial=0)))

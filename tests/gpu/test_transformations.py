@@ -32,6 +32,14 @@ def test_transformations(name, wrap, cupy):
         assert_allclose(cuda.as_numpy(found), TRANSFORMED[name](xs), 1e-9, 1e-12)
 
 
+def test_batched_labels_on_the_host_are_uploaded(cupy):
+    scores, labels = np.random.randn(4, 2, 3), np.random.randint(3, size=(4, 2))
+    losses = dezero.vmap(F.softmax_cross_entropy)(cupy.asarray(scores), labels)
+    assert_allclose(
+        cuda.as_numpy(losses), [*map(float, map(F.softmax_cross_entropy, scores, labels))]
+    )
+
+
 def test_a_sparse_matrix_comes_to_the_host(cupy):
     x = np.random.randn(5)
     J = dezero.jacobian(lambda x: np.triu(x[:, None] * x), sparse=True)(cupy.asarray(x))

@@ -185,3 +185,7 @@ def iscomplexobj(x):
 
 def shape(a):
     return a.shape
+
+
+def ndim(a):
+    return a.ndim
