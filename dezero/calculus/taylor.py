@@ -46,7 +46,7 @@ from dezero.core.complex_parts import gradient_for, is_complex
 from dezero.functions.elementwise import MulNoNaN
 from dezero.functions.fused import Fused
 from dezero.functions.linear import Linear
-from dezero.tracing.partials import vector_jacobian
+from dezero.tracing.partials import linked_outputs, vector_jacobian
 
 USES_DATA = (
     "Forward mode is derived from each Function's backward, but {}.backward used {}.data. Compute "
@@ -126,7 +126,7 @@ class Expansion:
     def _node(self, f: Function) -> Node | None:
         if f in self._nodes:
             return self._nodes[f]
-        ys = [y if y is not None and y.creator is f else None for y in (r() for r in f.outputs)]
+        ys = linked_outputs(f)
         active = [x in self.series and flag for x, flag in zip(f.inputs, f._inputs_require_grad)]
         if not any(active) or any(y in self.series for y in ys):  # a constant, or a source
             return None

@@ -7,11 +7,11 @@ from numpy.linalg import LinAlgError
 from dezero import backend
 from dezero.backend import Array, Axis, raise_if_singular, xp
 from dezero.backend.accumulation import in_float32
-from dezero.core import Broadcasting, Function, Grads, Mask, Operand, Reduction, Variable, lift
+from dezero.core import Broadcasting, Function, Grads, Operand, Reduction, Variable, lift
 from dezero.core.complex_parts import conj
 from dezero.core.ops import _transposed
 from dezero.functions.elementwise import as_floating
-from dezero.functions.selection import Gate, where
+from dezero.functions.selection import divide_no_nan
 
 
 def checked_square(operation: str, A: Variable) -> Variable:
@@ -141,8 +141,7 @@ class Norm(Reduction, traceable=True):
 
     def backward(self, gy: Variable) -> Variable:
         x, y = self.inputs[0], self._with_axes(self.outputs[0]())
-        nonzero = Mask("not_equal")(y, 0)
-        return self._with_axes(gy) * Gate()(conj(x) / where(nonzero, y, 1), nonzero)
+        return self._with_axes(gy) * divide_no_nan(conj(x), y)
 
 
 def norm(x: Operand, *, axis: Axis = None, keepdims: bool = False) -> Variable:

@@ -43,6 +43,12 @@ def where(condition: Operand, x0: Operand, x1: Operand) -> Variable:
     return Where()(condition, x0, x1)
 
 
+def divide_no_nan(x: Variable, r: Variable) -> Variable:
+    """x / r, and 0 where r is 0. There, its derivatives are 0 too."""
+    nonzero = Mask("not_equal")(r, 0)
+    return Gate()(x / where(nonzero, r, 1), nonzero)
+
+
 class Maximum(Broadcasting, traceable=True, kind="elementwise"):
     @real_only
     def forward(self, x0: Array, x1: Array) -> Any:

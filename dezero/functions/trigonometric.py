@@ -9,7 +9,7 @@ from dezero.core import Broadcasting, Function, Grads, Variable
 from dezero.core.complex_parts import is_complex
 from dezero.core.real_only import real_only
 from dezero.functions.elementwise import sqrt
-from dezero.functions.selection import Gate, where
+from dezero.functions.selection import divide_no_nan
 
 
 class Tan(Function, traceable=True, kind="elementwise"):
@@ -98,7 +98,7 @@ class Hypot(Broadcasting, traceable=True, kind="elementwise"):
     def backward(self, gy: Variable) -> Grads:
         y = self.outputs[0]()
         return tuple(
-            gy * _ratio(x, y) if need else None for x, need in zip(self.inputs, self.needs)
+            gy * divide_no_nan(x, y) if need else None for x, need in zip(self.inputs, self.needs)
         )
 
 
@@ -112,13 +112,8 @@ class Arctan2(Broadcasting, traceable=True, kind="elementwise"):
     def backward(self, gy: Variable) -> Grads:
         x0, x1 = self.inputs
         r = Hypot()(x0, x1)  # r**2 could overflow
-        g = _ratio(gy, r)
-        return g * _ratio(x1, r), -g * _ratio(x0, r) if self.needs[1] else None
-
-
-def _ratio(x: Variable, r: Variable) -> Variable:
-    """x / r, and 0 where r is 0."""
-    return Gate()(x / where(r != 0, r, 1), r != 0)
+        g = divide_no_nan(gy, r)
+        return g * divide_no_nan(x1, r), -g * divide_no_nan(x0, r) if self.needs[1] else None
 
 
 class Sinc(Function, traceable=True, kind="elementwise"):

@@ -86,7 +86,7 @@ def _sign(z: Variable) -> Variable:
     """z / |z|, which is constant for real numbers, but not for complex ones."""
     if not is_complex(z):
         return Mask("sign")(z)
-    return F.where(z != 0, z / F.where(z != 0, abs(z), 1), 0)
+    return selection.divide_no_nan(z, abs(z))
 
 
 @rule("numpy.real")

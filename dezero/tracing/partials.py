@@ -25,6 +25,11 @@ def aliased_inputs(f: Function) -> tuple[list[Variable], list[Variable]]:
     return xs, [x for x, needed in zip(xs, f.needs) if needed]
 
 
+def linked_outputs(f: Function) -> list[Variable | None]:
+    """f's outputs, with None for each that has been freed, or that the user has unlinked from f."""
+    return [y if y is not None and y.creator is f else None for y in (r() for r in f.outputs)]
+
+
 def vector_jacobian(
     ys: Sequence[Variable], gys: Sequence[Variable], xs: Sequence[Variable]
 ) -> dict[Variable, Variable]:

@@ -16,6 +16,7 @@ from dezero.functions import embedding, losses
 from dezero.functions.elementwise import MulNoNaN
 from dezero.functions.selection import Gate, Where
 from dezero.tracing.effects import Source
+from dezero.tracing.partials import linked_outputs
 from dezero.tracing.static import static_key
 from dezero.tracing.watcher import Watcher
 
@@ -74,9 +75,7 @@ class Structure:
     ) -> None:
         for f in autograd.ancestors(ys, after):
             active = [x in numbers and flag for x, flag in zip(f.inputs, f._inputs_require_grad)]
-            outputs = [
-                y if y is not None and y.creator is f else None for y in (r() for r in f.outputs)
-            ]
+            outputs = linked_outputs(f)
             if not any(active) or any(y in numbers for y in outputs):
                 continue
             if type(f) is Recomputed or _is_expanded(f):
