@@ -1,138 +1,131 @@
-"""The functions that kernels call. They are LLVM code with no branch, so that loops vectorize.
-
-Numba's own exp and tanh call the C library for each element, which is ten times slower than NumPy.
-This is the only module that needs Numba to be imported, and only kernels import it.
-"""
+"""NumPy's elementwise functions on the CPU, as vector instructions without branches."""
 
 import math
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-# Kernels see every name here: these, and the intrinsics below.
-inf = math.inf
-float32, float64 = np.float32, np.float64
-int8, int16, int32, int64 = np.int8, np.int16, np.int32, np.int64
-uint8, uint16, uint32, uint64 = np.uint8, np.uint16, np.uint32, np.uint64
+from dezero.tape.codegen.llvm import Value
 
 
-@intrinsic
-def unaliased(context: Any) -> Any:
-    """Promise that an element written through one pointer is not accessed through another."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for argument in builder.function.args:
-            if isinstance(argument.type, ir.PointerType):
-                argument.add_attribute("noalias")
-
-    return types.void(), generate
+def _clamp(x: Value, low: float, high: float) -> Value:
+    """A NaN stays NaN."""
+    x = (x > high).select(x.like(high), x)
+    return (x < low).select(x.like(low), x)
 
 
-@intrinsic(prefer_literal=True)
-def call_row(context: Any, row: Any, count: Any) -> Any:
-    """Call row[0](row[1], ..., row[count]). A C function can ignore extra arguments."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        slots = [builder.gep(args[0], [ir.IntType(32)(i)]) for i in range(1 + count.literal_value)]
-        target, *words = map(builder.load, slots)
-        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
-        builder.call(builder.inttoptr(target, kind.as_pointer()), words)
-
-    return types.void(row, count), generate
-
-
-@intrinsic
-def select(context: Any, condition: Any, a: Any, b: Any) -> Any:
-    return a(condition, a, a), lambda context, builder, signature, args: builder.select(*args)
-
-
-def _unary(build: Callable[[Any, Any], Any]) -> Any:
-    def typed(context: Any, x: Any) -> Any:
-        return x(x), lambda context, builder, signature, args: build(builder, *args)
-
-    return intrinsic(typed)
-
-
-def _binary(build: Callable[[Any, Any, Any], Any]) -> Any:
-    def typed(context: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda context, builder, signature, args: build(builder, *args)
-
-    return intrinsic(typed)
-
-
-def _llvm(builder: Any, name: str, *args: Any) -> Any:
-    """One of LLVM's own functions on floats of one type. Python numbers become constants."""
-    kind = args[0].type
-    signature = ir.FunctionType(kind, [kind] * len(args))
-    function = builder.module.declare_intrinsic(f"llvm.{name}", [kind], signature)
-    return builder.call(function, [a if isinstance(a, ir.Value) else kind(a) for a in args])
-
-
-sqrt = _unary(lambda builder, x: _llvm(builder, "sqrt", x))
-maximum = _binary(lambda builder, a, b: _llvm(builder, "maximum", a, b))  # NaN propagates
-minimum = _binary(lambda builder, a, b: _llvm(builder, "minimum", a, b))
-add_in_any_order = _binary(lambda builder, a, b: builder.fadd(a, b, flags=["reassoc"]))
-
-
-def _info(x: Any) -> Any:
-    return np.finfo(np.float32 if isinstance(x.type, ir.FloatType) else np.float64)
-
-
-def _clamp(builder: Any, x: Any, limit: float, comparison: str = ">") -> Any:
-    """`limit` if `x comparison limit` holds, or else x. A NaN stays NaN."""
-    return builder.select(builder.fcmp_ordered(comparison, x, x.type(limit)), x.type(limit), x)
-
-
-def _split_exp(builder: Any, x: Any) -> tuple[Any, Any]:
+def _split_exp(x: Value) -> tuple[Value, Value]:
     """An integer n, and q such that exp(x) = 2**n * (1 + q)."""
-    info = _info(x)
-    integer = ir.IntType(info.bits)
+    info, integer = np.finfo(x.dtype), f"i{x.dtype.itemsize}"
     # Adding 1.5 * 2**mantissa rounds to a whole number, and leaves that in the low bits.
-    shift = x.type(1.5 * 2.0**info.nmant)
-    shifted = _llvm(builder, "fmuladd", x, 1 / math.log(2), shift)
-    n = builder.sub(builder.bitcast(shifted, integer), builder.bitcast(shift, integer))
-    whole = builder.fsub(shifted, shift)
+    shift = x.like(1.5 * 2.0**info.nmant)
+    shifted = x.multiply_add(1 / math.log(2), shift)
+    n, whole = shifted.view(integer) - shift.view(integer), shifted - shift
     # r = x - n * log(2), with log(2) in two parts. The first has few bits, so its product is exact.
-    r = _llvm(builder, "fmuladd", whole, -0.693359375, x)
-    r = _llvm(builder, "fmuladd", whole, 2.1219444005469058277e-4, r)
+    r = whole.multiply_add(2.1219444005469058277e-4, whole.multiply_add(-0.693359375, x))
     # |r| <= log(2) / 2, where this many terms of the series of exp(r) - 1 give full precision.
-    terms = 7 if info.bits == 32 else 13
-    square = builder.fmul(r, r)
+    terms, square = 7 if info.bits == 32 else 13, r * r
     # Pairs of terms are independent, so the CPU can overlap them, unlike in Horner's rule.
-    pairs = [
-        _llvm(builder, "fmuladd", r, 1 / math.factorial(k + 1), 1 / math.factorial(k))
-        for k in range(2, terms, 2)
-    ]
-    tail = pairs.pop()
+    *pairs, tail = (
+        r.multiply_add(1 / math.factorial(k + 1), 1 / math.factorial(k)) for k in range(2, terms, 2)
+    )
     for pair in reversed(pairs):
-        tail = _llvm(builder, "fmuladd", square, tail, pair)
-    return n, _llvm(builder, "fmuladd", square, tail, r)
+        tail = square.multiply_add(tail, pair)
+    return n, square.multiply_add(tail, r)
 
 
-def _power_of_two(builder: Any, n: Any, like: Any) -> Any:
-    info = _info(like)
-    exponent = builder.add(n, n.type(info.maxexp - 1))
-    return builder.bitcast(builder.shl(exponent, n.type(info.nmant)), like.type)
+def _power_of_two(n: Value, dtype: Any) -> Value:
+    info = np.finfo(dtype)
+    y: Value = (n + (info.maxexp - 1)) << info.nmant
+    return y.view(dtype)
 
 
-@_unary
-def exp(builder: Any, x: Any) -> Any:
-    limit = 0.75 * _info(x).maxexp + 10  # beyond it, the result is infinite or 0 in any case
-    n, q = _split_exp(builder, _clamp(builder, _clamp(builder, x, limit), -limit, "<"))
-    half = builder.ashr(n, n.type(1))  # 2**n in two factors, since it may not be a normal float
-    first, second = (_power_of_two(builder, k, x) for k in (half, builder.sub(n, half)))
-    return builder.fmul(_llvm(builder, "fmuladd", q, first, first), second)
+def exp(x: Value) -> Any:
+    limit = 0.75 * np.finfo(x.dtype).maxexp + 10  # beyond it, the result is infinite or 0
+    n, q = _split_exp(_clamp(x, -limit, limit))
+    half = n >> 1  # 2**n in two factors, since it may not be a normal float
+    first, second = _power_of_two(half, x.dtype), _power_of_two(n - half, x.dtype)
+    return q.multiply_add(first, first) * second
 
 
-@_unary
-def tanh(builder: Any, x: Any) -> Any:
+def tanh(x: Value) -> Any:
     """e / (e + 2) for e = exp(2 |x|) - 1, which is accurate near 0 too."""
-    size = _clamp(builder, _llvm(builder, "fabs", x), 20.0)
-    n, q = _split_exp(builder, builder.fadd(size, size))
-    power = _power_of_two(builder, n, x)
-    e = _llvm(builder, "fmuladd", q, power, builder.fsub(power, x.type(1.0)))
-    return _llvm(builder, "copysign", builder.fdiv(e, builder.fadd(e, x.type(2.0))), x)
+    size = x.intrinsic("fabs")
+    size = (size > 20).select(size.like(20), size)
+    n, q = _split_exp(size + size)
+    power = _power_of_two(n, x.dtype)
+    e = q.multiply_add(power, power - 1)
+    return (e / (e + 2)).intrinsic("copysign", x)
+
+
+def _sign(x: Value) -> Value:
+    y: Value = (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+    return x.differs(x).select(x, y)  # type: ignore[no-any-return]
+
+
+def _llvm(name: str) -> Callable[..., Value]:
+    return lambda x, *others: x.intrinsic(name, *others)
+
+
+def _from_c(name: str, *xs: Value) -> Value:
+    """A call of the C library for each lane."""
+    code, dtype, lanes = xs[0].code, xs[0].dtype, max(x.lanes for x in xs)
+    name += "f" * (dtype == np.float32)
+    columns = zip(*[x.broadcast(lanes) for x in xs])
+    return code.vector([code.call(name, column, dtype) for column in columns])
+
+
+_SAME_NAME = "sin cos tan sinh cosh log log2 log10 log1p expm1 exp2 cbrt"
+C_NAMES = {name: name for name in _SAME_NAME.split()} | {"power": "pow"}
+C_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
+C_NAMES |= {f"arc{name}": f"a{name}" for name in ("sinh", "cosh", "tanh")}
+
+_ANY: dict[str, Callable[..., Any]] = {
+    "copy": lambda x: x,
+    "where": Value.select,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+    "equal": Value.equals,
+    "not_equal": Value.differs,
+}
+_NUMBERS = _ANY | {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negative": operator.neg,
+    "square": lambda x: x * x,
+    "maximum": Value.maximum,
+    "minimum": Value.minimum,
+}
+# By the kind of dtype that they compute in.
+FUNCTIONS = {
+    "f": {
+        **_NUMBERS,
+        **{name: _llvm(name) for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")},
+        **{name: partial(_from_c, c_name) for name, c_name in C_NAMES.items()},
+        "divide": operator.truediv,
+        "reciprocal": lambda x: x.like(1) / x,
+        "absolute": _llvm("fabs"),
+        "sign": _sign,
+        "isnan": lambda x: x.differs(x),
+        "isinf": lambda x: x.intrinsic("fabs").equals(math.inf),
+        "isfinite": lambda x: x.intrinsic("fabs") < math.inf,
+        "exp": exp,
+        "tanh": tanh,
+    },
+    "i": _NUMBERS,
+    "u": _NUMBERS,
+    "b": {
+        **_ANY,
+        **dict.fromkeys(["logical_not", "invert"], lambda x: x.equals(0)),
+        **dict.fromkeys(["multiply", "bitwise_and", "logical_and"], operator.and_),
+        **dict.fromkeys(["add", "bitwise_or", "logical_or"], operator.or_),
+    },
+}
+# Roughly, the time for one element, where an addition takes 1.
+COSTS = {"exp": 12, "tanh": 16, "divide": 4, "sqrt": 5} | dict.fromkeys(C_NAMES, 200)

@@ -1,80 +1,115 @@
-"""Compile a kernel's source with Numba, and keep the result on disk.
+"""Compile a kernel to machine code with LLVM, through llvmlite, and keep the result on disk."""
 
-Numba's own cache is not used, because it runs the machine code in its files without checking it.
-"""
-
-import ctypes
 import functools
 import hashlib
 import importlib
-import pickle
-import sys
-import types
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dezero.backend import Array
 from dezero.tape.codegen import cache
-from dezero.tape.runtime.runners import Runner
+from dezero.tape.codegen.llvm import Code
 
-_HEADER = "from dezero.tape.codegen.intrinsics import *\n\n\n"
+# It writes the code of a kernel. Its `repr` says all that the code depends on.
+Generator = Callable[[Code], None]
+
+_lock = threading.Lock()  # LLVM is not thread-safe
 
 
+@functools.cache
 def available() -> bool:
     try:
-        numba = importlib.import_module("numba")
+        version = importlib.import_module("llvmlite").__version__
     except ImportError:
         return False
-    return bool(numba.version_info[:2] >= (0, 62) and not numba.config.DISABLE_JIT)
+    return tuple(map(int, version.split(".")[:2])) >= (0, 45)
 
 
-def bind(source: str, arrays: Sequence[Array]) -> Runner:
-    """A call of the kernel on some arrays."""
-    kernel = ctypes.CFUNCTYPE(None)(address(source, arrays))
-    call = functools.partial(kernel, *[ctypes.c_void_p(array.ctypes.data) for array in arrays])
-    # This keeps the memory alive. `ctypes.data_as` would too, but takes 400 bytes for each array.
-    call.arrays = arrays  # type: ignore[attr-defined]
-    return call
+class Processor(NamedTuple):
+    triple: str
+    model: str
+    features: str
 
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if "+avx512f" in self.features else 32 if "+avx" in self.features else 16
 
-def address(source: str, arrays: Sequence[Array]) -> int:
-    """The address of the kernel's machine code, for arrays of these dtypes."""
-    library, symbol = _loaded(source, tuple(array.dtype for array in arrays))
-    return int(library.get_pointer_to_function(symbol))
-
-
-@functools.cache
-def _loaded(source: str, dtypes: tuple[Any, ...]) -> tuple[Any, str]:
-    """A library in this process that holds the kernel, and the kernel's name in it."""
-    numba: Any = importlib.import_module("numba")
-    with numba.core.compiler_lock.global_compiler_lock:  # LLVM is not thread-safe
-        context = numba.core.registry.cpu_target.target_context
-        processor = context.codegen().magic_tuple()  # the platform, the model and its features
-        versions = numba.__version__, importlib.import_module("llvmlite").__version__, sys.version
-        description = repr((source, dtypes, processor, versions)).encode() + _own_source()
-        key = hashlib.sha256(description).hexdigest()[:32]
-        if code := cache.load(key):
-            serialized, symbol = pickle.loads(code)
-            context.refresh()  # loads Numba's runtime, which the code may call
-            return context.codegen().unserialize_library(serialized), symbol
-        library, symbol = _compile(source, dtypes, f"dezero_kernel_{key}")
-        cache.store(key, pickle.dumps((library.serialize_using_object_code(), symbol)))
-        return library, symbol
-
-
-def _compile(source: str, dtypes: tuple[Any, ...], name: str) -> tuple[Any, str]:
-    numba: Any = importlib.import_module("numba")
-    # The module's name becomes part of the symbol, so kernels from different processes never clash.
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(_HEADER + source, vars(module))
-    signature = numba.void(*[numba.types.CPointer(numba.from_dtype(dtype)) for dtype in dtypes])
-    kernel = numba.cfunc(signature, error_model="numpy")(module.kernel)
-    return kernel._library, kernel.native_name
+    @property
+    def registers(self) -> int:
+        """How many vector registers there are."""
+        return 16 if self.triple.startswith("x86") and self.vector_bytes < 64 else 32
 
 
 @functools.cache
-def _own_source() -> bytes:
-    """This file and the code that kernels call, so that a change invalidates the cache."""
-    path = Path(__file__)
-    return path.read_bytes() + path.with_name("intrinsics.py").read_bytes()
+def _llvm() -> Any:
+    llvm = importlib.import_module("llvmlite.binding")
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    return llvm
+
+
+@functools.cache
+def processor() -> Processor:
+    llvm = _llvm()
+    features = llvm.get_host_cpu_features().flatten()
+    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+def _target_machine() -> Any:
+    triple, model, features = processor()
+    target = _llvm().Target.from_triple(triple)
+    return target.create_target_machine(model, features, opt=2, jit=True)
+
+
+@functools.cache
+def _engine() -> Any:
+    """It links machine code into this process, and owns it."""
+    return _llvm().create_mcjit_compiler(_llvm().parse_assembly(""), _target_machine())
+
+
+_addresses: dict[Generator, int] = {}
+
+
+def address(generate: Generator) -> int:
+    """The address of a kernel's machine code."""
+    if generate not in _addresses:
+        with _lock:
+            _addresses[generate] = _addresses.get(generate) or _load(generate)
+    return _addresses[generate]
+
+
+def _load(generate: Generator) -> int:
+    version = importlib.import_module("llvmlite").__version__
+    description = repr((generate, processor(), version, _own_source()))
+    key = hashlib.sha256(description.encode()).hexdigest()[:32]
+    name, engine = f"dezero_kernel_{key}", _engine()
+    if (machine_code := cache.load(key)) is None:
+        generate(code := Code())
+        cache.store(key, machine_code := _compile(code.module(name)))
+    engine.add_object_file(_llvm().ObjectFileRef.from_data(machine_code))
+    engine.finalize_object()
+    return int(engine.get_function_address(name))
+
+
+def _compile(text: str) -> bytes:
+    llvm, machine = _llvm(), _target_machine()
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    # The code has its vectors already, so only a few quick passes are needed.
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_loop_rotate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(1)))
+    return bytes(machine.emit_object(module))
+
+
+@functools.cache
+def _own_source() -> str:
+    """A hash of this folder, so that a change to it invalidates the cache."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

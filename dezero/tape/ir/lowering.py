@@ -16,6 +16,7 @@ from dezero.tape.ir.symbols import Builder, Symbol, Unsupported
 from dezero.tape.trace.recorder import Recording
 from dezero.tape.trace.tracer import NumPyCall
 from dezero.tracing.effects import Source, Update
+from dezero.tracing.loop import Body, Loop
 from dezero.tracing.trace import Call
 
 _BAD_ARGUMENTS = (TypeError, ValueError, LookupError, AttributeError, OverflowError)
@@ -34,23 +35,59 @@ def lower(recording: Recording, persistent: Iterable[int], in_blocks: bool) -> P
             view = constant(external.initial, gpu=on_gpu(external.array))
             symbols[value] = builder.symbol(view).copy()
 
-    opaque = []
-    for number, (call, key) in enumerate(zip(recording.calls, recording.keys), 1):
-        builder.origin, start = call.name, len(builder.ops)
-        xs = [None if value is None else symbols[value] for value in call.inputs]
-        layouts = [recording.layouts[value] for value in call.outputs]
-        builder.gpu = any(gpu for _, _, gpu in layouts)
-        ys = _traced(builder, call.function, xs, layouts)
-        if not ys:
-            ys = _opaque(builder, call, key, xs, layouts)
-            f = call.function
-            opaque.append(call.name if isinstance(f, NumPyCall) else type(f).__name__)
-        symbols.update(zip(call.outputs, ys))
-        for op in builder.ops[start:] if isinstance(call.function, Update) else ():
-            op.update = number
+    opaque = _lower_calls(builder, recording, symbols)
     return Program(
         builder.ops, inputs, [symbols[value].view for value in recording.outputs], opaque
     )
+
+
+def lower_body(body: Body, inputs: list[View], native: bool) -> Program:
+    """One step of a loop, on views of its inputs."""
+    builder = Builder(not native)
+    symbols = dict(zip(body.inputs, map(builder.symbol, inputs)))
+    opaque = _lower_calls(builder, body, symbols)
+    outputs = [symbols[value].view for value in body.outputs]
+    return Program(builder.ops, [x for x in inputs if x.buffer.memory is None], outputs, opaque)
+
+
+def _lower_calls(
+    builder: Builder, trace: Recording | Body, symbols: dict[int, Symbol]
+) -> list[str]:
+    """Emit the calls, and add their results to `symbols`. Return the names of the opaque ones."""
+    opaque = []
+    for number, (call, key) in enumerate(zip(trace.calls, trace.keys), 1):
+        builder.origin, start, f = call.name, len(builder.ops), call.function
+        xs = [None if value is None else symbols[value] for value in call.inputs]
+        layouts = [trace.layouts[value] for value in call.outputs]
+        builder.gpu = any(gpu for _, _, gpu in layouts)
+        if isinstance(f, Loop):
+            ys = _loop(builder, f, key, xs, layouts)
+        else:
+            ys = _traced(builder, f, xs, layouts)
+        if not ys:
+            ys = _opaque(builder, call, key, xs, layouts)
+            opaque.append(call.name if isinstance(f, NumPyCall) else type(f).__name__)
+        symbols.update(zip(call.outputs, ys))
+        for op in builder.ops[start:] if isinstance(f, Update) else ():
+            op.update = number
+    return opaque
+
+
+def _loop(builder: Builder, f: Loop, key: Any, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+    """One operation for the whole loop. A later pass lowers its body."""
+    if not f.length or not all(x.size for x in xs) or any(0 in shape for shape, _, _ in layouts):
+        return []
+    outs, ins = tuple(temporary(*layout) for layout in layouts), tuple(x.view for x in xs)
+    impure = _calls_unknown(f)
+    builder.ops.append(Op("loop", "loop", outs, ins, builder.origin, f, key, impure, impure=impure))
+    return list(map(builder.symbol, outs))
+
+
+def _calls_unknown(f: Function) -> bool:
+    """Whether f is a user's Function, or a loop that has one."""
+    if isinstance(f, Loop):
+        return any(_calls_unknown(call.function) for call in f.body.calls)
+    return not extend.is_traceable(f)
 
 
 def _traced(builder: Builder, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
@@ -80,7 +117,7 @@ def _opaque(
 ) -> list[Symbol]:
     f, given = call.function, [x is not None for x in xs]
     # A user's forward may have side effects, and may keep an input, whose memory a replay reuses.
-    is_unknown = not extend.is_traceable(f)
+    is_unknown = _calls_unknown(f)
     is_temporary = [not x.view.buffer.persistent for x in xs if x is not None]
     copied = is_temporary if is_unknown and not isinstance(f, Update) else None
 

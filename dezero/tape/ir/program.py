@@ -106,18 +106,19 @@ def constant(value: Any, dtype: Any = None, gpu: bool = False) -> View:
 
 @dataclass(eq=False, slots=True)
 class Op:
-    """One operation, of one of five kinds.
+    """One operation, of one of six kinds.
 
     map       out = name(*ins), element by element: a ufunc, "where", or "copy", which also casts.
               The inputs have the output's shape, and the dtypes that `name` computes in.
     reduce    out = name.reduce(ins[0]) over the axes where out has length 1
-    product   out = ins[0] @ ins[1]
+    product   out = ins[0] @ ins[1]. Once it has a compiled `function`, that knows the layouts.
     call      outs = function(*ins), for anything else; an output that nothing reads is None
     kernel    a compiled loop, `function`, that replaces several maps and reductions.
               It may also read its outputs, so passes that follow reads must run before fusion.
+    loop      the steps of a `scan`. Its `function` is the Loop, and later its compiled Steps.
     """
 
-    kind: Literal["map", "reduce", "product", "call", "kernel"]
+    kind: Literal["map", "reduce", "product", "call", "kernel", "loop"]
     name: str
     outs: tuple[Any, ...]
     ins: tuple[View, ...]
@@ -128,11 +129,21 @@ class Op:
     updates: bool = False  # whether a call may write to its inputs
     impure: bool = False  # whether a call may read more than its inputs: a Source, or user code
     update: int = 0  # the number of the Update call that it belongs to, or 0
+    concurrent: bool = False  # whether it may run at the same time as the operations before it
+
+    @property
+    def is_kernel_for_cpu(self) -> bool:
+        is_compiled = self.kind in ("kernel", "product") and self.function is not None
+        return is_compiled and not self.outs[0].buffer.gpu
 
     @property
     def writes(self) -> list[View]:
         written = [view for view in self.outs if view is not None]
         return [*written, *self.ins] if self.updates else written
+
+
+def copy_op(out: View, source: View, origin: str) -> Op:
+    return Op("map", "copy", (out,), (source,), origin)
 
 
 @dataclass

@@ -21,7 +21,7 @@ def fold_constants(program: Program) -> None:
         rewritten = any(
             not v.whole or writes[v.buffer] > 1 or v.buffer.persistent for v in op.writes
         )
-        if rewritten or op.effect or op.impure or op.updates:
+        if rewritten or op.effect or op.impure or op.updates or op.kind == "loop":
             kept.append(op)
         elif all(view.buffer.constant for view in op.ins):
             _evaluate(op, substitutions)

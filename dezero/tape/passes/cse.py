@@ -51,7 +51,7 @@ def eliminate_common_subexpressions(program: Program) -> None:
 
 
 def _operator_key(op: Op) -> Any:
-    if op.kind != "call":
+    if op.kind not in ("call", "loop"):
         return op.kind, op.name
     if op.effect or op.updates:
         return op

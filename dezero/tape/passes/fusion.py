@@ -4,46 +4,49 @@ A loop stays pending, and can grow, until a product or a call depends on it.
 """
 
 import math
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Any
 
-from dezero.tape.codegen import expressions, kernels
+from dezero.tape.codegen import cpu, gpu
+from dezero.tape.codegen.expressions import Body
 from dezero.tape.codegen.loops import Loop, LoopOp
 from dezero.tape.ir.program import Op, Program
-from dezero.tape.runtime import threads
 
 _MAX_LOOP_OPS = 120  # compile time grows faster than the length of a loop
 _MAX_PENDING = 12  # loops; the limit keeps this pass linear in time
 _CALL_COST = 4096  # elements that NumPy processes in the time of one call's overhead
-_MIN_GAIN = 1 / 1000  # the fraction of a replay that a kernel must save to justify 0.1 s to compile
+_MIN_GAIN = 1 / 5000  # the fraction of a replay that a kernel must save to justify compiling it
 
 
-def fuse(program: Program, on_cpu: bool) -> None:
-    """Replace loops by kernels where that is faster. `on_cpu` needs Numba; the GPU does not."""
+def fuse(program: Program, on_cpu: bool, repeated: bool) -> None:
+    """Replace loops by kernels where that is faster, and everywhere in a `repeated` program."""
     uses = Counter(view.buffer for op in program.ops for view in (*op.ins, *op.writes))
     uses.update(view.buffer for view in (*program.inputs, *program.outputs))
-    choices: list[tuple[list[Op], Op | None]] = []  # some operations, and the kernel for them
-    gains: dict[str, float] = defaultdict(float)
+    choices: list[tuple[list[Op], list[Op]]] = []  # some operations, and the kernels for them
+    gains: dict[Any, float] = defaultdict(float)
     for item in _schedule(program.ops, on_cpu):
         if isinstance(item, Op):
-            choices.append(([item], None))
+            choices.append(([item], []))
             continue
         inside = Counter(a.buffer for part in item.parts for a in (part.out, *part.ins))
         local = {b for b, count in inside.items() if count == uses[b] and b.memory is None}
-        kernel = kernels.as_op(item, local)
-        gains[kernel.function.source] += _gain(item)
-        choices.append(([part.op for part in item.parts], kernel))
+        origin = "+".join(dict.fromkeys(part.op.origin for part in item.parts if part.op.origin))
+        kernels = (gpu if item.gpu else cpu).as_ops(Body(item, local), sys.intern(origin))
+        gains[kernels[0].function] += _gain(item)
+        choices.append(([part.op for part in item.parts], kernels))
 
-    threshold = _MIN_GAIN * sum(map(_cost, program.ops))
+    threshold = 0 if repeated else _MIN_GAIN * sum(map(_cost, program.ops))
     program.ops = []
-    for ops, fused in choices:
-        program.ops += [fused] if fused and gains[fused.function.source] > threshold else ops
+    for ops, kernels in choices:
+        program.ops += kernels if kernels and gains[kernels[0].function] > threshold else ops
 
 
 def _cost(op: Op) -> float:
-    """Estimate NumPy's time, in elements. About 30 multiplications in BLAS cost one element."""
-    if op.kind == "product":
-        return _CALL_COST + float(op.outs[0].size) * op.ins[0].shape[-1] / 30
+    """Estimate NumPy's time, in elements, each of which takes about a quarter of a nanosecond."""
+    if op.is_kernel_for_cpu:
+        return 2 * float(op.function.cost)
     return _CALL_COST + max((view.size for view in (*op.writes, *op.ins)), default=0)
 
 
@@ -53,28 +56,22 @@ def _gain(loop: Loop) -> float:
         return math.inf if len(loop.parts) > 1 else 0
     # NumPy is fast on one long run of memory, but has an overhead for each short or reduced row.
     rows = loop.size // loop.shape[-1] if len(loop.shape) > 1 else 0
-    selects = loop.size * sum(part.op.name == "where" for part in loop.parts)
-    parallel = loop.size / 2 * (loop.size >= 1 << 16 and threads.count() > 1)
-    # Without AVX-512, NumPy's tanh and exp of float64 are several times slower than ours.
-    slow = sum(p.op.name in ("tanh", "exp") and p.out.dtype == "float64" for p in loop.parts)
-    count = len(loop.parts)
-    return (
-        4 * slow * loop.size
-        + parallel
-        + (count - 1) * (_CALL_COST + loop.size)
-        + 50 * rows * count
-        + selects
-    )
+    return len(loop.parts) * (_CALL_COST + loop.size + 50 * rows) - loop.size / 2
+
+
+def _can_compile(op: Op, on_cpu: bool) -> bool:
+    if op.kind not in ("map", "reduce"):
+        return False
+    return gpu.can_compile(op) if op.outs[0].buffer.gpu else on_cpu and cpu.can_compile(op)
 
 
 def _schedule(ops: list[Op], on_cpu: bool) -> Iterator[Op | Loop]:
     pending: list[Loop] = []
     for op in ops:
-        compiles = expressions.can_compile(op) and (on_cpu or op.outs[0].buffer.gpu)
-        part = LoopOp.of(op) if compiles else None
+        part = LoopOp.of(op) if _can_compile(op, on_cpu) else None
         if part is None or not Loop(part).accepts(part):
             # A call may raise, so earlier writes to persistent arrays must be done before it.
-            barrier = op.kind == "call" and any(
+            barrier = op.kind in ("call", "loop") and any(
                 b.persistent for loop in pending for b in loop.written
             )
             if barrier or any(loop.must_precede(op) for loop in pending):

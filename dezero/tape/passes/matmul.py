@@ -1,9 +1,11 @@
-"""Rewrite matrix products for BLAS, which is fastest on few, large and dense operands."""
+"""Rewrite matrix products for BLAS and our kernels, which are fastest on few, large and dense operands."""
 
 from collections import Counter, defaultdict
 from typing import Any
 
-from dezero.tape.ir.program import Buffer, Op, Program, View, constant, temporary
+from dezero.backend.accumulation import MAX_TERMS
+from dezero.tape.ir.program import Buffer, Op, Program, View, constant, copy_op, temporary
+from dezero.tape.passes.contraction import can_compile
 
 _MIN_TERMS = 8  # products in one sum; with fewer, the copies cost more than joining saves
 _INNER_SIZE = 320  # the joined inner size: efficient for BLAS, while the operands stay in the cache
@@ -55,26 +57,72 @@ def _joined(terms: list[Op]) -> dict[Op, list[Op]]:
     for op in terms:
         a, b = op.ins
         replacements[op] = [
-            _copy(left._replace(offset=start * left.strides[1], shape=a.shape), a, origin),
-            _copy(right._replace(offset=start * right.strides[0], shape=b.shape), b, origin),
-            _copy(op.outs[0], zeros, origin),
+            copy_op(left._replace(offset=start * left.strides[1], shape=a.shape), a, origin),
+            copy_op(right._replace(offset=start * right.strides[0], shape=b.shape), b, origin),
+            copy_op(op.outs[0], zeros, origin),
         ]
         start += b.shape[0]
     replacements[terms[-1]][-1] = Op("product", "matmul", (out,), (left, right), origin)
     return replacements
 
 
-def make_operands_dense(program: Program) -> None:
-    """Copy the operands that BLAS cannot read, or reads slowly. NumPy would allocate a copy."""
+def expand_vector_products(program: Program) -> None:
+    """A product with a vector becomes a multiplication and a sum, which fuse with other loops."""
+    ops = []
+    for op in program.ops:
+        if not (can_compile(op) and 1 in op.outs[0].shape[-2:]):
+            ops.append(op)
+            continue
+        (out,), (a, b) = op.outs, op.ins
+        shape = *out.shape, a.shape[-1]  # (..., rows, columns, inner)
+        a, b = (
+            _with_axes(a, -2, None, -1).broadcast(shape),
+            _with_axes(b, None, -1, -2).broadcast(shape),
+        )
+        matrix = a if out.shape[-1] == 1 else b
+        order = sorted(
+            range(len(shape)), key=lambda i: (i >= len(shape) - 3, -abs(matrix.steps[i]))
+        )
+        terms, total = temporary(shape, out.dtype, False, order), _with_axes(out, -2, -1, None)
+        if shape[-1] > MAX_TERMS and out.dtype == "float32" and abs(matrix.steps[-1]) != 4:
+            ops.append(op)  # that would be one long running sum
+            continue
+        ops.append(Op("map", "multiply", (terms,), (a, b), op.origin))
+        ops.append(Op("reduce", "add", (total,), (terms,), op.origin))
+    program.ops = ops
+
+
+def _with_axes(view: View, *axes: int | None) -> View:
+    """The view with its last two axes replaced by `axes`, where None is a new one."""
+    shape = tuple(1 if axis is None else view.shape[axis] for axis in axes)
+    strides = tuple(0 if axis is None else view.strides[axis] for axis in axes)
+    return view._replace(shape=view.shape[:-2] + shape, strides=view.strides[:-2] + strides)
+
+
+def make_operands_dense(program: Program, native: bool, repeated: bool) -> None:
+    """Copy the operands that a product cannot read, or reads slowly.
+
+    Our kernels read any layout. For them a copy pays only if many products then share it.
+    """
+    uses = Counter(op.ins[1] for op in program.ops if op.kind == "product")
+    fixed = {view.buffer for view in program.inputs} if repeated else ()
     ops = []
     for op in program.ops:
         if op.kind == "product":
             operands = list(op.ins)
             for i, view in enumerate(operands):
                 by_rows, by_columns = _is_dense(view, -1), _is_dense(view, -2)
-                if not (by_rows or (by_columns and not (i == 1 and _is_small(view)))):
+                copies = not (by_rows or (by_columns and not (i == 1 and _is_small(view))))
+                if native and can_compile(op):
+                    is_shared = (
+                        uses[view] >= 4
+                        or view.buffer in fixed
+                        or (repeated and view.buffer.persistent)
+                    )
+                    copies = copies and i == 1 and is_shared
+                if copies:
                     operands[i] = temporary(view.shape, view.dtype, op.outs[0].buffer.gpu)
-                    ops.append(_copy(operands[i], view, op.origin))
+                    ops.append(copy_op(operands[i], view, op.origin))
             op.ins = tuple(operands)
         ops.append(op)
     program.ops = ops
@@ -89,7 +137,3 @@ def _is_dense(view: View, axis: int) -> bool:
 
 def _is_small(view: View) -> bool:
     return view.shape[-1] * view.shape[-2] <= _SMALL and not view.buffer.gpu
-
-
-def _copy(out: View, source: View, origin: str) -> Op:
-    return Op("map", "copy", (out,), (source,), origin)

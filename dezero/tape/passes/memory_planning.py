@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from dezero.tape.ir.program import Buffer, Op, Program, View
@@ -39,10 +39,20 @@ class _Allocator:
         self.gaps[first:last] = [(start, end)]
 
 
-def plan_memory(program: Program) -> tuple[dict[Buffer, int], list[int]]:
-    """The offset of each temporary, and the sizes of the blocks on the host and on the GPU."""
-    last_use = {v.buffer: i for i, op in enumerate(program.ops) for v in (*op.ins, *op.writes)}
+def plan_memory(
+    program: Program, outer: Collection[Buffer] = ()
+) -> tuple[dict[Buffer, int], list[int]]:
+    """The offset of each temporary, and the sizes of the blocks on the host and on the GPU.
+
+    The `outer` buffers belong to the program around a loop's body, and are left out.
+    """
+    ends = list(range(len(program.ops)))  # of each operation: the last that may run beside it
+    for i in reversed(ends[1:]):
+        if program.ops[i].concurrent:
+            ends[i - 1] = ends[i]
+    last_use = {v.buffer: i for i, op in zip(ends, program.ops) for v in (*op.ins, *op.writes)}
     last_use.update((view.buffer, len(program.ops)) for view in program.outputs)
+    last_use = {buffer: i for buffer, i in last_use.items() if buffer not in outer}
     ends_at = defaultdict(list)
     for buffer, position in last_use.items():
         if buffer.memory is None:
@@ -60,8 +70,8 @@ def plan_memory(program: Program) -> tuple[dict[Buffer, int], list[int]]:
     for position, op in enumerate(program.ops):
         ending = ends_at[position]
         overwritten = _reusable_input(op, ending)
-        if overwritten in offsets and op.outs[0].buffer not in offsets:
-            offsets[op.outs[0].buffer] = offsets[overwritten]
+        if overwritten in offsets and (out := op.outs[0].buffer) in last_use and out not in offsets:
+            offsets[out] = offsets[overwritten]
             ending.remove(overwritten)
         allocate([*op.writes, *op.ins])
         for buffer in ending:

@@ -33,13 +33,13 @@ def lendable(program: Program, count: int) -> list[View]:
 
 
 class Loan:
-    """Memory for the large results of one replay, with the runners that write to it."""
+    """Memory for the large results of one replay, with the program that is bound to it."""
 
     def __init__(self, views: Sequence[View]) -> None:
         self.memory: dict[Buffer, Any] = {
             v.buffer: addresses.aligned(v.buffer.nbytes, False) for v in views
         }
-        self.runners: list[Any] = []
+        self.run: Any = None
         self._owners: dict[Buffer, weakref.ref[Any]] = {}
 
     def is_free(self) -> bool:

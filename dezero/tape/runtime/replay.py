@@ -1,38 +1,25 @@
 """Compile a recording to a list of calls on preallocated arrays, and run them."""
 
 import math
-import time
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from dezero.backend import Array, devices, index_bounds
+from dezero.backend import Array, index_bounds
 from dezero.core import Variable, extend
 from dezero.tape.codegen import jit
 from dezero.tape.ir import addresses, lowering
-from dezero.tape.ir.program import Buffer, Op, Program, View
-from dezero.tape.passes import constant_folding, cse, dce, fusion, matmul, memory_planning
+from dezero.tape.ir.program import Op
+from dezero.tape.passes import memory_planning, pipeline
 from dezero.tape.plan import Plan
 from dezero.tape.runtime import outputs, results
-from dezero.tape.runtime.runners import make_runner
+from dezero.tape.runtime.binding import Binding, Memory
 from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Capture
 
 _SMALL = 256  # elements of an output that is cheaper to copy immediately than lazily
 _TIMED = 3  # the first replays are timed, for the plan
-
-
-def optimize(program: Program) -> None:
-    """Run the passes that come before fusion."""
-    constant_folding.fold_constants(program)
-    cse.eliminate_common_subexpressions(program)
-    dce.eliminate_dead_code(program)
-    matmul.join_summed_products(program)
-    constant_folding.fold_constants(program)
-    matmul.make_operands_dense(program)
-    cse.eliminate_common_subexpressions(program)
-    dce.eliminate_dead_code(program)
 
 
 class Arena:
@@ -68,13 +55,12 @@ class Replay:
     def __init__(
         self, capture: Capture, persistent: Iterable[int], fuse: bool | None, arena: Arena
     ) -> None:
-        numba = fuse is not False and jit.available()
-        self.program = program = lowering.lower(capture.recording, persistent, in_blocks=not numba)
+        native = fuse is not False and jit.available()
+        self.program = program = lowering.lower(capture.recording, persistent, in_blocks=not native)
         lowered = len(program.ops)
-        optimize(program)
+        pipeline.simplify(program, native)
         self._counts = len(capture.recording.calls), lowered, len(program.ops)
-        if fuse is not False:
-            fusion.fuse(program, on_cpu=numba)
+        pipeline.make_kernels(program, fuse is not False, native)
         self._offsets, self._sizes = memory_planning.plan_memory(program)
         self._result, self._state, self._forms = capture.result, capture.new_state, capture.forms
         self._written, self._state_indices = capture.written, capture.state_indices
@@ -83,23 +69,22 @@ class Replay:
         self._seconds, self._replays = [math.inf] * len(program.ops), 0
         self._lent = outputs.lendable(program, capture.num_results)
         self._arena = arena
-        self._uploaded: dict[Buffer, Array] = {}
         arena.reserve(self._sizes)
         self._bind()
 
     def _bind(self) -> None:
         """Create the arrays and the runners, on the arena's current memory."""
         self._blocks, program = self._arena.blocks, self.program
+        self._memory = memory = Memory.planned(self._blocks, self._offsets)
         # All views of each GPU input. They inherit the index bounds that a loader noted for it.
-        gpu_inputs = [view.buffer for view in program.inputs if view.buffer.gpu]
-        self._views: dict[Buffer, list[Array]] = {buffer: [] for buffer in gpu_inputs}
-        self._runners = [make_runner(op, self._array) for op in program.ops]
+        memory.made = {view.buffer: [] for view in program.inputs if view.buffer.gpu}
+        self._run = Binding(program.ops, memory)
         self._loans: list[outputs.Loan] = []
         used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
-        self._inputs = [(i, self._array(v, False), self._views.get(v.buffer, ())) for i, v in used]
+        self._inputs = [(i, memory.array(v), memory.made.get(v.buffer, ())) for i, v in used]
         self._outputs = []  # each is (array, converter, the form if it can be copied lazily)
         for form, view in zip(self._forms, program.outputs):
-            array = self._array(view, view.buffer.gpu)
+            array = memory.array(view, view.buffer.gpu)
             lazy = not view.buffer.persistent and view.size > _SMALL
             self._outputs.append((array, results.converter(form), lazy and form))
 
@@ -108,28 +93,9 @@ class Replay:
         loan = next((loan for loan in self._loans if loan.is_free()), None)
         if loan is None and len(self._loans) < outputs.MAX_LOANS:
             self._loans.append(loan := outputs.Loan(self._lent))
-            memory = loan.memory
-
-            def array(view: View, gpu: bool) -> Array:
-                is_lent = view.buffer in memory
-                return view.array(memory[view.buffer]) if is_lent else self._array(view, gpu)
-
-            for op, runner in zip(self.program.ops, self._runners):
-                uses_loan = any(view.buffer in memory for view in (*op.ins, *op.writes))
-                loan.runners.append(make_runner(op, array) if uses_loan else runner)
+            places = {buffer: (block, 0) for buffer, block in loan.memory.items()}
+            loan.run = Binding(self.program.ops, self._memory.moved(places))
         return loan
-
-    def _array(self, view: View, gpu: bool) -> Array:
-        buffer = view.buffer
-        if buffer.constant and gpu:
-            if buffer not in self._uploaded:
-                self._uploaded[buffer] = devices.to_device(buffer.memory, gpu)
-            return view.array(self._uploaded[buffer])
-        if buffer.memory is not None:
-            return view.array()
-        array = view.array(self._blocks[buffer.gpu], self._offsets[buffer])
-        self._views.get(buffer, []).append(array)
-        return array
 
     def __call__(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
         """Run on the inputs `leaves`. `variables` are the arguments that receive a gradient."""
@@ -147,16 +113,12 @@ class Replay:
                 index_bounds.note(view, index_bounds.noted(source))
 
         loan = self._free_loan() if self._lent else None
-        runners = loan.runners if loan else self._runners
+        run = loan.run if loan else self._run
         self._replays += 1
         if self._replays > _TIMED:
-            for run in runners:
-                run()
+            run()
         else:
-            for i, run in enumerate(runners):
-                start = time.perf_counter()
-                run()
-                self._seconds[i] = min(self._seconds[i], time.perf_counter() - start)
+            self._seconds = list(map(min, self._seconds, run.timed()))
 
         remaining = iter(self._outputs)
         values = (make(a.copy()) for a, make, _ in remaining)
@@ -179,7 +141,10 @@ class Replay:
 
     def plan(self) -> Plan:
         ops = self.program.ops
-        constants = {view.buffer for op in ops for view in op.ins if view.buffer.constant}
+        kernels = [op.function for op in _with_bodies(ops) if op.kind == "kernel"]
+        constants = {
+            view.buffer for op in _with_bodies(ops) for view in op.ins if view.buffer.constant
+        }
         seconds: dict[str, float] = defaultdict(float)
         names = list(map(_describe, ops))
         for name, time_taken in zip(names, self._seconds if self._replays else ()):
@@ -187,16 +152,23 @@ class Replay:
         return Plan(
             *self._counts,
             calls=len(ops),
-            groups=tuple(op.function.num_ops for op in ops if op.kind == "kernel"),
+            groups=tuple(kernel.num_ops for kernel in kernels),
             bytes=sum(self._sizes) + sum(buffer.nbytes for buffer in constants),
             seconds=dict(sorted(seconds.items(), key=lambda item: -item[1])),
             counts=dict(Counter(names)),
             opaque=tuple(dict.fromkeys(self.program.opaque)),
-            sources=tuple(dict.fromkeys(op.function.source for op in ops if op.kind == "kernel")),
+            sources=tuple(dict.fromkeys(kernel.source for kernel in dict.fromkeys(kernels))),
         )
+
+
+def _with_bodies(ops: list[Op]) -> Iterator[Op]:
+    for op in ops:
+        yield from _with_bodies(op.function.ops) if op.kind == "loop" else [op]
 
 
 def _describe(op: Op) -> str:
     shape = max((view.shape for view in (*op.writes, *op.ins)), key=math.prod, default=())
     size = f"{op.ins[0].shape} @ {op.ins[1].shape}" if op.kind == "product" else str(shape)
-    return f"{op.name} {size}" + (f" in {op.origin}" if op.origin not in ("", op.name) else "")
+    has_size = op.kind == "loop" or (op.kind == "product" and op.function)  # in its name
+    text = op.name if has_size else f"{op.name} {size}"
+    return text + (f" in {op.origin}" if op.origin not in ("", op.name) else "")

@@ -1,58 +1,116 @@
-"""Run the parts of a large loop on the threads that OpenBLAS already has.
+"""The pool of threads that all replays share. `codegen/interpreter.py` has the code that they run.
 
-Between two matrix products those threads busy-wait, so a second pool would compete with them for
-the cores. Loops run on one thread if NumPy uses another BLAS, or an OpenBLAS that does not export
-its thread pool, such as the one in NumPy 2.5.3 and later.
+A worker is a Python thread that stays in native code, without the GIL. It waits for work by
+spinning briefly, and then sleeps on one of Python's own locks, which exist on every platform.
 """
 
+import atexit
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+import importlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from dezero.backend import Array
-from dezero.tape.codegen import jit
-from dezero.tape.runtime.runners import Runner
+from dezero.tape.codegen import interpreter as native, jit, tasks
+from dezero.tape.ir import addresses
 
-MAX_ARRAYS = 24  # the most arguments that a parallel kernel can take
-_COUNTERS = ("scipy_openblas_get_num_threads64_", "openblas_get_num_threads")
-# Each thread runs this on a row that holds a kernel's address, and then its arguments.
-_ENTRY = f"def kernel(row):\n    call_row(row, {MAX_ARRAYS})\n"
+KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 
 @functools.cache
-def _pool() -> tuple[Any, Callable[[], int]]:
-    """OpenBLAS's `run(count, function, argument, step)`, and a function for its thread count."""
-    try:
-        numpy: Any = np
-        library = ctypes.CDLL(numpy._core._multiarray_umath.__file__)  # it links to OpenBLAS
-        counter = next(getattr(library, name) for name in _COUNTERS if hasattr(library, name))
-        return library.gotoblas_pthread, counter
-    except (AttributeError, OSError, StopIteration):
-        return None, lambda: 1
+def _limit() -> Callable[[], int]:
+    """A function for the number of threads. It is that of NumPy's BLAS, which users can control."""
+    controller = importlib.import_module("threadpoolctl").ThreadpoolController()
+    libraries = controller.select(user_api="blas").lib_controllers
+    if libraries:  # other packages bring a BLAS of their own
+        return max(libraries, key=lambda x: "numpy" in x.filepath).get_num_threads  # type: ignore[no-any-return]
+    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    return lambda: int(setting) if setting.isdigit() else os.cpu_count() or 1
 
 
-def count() -> int:
-    return _pool()[1]()
+def _address_of(function: Any) -> Any:
+    return ctypes.cast(function, ctypes.c_void_p).value
 
 
-def bind(source: str, parts: Sequence[Sequence[Array]]) -> Runner:
-    """A call of one kernel on each of several lists of arrays, in parallel."""
-    run, threads = _pool()
-    rows = np.zeros((len(parts), 1 + MAX_ARRAYS), np.uintp)
-    for row, arrays in zip(rows, parts):
-        row[: 1 + len(arrays)] = jit.address(source, arrays), *(a.ctypes.data for a in arrays)
-    entry = ctypes.c_void_p(jit.address(_ENTRY, [rows]))
-    arguments = len(parts), entry, rows.ctypes, rows.strides[0]
-    serial = [jit.bind(source, arrays) for arrays in parts]
+class Pool:
+    """The first record is the pool's, and the next belongs to whichever thread is the leader."""
 
-    def call() -> None:
-        if threads() >= len(parts):
-            run(*arguments)
-        else:  # there is no pool, or the user has reduced its size since compilation
-            for part in serial:
-                part()
+    def __init__(self) -> None:
+        nbytes = (1 + tasks.MAX_TASKS) * native.RECORD_WORDS * 8
+        self._records = addresses.aligned(nbytes, False)[:nbytes].view(np.int64)
+        self._records = self._records.reshape(-1, native.RECORD_WORDS)
+        self.address = addresses.address(self._records)
+        self._workers: list[threading.Thread] = []
+        self._reset()
 
-    return call
+    def _reset(self) -> None:
+        self._records[...] = 0
+        self._records[0, native.ACQUIRE] = _address_of(ctypes.pythonapi.PyThread_acquire_lock_timed)
+        self._records[0, native.RELEASE] = _address_of(ctypes.pythonapi.PyThread_release_lock)
+        self._workers, self._count, self._lock = [], 0, threading.Lock()
+
+    def leader(self) -> tuple[int, Any]:
+        """The address of a new record for a calling thread, and what keeps it alive."""
+        scratch = addresses.aligned(tasks.SCRATCH_BYTES, False)
+        record = np.array([addresses.address(scratch), self.address], np.int64)
+        return addresses.address(record), (record, scratch)
+
+    def prepare(self) -> None:
+        """Follow the current limit on the number of threads."""
+        count = _limit()()
+        if count != self._count:
+            with self._lock:
+                self._resize(max(1, min(count, tasks.MAX_TASKS)))
+                self._count = count
+
+    def _resize(self, count: int) -> None:
+        for record in self._records[1 : 1 + count]:
+            record[native.POOL] = self.address
+            record[native.LOCK] = record[native.LOCK] or _new_held_lock()
+        work = KERNEL(jit.address(native.Work()))
+        self._wake = KERNEL(jit.address(native.Wake()))
+        with suppress(RuntimeError):  # if no thread can start, the leader does all the work
+            for i in range(1 + len(self._workers), count):
+                record, scratch = (
+                    self._records[1 + i],
+                    addresses.aligned(tasks.SCRATCH_BYTES, False),
+                )
+                record[tasks.SCRATCH], record[native.STOP] = addresses.address(scratch), 0
+                arguments = None, i, addresses.address(record)
+                worker = threading.Thread(None, work, f"dezero-{i}", arguments, daemon=True)
+                worker.scratch = scratch  # type: ignore[attr-defined]
+                worker.start()
+                self._workers.append(worker)
+        self._records[0, native.THREADS] = min(count, 1 + len(self._workers))
+
+    def stop(self) -> None:
+        """End the workers. The next replay starts new ones."""
+        with self._lock:
+            self._records[1:, native.STOP] = self._count = 1
+            self._records[0, native.THREADS] = 1
+            for worker, record in zip(self._workers, self._records[2:]):
+                while worker.is_alive():
+                    self._wake(None, 0, addresses.address(record))
+                    worker.join(0.001)
+            self._workers = []
+
+
+def _new_held_lock() -> int:
+    api = ctypes.pythonapi
+    lock: int = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", api))()
+    api.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
+    return lock
+
+
+@functools.cache
+def pool() -> Pool:
+    new = Pool()
+    atexit.register(new.stop)  # before their code and memory are freed
+    if hasattr(os, "register_at_fork"):  # a child has no threads but the one that forked
+        os.register_at_fork(before=new.stop, after_in_child=new._reset)
+    return new
