@@ -98,7 +98,7 @@ def _deconv2d(f: windows.Windowed, x: Variable, W: Variable, *bias: Variable) ->
 
 
 @_defines(convolution.Conv2dGradW)
-def _conv2d_grad_w(f: windows.Windowed, x: Variable, gy: Variable, *_: Variable) -> Variable:
+def _conv2d_grad_w(f: windows.Windowed, x: Variable, gy: Variable) -> Variable:
     N, OC, OH, OW = gy.shape
     gW = F.einsum("nop,nkp->ok", gy.reshape(N, OC, OH * OW), _patches(f, x))
     return gW.reshape(OC, x.shape[1], *f.windows.kernel)

@@ -4,22 +4,29 @@ The sum of conv2d(x, W) * gy is linear in each of x, W and gy. Its gradients wit
 three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the other two.
 """
 
+import functools
+import itertools
+import math
 from typing import Any
 
 from dezero.backend import Array, Pair, in_blocks, matmul, shapes, xp
+from dezero.backend.accumulation import cast, widened
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import promote_integers
 from dezero.functions.linear import add_bias
-from dezero.functions.windows import Windowed, Windows
+from dezero.functions.windows import Windowed, Windows, padded
+
+_BLOCK = int(
+    __import__("os").environ.get("BL", 1 << 20)
+)  # elements of patches that are made at a time, so that they stay in the cache
 
 
-def _patches(x: Array, windows: Windows) -> Array:
-    """One row for each window: (N * OH * OW, KH * KW * C)."""
-    view = windows.view(x)
-    N, C, KH, KW, OH, OW = view.shape
+def _patches(windows: Array) -> Array:
+    """Windows (N, C, KH, KW, OH, OW), with one in each row: (N * OH * OW, KH * KW * C)."""
+    N, C, KH, KW, OH, OW = windows.shape
     if KW * C < OW:  # with few channels, the transposed layout copies longer contiguous runs
-        return view.transpose(2, 3, 1, 0, 4, 5).reshape(KH * KW * C, N * OH * OW).T
-    return view.transpose(0, 4, 5, 2, 3, 1).reshape(N * OH * OW, KH * KW * C)
+        return windows.transpose(2, 3, 1, 0, 4, 5).reshape(KH * KW * C, N * OH * OW).T
+    return windows.transpose(0, 4, 5, 2, 3, 1).reshape(N * OH * OW, KH * KW * C)
 
 
 def _to_rows(images: Array) -> Array:
@@ -32,23 +39,28 @@ def _to_images(rows: Array, N: int, H: int, W: int) -> Array:
     return rows.reshape(N, H, W, rows.shape[1]).transpose(0, 3, 1, 2)
 
 
+def _correlate(windows: Array, kernels: Array, b: Array | None = None) -> Array:
+    """Windows (N, C, KH, KW, OH, OW) and kernels (KH, KW, C, OC) give images (N, OC, OH, OW)."""
+    (N, C, KH, KW, OH, OW), OC = windows.shape, kernels.shape[3]
+    matrix, dtype = kernels.reshape(KH * KW * C, OC), xp.result_type(windows, kernels)
+    y = xp.empty_like(windows, dtype, shape=(N, OH * OW, OC), order="C")
+    for part, out in in_blocks([windows, y], max(_BLOCK, 4 * matrix.size)):
+        xp.matmul(_patches(part), matrix, out=out.reshape(len(out) * OH * OW, OC))
+    return _to_images(add_bias(y.reshape(N * OH * OW, OC), b), N, OH, OW)
+
+
 class Conv2d(Windowed, traceable=True):
     """x (N, C, H, W) and W (OC, C, KH, KW) give y (N, OC, OH, OW)."""
 
-    _num_saved = 1
-    _MAX_SAVED_SIZE = 1 << 23  # recompute larger patches, which are KH * KW times as large as x
-
-    def forward(self, x: Array, W: Array, b: Array | None = None) -> tuple[Array, Array]:
-        patches, kernels = _patches(x, self.windows), W.transpose(0, 2, 3, 1).reshape(len(W), -1)
-        y = _to_images(add_bias(patches @ kernels.T, b), len(x), *self.windows.count(x.shape))
-        return y, patches if patches.size <= self._MAX_SAVED_SIZE else x
+    def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
+        kernels = W.transpose(0, 2, 3, 1).copy()  # with OC first, this copy stays in the cache
+        return _correlate(self.windows.view(x), kernels.transpose(1, 2, 3, 0), b)
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
-        patches = [saved for saved in self._saved if saved.ndim == 2]
         gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
         gx = Deconv2d(self.windows, x.shape)(gy, W) if self.needs[0] else None
-        gW = Conv2dGradW(self.windows)(x, gy, *patches) if self.needs[1] else None
+        gW = Conv2dGradW(self.windows)(x, gy) if self.needs[1] else None
         return gx, gW, *gb
 
 
@@ -56,16 +68,55 @@ class Deconv2d(Windowed, traceable=True):
     """x (N, C, H, W) and W (C, OC, KH, KW) give y (N, OC, OH, OW)."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
-        kernels = W.transpose(2, 3, 0, 1).copy().reshape(-1, *W.shape[:2])
-        # Take a few images at a time, so that their sum stays in the cache for the whole kernel.
-        parts = [self._deconvolve(part, kernels) for (part,) in in_blocks([x], 1 << 19)]
-        y = parts[0] if len(parts) == 1 else xp.concatenate(parts)
+        kernels = W.transpose(0, 2, 3, 1).copy().transpose(1, 2, 0, 3)
+        # Each way copies one of the two images KH * KW times, so choose that with fewer channels.
+        has_gaps = any(k < s for k, s in zip(self.windows.kernel, self.windows.stride))
+        scatters = has_gaps or int(__import__("os").environ.get("RA", 4)) * W.shape[1] <= len(W)
+        y = self._scatter(x, kernels) if scatters else self._gather(x, kernels)
         return y if b is None else y + b[:, None, None]
 
-    def _deconvolve(self, x: Array, kernels: Array) -> Array:
-        rows, (N, _, H, W) = _to_rows(x), x.shape
-        slices = (_to_images(rows @ kernel, N, H, W) for kernel in kernels)
-        return self.windows.overlap_add(slices, (N, *self.shape[1:]))
+    def _scatter(self, x: Array, kernels: Array) -> Array:
+        """The definition: each pixel of x adds its multiple of the kernels to a window of y."""
+        parts = []
+        for (part,) in in_blocks([x], _BLOCK // 2):
+            rows, (N, _, H, W) = _to_rows(part), part.shape
+            slices = (_to_images(rows @ kernel, N, H, W) for row in kernels for kernel in row)
+            parts.append(self.windows.overlap_add(slices, (N, *self.shape[1:])))
+        return parts[0] if len(parts) == 1 else xp.concatenate(parts)
+
+    def _gather(self, x: Array, kernels: Array) -> Array:
+        """y as a convolution of x with flipped kernels.
+
+        With a stride s, the rows r, r + s, ... of y use the same kernel rows. So each such phase of
+        the rows and the columns is one convolution, with a smaller kernel.
+        """
+        w, (N, _, *size), OC = self.windows, self.shape, kernels.shape[3]
+        margins = [
+            (max(0, (k - 1) // s - p // s), max(0, (n - 1 + p) // s - (m - 1)))
+            for k, s, p, n, m in zip(w.kernel, w.stride, w.pad, size, x.shape[2:])
+        ]
+        x = padded(x, margins, 0)
+        phases = {}
+        for phase in itertools.product(*map(range, map(min, w.stride, size))):
+            taps = kernels[
+                tuple(slice((r + p) % s, None, s) for r, p, s in zip(phase, w.pad, w.stride))
+            ]
+            region: list[Any] = [...]
+            for r, s, p, n, (before, _), k in zip(
+                phase, w.stride, w.pad, size, margins, taps.shape
+            ):
+                last = before + (r + p) // s  # the pixel of x that the first output gets from tap 0
+                region.append(slice(last - k + 1, last + len(range(r, n, s))))
+            windows = Windows(taps.shape[:2], (1, 1), (0, 0)).view(x[tuple(region)])
+            phases[phase] = _correlate(windows, taps[::-1, ::-1])
+        if w.stride == (1, 1):
+            return phases[0, 0]
+        y = xp.empty_like(x, phases[0, 0].dtype, shape=(N, *size, OC), order="C").transpose(
+            0, 3, 1, 2
+        )
+        for (i, j), values in phases.items():
+            y[:, :, i :: w.stride[0], j :: w.stride[1]] = values
+        return y
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
@@ -76,17 +127,19 @@ class Deconv2d(Windowed, traceable=True):
 
 
 class Conv2dGradW(Windowed, traceable=True, kind="bilinear"):
-    """The gradient of W. Passing x's patches saves time; derivatives still go through x."""
+    """The gradient of W: x (N, C, H, W) and gy (N, OC, OH, OW) give (OC, C, KH, KW)."""
 
-    def forward(self, x: Array, gy: Array, patches: Array | None = None) -> Any:
-        gW = matmul((_patches(x, self.windows) if patches is None else patches).T, _to_rows(gy))
-        return gW.reshape(*self.windows.kernel, x.shape[1], gy.shape[1]).transpose(3, 2, 0, 1)
+    def forward(self, x: Array, gy: Array) -> Any:
+        shape = gy.shape[1], *self.windows.kernel, x.shape[1]
+        blocks = in_blocks([self.windows.view(x), gy], max(_BLOCK, 4 * math.prod(shape)))
+        dtype = xp.result_type(x, gy)
+        terms = (matmul(_to_rows(widened(g)).T, _patches(windows)) for windows, g in blocks)
+        return cast(functools.reduce(xp.add, terms), dtype).reshape(shape).transpose(0, 3, 1, 2)
 
     def backward(self, g: Variable) -> Grads:
-        x, gy, *patches = self.inputs
+        x, gy = self.inputs
         gx = Deconv2d(self.windows, x.shape)(gy, g) if self.needs[0] else None
-        ggy = Conv2d(self.windows)(x, g) if self.needs[1] else None
-        return gx, ggy, *(None for _ in patches)
+        return gx, Conv2d(self.windows)(x, g) if self.needs[1] else None
 
 
 def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) -> list[Variable]:

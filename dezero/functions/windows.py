@@ -15,6 +15,33 @@ from dezero.core import Function, Operand, Variable
 from dezero.functions.elementwise import promote_integers
 
 
+_LARGE = 1 << 19  # elements; in smaller images, one pass over all is faster than four over margins
+Margins = Sequence[tuple[int, int]]  # (above, below) and (left, right)
+
+
+def _with_margins(like: Array, shape: Shape, dtype: Any, margins: Margins) -> tuple[Array, Array]:
+    """New images of `shape` plus margins, and a view of them without the margins."""
+    (N, C, H, W), ((top, bottom), (left, right)) = shape, margins
+    size = top + H + bottom, left + W + right
+    whole = xp.empty_like(like, dtype, shape=(N, *size, C), order="C").transpose(0, 3, 1, 2)
+    return whole, whole[:, :, top : top + H, left : left + W]
+
+
+def padded(x: Array, margins: Margins, fill: Any) -> Array:
+    """Images with margins of `fill`."""
+    if not any(map(any, margins)):
+        return x
+    whole, interior = _with_margins(x, x.shape, x.dtype, margins)
+    ((top, bottom), (left, right)), (H, W) = margins, x.shape[2:]
+    if top and bottom and left and right and whole.size > _LARGE:
+        whole[:, :, :top] = whole[:, :, top + H :] = fill
+        whole[:, :, :, :left] = whole[:, :, :, left + W :] = fill
+    else:
+        whole[...] = fill
+    interior[...] = x
+    return whole
+
+
 @dataclass(frozen=True)
 class Windows:
     """The geometry of the sliding windows. Each field is a (height, width) pair."""
@@ -44,11 +71,7 @@ class Windows:
     def view(self, x: Array, fill: Any = 0) -> Array:
         """Every window of x, which is padded with `fill`: (N, C, KH, KW, OH, OW)."""
         count = self.count(x.shape)
-        if any(self.pad):
-            padded, interior = self._allocate_padded(x, x.shape, x.dtype, fill)
-            interior[...] = x
-            x = padded
-        return self._strided_view(x, count)
+        return self._strided_view(padded(x, [(p, p) for p in self.pad], fill), count)
 
     def slices(self, x: Array, fill: Any = 0) -> list[Array]:
         """For each position in the kernel, the values of all the windows there: (N, C, OH, OW)."""
@@ -63,8 +86,10 @@ class Windows:
         for i, values in enumerate(slices):  # a generator then keeps only one in memory
             if not targets:
                 dtype = accumulator_dtype(values.dtype, overlaps)
-                padded, interior = self._allocate_padded(values, shape, dtype, None if tiled else 0)
-                targets = self.by_position(self._strided_view(padded, self.count(shape)))
+                whole, interior = _with_margins(values, shape, dtype, [(p, p) for p in self.pad])
+                if not tiled:
+                    whole[...] = 0
+                targets = self.by_position(self._strided_view(whole, self.count(shape)))
             if overlaps == 1:
                 targets[i][...] = values
             else:
@@ -73,17 +98,6 @@ class Windows:
 
     def by_position(self, windows: Array) -> list[Array]:
         return [windows[:, :, i, j] for i in range(self.kernel[0]) for j in range(self.kernel[1])]
-
-    def _allocate_padded(
-        self, like: Array, shape: Shape, dtype: Any, fill: Any
-    ) -> tuple[Array, Array]:
-        """New images of `shape` plus padding, and a view of them without the padding."""
-        (N, C, H, W), (PH, PW) = shape, self.pad
-        padded = xp.empty_like(like, dtype, shape=(N, H + 2 * PH, W + 2 * PW, C), order="C")
-        if fill is not None:
-            padded[...] = fill
-        padded = padded.transpose(0, 3, 1, 2)
-        return padded, padded[:, :, PH : PH + H, PW : PW + W]
 
     def _strided_view(self, x: Array, count: tuple[int, int]) -> Array:
         down, across = x.strides[2:]

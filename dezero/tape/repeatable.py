@@ -23,7 +23,7 @@ class RepeatableTape(Tape):
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         for _ in range(0 if watcher.current() else MAX_RETRIES + 3):
-            _, entry, _ = self._find(args, options)
+            entry, _, _ = self._find(args, options)
             must_record = not (self._eager or (entry and entry.is_ready()))
             if not self._in_any_process(must_record):
                 break

@@ -13,11 +13,12 @@ from typing import Any
 
 from dezero import frames
 from dezero.backend import to_host
-from dezero.core import Variable
+from dezero.core import Config, Variable
 from dezero.tape import errors
 from dezero.tape.codegen import jit
 from dezero.tape.errors import TapeError
 from dezero.tape.guards import comparison
+from dezero.tape.guards.arguments import Matcher, matcher
 from dezero.tape.guards.audits import Audits
 from dezero.tape.guards.guards import Guards
 from dezero.tape.plan import Plan
@@ -26,7 +27,6 @@ from dezero.tape.trace import signature
 from dezero.tape.trace.capture import Arguments, Capture
 from dezero.tape.trace.records import RecordClasses
 from dezero.tape.trace.undo import Undo
-from dezero.tracing import watcher
 
 _MAX_CACHE_ENTRIES = 16
 MAX_RETRIES = 3  # the state may need a step or two before its structure stops changing
@@ -53,6 +53,7 @@ class _CacheEntry:
     guards: Guards
     capture: Capture
     replay: Replay | None = None  # once a second recording has matched
+    match: Matcher | None = None
     audits: Audits | None = None
     retries: int = 0
     extra_roots: list[Variable] = field(default_factory=list)  # used, but missed by the search
@@ -69,8 +70,8 @@ class Tape:
     change in what the step reads leads to a new recording; a step that cannot be replayed raises
     `TapeError`. Results are copies, without a graph. See docs/tape.md for the limits.
 
-    `fuse` says whether to compile loops. By default that happens on the GPU, and on the CPU if
-    Numba is installed. With `audit`, a real step is recorded again at growing intervals, to detect
+    `fuse` says whether to compile loops. By default that happens on the GPU, and on the CPU with
+    the `fast` extra. With `audit`, a real step is recorded again at growing intervals, to detect
     changes that the tape cannot see otherwise.
     """
 
@@ -86,7 +87,7 @@ class Tape:
             )
         if fuse and not jit.available():
             raise ImportError(
-                'fuse=True needs Numba 0.62 or later. Run `pip install ".[fast]"` in dezero\'s '
+                'fuse=True needs llvmlite 0.45 or later. Run `pip install ".[fast]"` in dezero\'s '
                 "checkout, or leave fuse out to replay on NumPy alone."
             )
         functools.update_wrapper(self, step, updated=())
@@ -101,18 +102,19 @@ class Tape:
         self._last_change = "the kind of its arguments"
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        # An outer tape, or detect_anomaly, must see the real calls.
-        if self._eager or watcher.current():
+        if self._eager or Config._watcher:  # an outer tape, or detect_anomaly, must see the calls
             return self._step(*args, **options)
         with self._lock:
-            arguments, entry, leaves = self._find(args, options)
-            if entry is None or entry.replay is None or not entry.is_ready():
+            entry, leaves, variables = self._find(args, options)
+            if entry is None or entry.replay is None:
                 return self._record(args, options, entry)
+            if audits := entry.audits:
+                if audits.calls >= audits.due:
+                    return self._record(args, options, entry)
+                audits.calls += 1
             self._misses = 0
-            if entry.audits:
-                entry.audits.calls += 1
             try:
-                return entry.replay(leaves, arguments.variables)
+                return entry.replay.run(leaves, variables)
             except Exception as error:
                 error.add_note(errors.IN_A_REPLAY)
                 raise
@@ -135,20 +137,25 @@ class Tape:
             return name  # a decorated function is pickled by name
         return functools.partial(Tape, fuse=self._fuse, audit=self._audit), (self._step,)
 
-    def _find(self, args: Any, options: Any) -> tuple[Arguments, _CacheEntry | None, list[Any]]:
-        """The flattened arguments, the cache entry that matches them, and the inputs for it."""
+    def _find(self, args: Any, options: Any) -> tuple[_CacheEntry | None, list[Any], Any]:
+        """The cache entry for the arguments, the inputs for it, and the Variables among them."""
+        entry = self._variants[0] if self._variants else None
+        leaves = entry.match(args, options) if entry and entry.match else None
+        if entry and leaves is not None and not entry.guards.check(leaves):
+            return entry, leaves, ()
+
         arguments = Arguments(args, options, self._reached, self._records)
         for i, entry in enumerate(self._variants):
             if entry.key == arguments.key:
                 leaves = arguments.leaves.copy()
-                change = entry.guards.broken() or entry.guards.read_state(leaves)
+                change = entry.guards.check(leaves)
                 if change is None:
                     if i:
                         self._variants.insert(0, self._variants.pop(i))
-                    return arguments, entry, leaves
+                    return entry, leaves, arguments.variables
                 if i == 0:
                     self._last_change = change
-        return arguments, None, []
+        return None, [], ()
 
     @_gc_paused()
     def _record(
@@ -225,6 +232,7 @@ class Tape:
         made = [to_host(x.array) for v, x in new.recording.externals.items() if v not in persistent]
         new.guards.guard_sources(made)
         entry.replay = Replay(new, persistent, self._fuse, self._arena)
+        entry.match = matcher(entry.key)
         entry.audits = Audits(new, persistent, entry.replay.program) if self._audit else None
 
     def _stay_eager(self, message: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, on_gpu, to_host, xp
-from dezero.core import Variable, extend
+from dezero.core import NonDifferentiable, Variable, extend
 from dezero.optimizers import Optimizer
 from dezero.optimizers.gradients import real_arrays, update_dtype
 from dezero.storage.arrays import some
@@ -17,8 +17,20 @@ from dezero.tracing.effects import Source
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
+class SumOfSquares(NonDifferentiable, traceable=True):
+    """The sum of the squared magnitudes of all the elements of some host arrays."""
+
+    def forward(self, *xs: Array) -> Any:
+        flat = [x.ravel("K") for x in xs]
+        sums = [np.vdot(x, x) for x in flat]  # one pass, with no temporary
+        with np.errstate(over="ignore"):
+            return sum([abs(total) for total in sums], np.float64(0))
+
+
 class CheckFinite(Source, traceable=True):
     """Check a loss and some gradients, and copy the loss to the host.
+
+    The second input is the SumOfSquares of those gradients that are on the host.
 
     As a Source, it precedes the update on a tape too. A tape allows no Variable among the settings,
     so the gradients' parameters are given by their `ids`.
@@ -29,8 +41,9 @@ class CheckFinite(Source, traceable=True):
     def __init__(self, optimizer: Optimizer, ids: Sequence[int] = ()) -> None:
         self.optimizer, self.ids = optimizer, ids
 
-    def forward(self, loss: Array, *gradients: Array) -> Array:
+    def forward(self, loss: Array, on_host: Any = 0.0, *gradients: Array) -> Array:
         value, squares = _loss_and_sum_of_squares(loss, gradients)
+        squares += float(on_host)
         if not math.isfinite(value):
             raise FloatingPointError(
                 f"The loss is {value}, so no update was made. Check the data for NaN and "
@@ -72,17 +85,13 @@ def _largest(g: Array) -> float:
 
 
 def _loss_and_sum_of_squares(loss: Array, gradients: Sequence[Array]) -> tuple[Any, Any]:
-    total, on_device = 0.0, []
-    for g in gradients:
-        if type(g) is np.ndarray:
-            flat = g.ravel("K")
-            total += float(np.vdot(flat, flat).real)  # one pass in BLAS, with no temporary
-        else:
-            on_device += [xp.square(x, dtype=update_dtype(x.dtype)).sum() for x in real_arrays([g])]
+    """The loss, and the sum of the squares of the gradients that are on the GPU."""
+    parts = real_arrays([g for g in gradients if type(g) is not np.ndarray])
+    sums = [xp.square(x, dtype=update_dtype(x.dtype)).sum() for x in parts]
     if on_gpu(loss):  # the only point at which a step waits for the device
-        value, *sums = to_host(xp.stack([loss.reshape(()), *on_device])).tolist()
-        return value, total + sum(sums)
-    return loss.item(), total + float(sum(on_device))
+        value, *sums = to_host(xp.stack([loss.reshape(()), *sums])).tolist()
+        return value, sum(sums)
+    return loss.item(), float(sum(sums))
 
 
 class CheckedUpdate:
@@ -101,7 +110,9 @@ class CheckedUpdate:
 
     def __call__(self, params: list[Any]) -> None:
         check = CheckFinite(self.optimizer, tuple(map(id, params)))
-        self.loss = check(self.loss, *[param.grad for param in params])
+        gradients = [param.grad for param in params]
+        on_host = SumOfSquares()(*[g for g in gradients if not extend.is_on_gpu(g)])
+        self.loss = check(self.loss, on_host, *gradients)
 
     def run(self, params: list[Variable]) -> Variable:
         """Update `params`, which have gradients. Return the loss, on the host."""

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Variable
-from dezero.functions.convolution import Conv2d
+from dezero.functions import convolution, windows
 from tests.derivatives import check_derivatives
 from tests.functions.table.row import torch
 
@@ -309,8 +309,9 @@ def test_statistics_that_could_not_be_updated_are_refused(mean):
         F.batch_norm(X, ONES, ONES, mean, np.ones(2))
 
 
-def test_a_convolution_too_large_to_keep_its_patches_has_the_same_derivatives(monkeypatch):
-    monkeypatch.setattr(Conv2d, "_MAX_SAVED_SIZE", 0)
+def test_a_convolution_in_blocks_of_images_has_the_same_derivatives(monkeypatch):
+    monkeypatch.setattr(convolution, "_BLOCK", 0)
+    monkeypatch.setattr(windows, "_LARGE", 0)
     arrays = [np.random.randn(2, 2, 4, 4), 0.2 * np.random.randn(3, 2, 3, 3)]
     check_derivatives(F.conv2d, arrays, order=2)
 

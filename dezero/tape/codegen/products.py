@@ -21,10 +21,12 @@ import numpy as np
 from dezero.tape.codegen import jit, tasks
 from dezero.tape.codegen.llvm import POINTER, Code, Local, Value
 
-_DEPTH = 320  # rows of a block of B; a tile's part of A then stays in the level 1 cache
+_B_BYTES = 256 << 10  # of a block of B: half of a small level 2 cache
+_DEPTH = 192  # rows of a block of B; a tile's part of A then stays in the level 1 cache
 _MIN_ROWS = 96  # of a task that packs B; with fewer, packing takes much of its time
 _SMALL_BYTES = 48 << 10  # of a B that is read in place
 _TILE_MULTIPLE = 12  # every height of a full tile divides this
+_A_BYTES = _DEPTH * _TILE_MULTIPLE * 8  # of a packed tile of A, at the end of the scratch memory
 
 
 class Run(NamedTuple):
@@ -74,7 +76,7 @@ class Product:
         M, N, K, itemsize = size(rows), columns.count, size(inner), np.dtype(dtype).itemsize
         panel = _panel_width(dtype)
         wanted = -(-tasks.count(_cost(dtype, size(batch) * M * N * K)) // size(batch))
-        across = -(-N * (min(K, _DEPTH) + 1) * itemsize // (tasks.SCRATCH_BYTES // 2))
+        across = -(-N * (min(K, _DEPTH) + 1) * itemsize // _B_BYTES)
         down = max(1, min(wanted // across, M // (4 * _MIN_ROWS)))
         # Smaller blocks repeat more packing and loading, so make only a few of them.
         while across * down < min(wanted, 4):
@@ -156,7 +158,12 @@ class _Writer:
         self.packed = code.thread.word(tasks.SCRATCH, POINTER)
         span = size(product.inner) * abs(product.inner[0].b)
         is_cached = span <= _SMALL_BYTES or product.block_rows <= 6
-        self.packs = not (is_cached and product.columns.b == self.dtype.itemsize)
+        self.packs_b = not (is_cached and product.columns.b == self.dtype.itemsize)
+        # If no tile crosses the end of a run, its rows are a constant distance apart.
+        self.is_regular = len(product.rows) == 1 or product.rows[0].count % _TILE_MULTIPLE == 0
+        # A transposed A has a cache line for each k, and those would evict each other.
+        is_transposed = product.rows[0].a == self.dtype.itemsize and product.inner[0].a % 512 == 0
+        self.packs_a = is_transposed and self.is_regular and product.block_columns > 2 * self.panel
 
     def write(self) -> None:
         p, code = self.p, self.code
@@ -181,12 +188,14 @@ class _Writer:
                 (code.index(length) - self.k0).minimum(self.piece) if pieces > 1 else length
             )
             self.run1 = (self.run0 + self.group).minimum(size(p.inner[1:]))
-            if self.packs:
-                self._pack()
+            if self.packs_b:
+                self._pack_b()
             widest = -(-min(self.panel, p.columns.count) // self.lanes)
             height = 12 if 12 * widest + 4 <= jit.processor().registers else 6
             height = height if p.block_rows % height == 0 else 6
             for i, rows in self._steps(i0, i1, height, size(p.rows)):
+                if self.packs_a:
+                    self._pack_a(i, rows)
                 for j, width in self._panels():
                     self._tile(i, rows, j, width)
 
@@ -228,7 +237,7 @@ class _Writer:
             + (start + (run - self.run0) * self.depth * self.panel) * self.dtype.itemsize
         )
 
-    def _pack(self) -> None:
+    def _pack_b(self) -> None:
         code, lanes, itemsize = self.code, self.lanes, self.dtype.itemsize
         down, across, row = self.p.inner[0].b, self.p.columns.b, self.panel * itemsize
         with self._runs() as run:
@@ -252,6 +261,19 @@ class _Writer:
                         x = (source + k * down + first * across).load(self.dtype, count, across)
                         (target + k * row + first * itemsize).store(self._widened(x))
 
+    def _in_packed_a(self, run: Value, height: int) -> Any:
+        start = (run - self.run0) * self.depth * (height * self.dtype.itemsize)
+        return self.packed + (tasks.SCRATCH_BYTES - _A_BYTES) + start
+
+    def _pack_a(self, i: Value, height: int) -> None:
+        rows = self.a + _offset(self.p.rows, i, "a")
+        with self._runs() as run:
+            source, target = rows + self._inner_offset(run, "a"), self._in_packed_a(run, height)
+            for k in self._unrolled(self.depth):
+                column = source + k * self.p.inner[0].a
+                self.code.prefetch(column + 64)  # for the tiles below
+                (target + k * (height * self.dtype.itemsize)).store(column.load(self.dtype, height))
+
     def _widened(self, x: Value) -> Value:
         return x.shuffle([min(n, x.lanes - 1) for n in range(self.lanes)])
 
@@ -259,11 +281,9 @@ class _Writer:
         p, code, dtype, itemsize = self.p, self.code, self.dtype, self.dtype.itemsize
         vectors, zero = self._vectors(width), code.constant(0, dtype).broadcast(self.lanes)
         sums = [[Local(zero) for _ in vectors] for _ in range(height)]
-        # If no tile crosses the end of a run, its rows are a constant distance apart.
-        regular = len(p.rows) == 1 or p.rows[0].count % _TILE_MULTIPLE == 0
 
         def rows(start: Value, operand: str) -> list[Value]:
-            if not regular:
+            if not self.is_regular:
                 return [start + _offset(p.rows, i + n, operand) for n in range(height)]
             start += _offset(p.rows, i, operand)
             return [start + n * getattr(p.rows[0], operand) for n in range(height)]
@@ -272,17 +292,20 @@ class _Writer:
         for c in c_rows:
             code.prefetch(c + (width - 1) * itemsize)
         with self._runs() as run:
-            start = self._inner_offset(run, "a")
-            b = self._in_packed(run, j) if self.packs else self._in_b(run, j)
-            step = self.panel * itemsize if self.packs else p.inner[0].b
+            starts, across = [a + self._inner_offset(run, "a") for a in a_rows], p.inner[0].a
+            if self.packs_a:
+                starts = [self._in_packed_a(run, height) + n * itemsize for n in range(height)]
+                across = height * itemsize
+            b = self._in_packed(run, j) if self.packs_b else self._in_b(run, j)
+            step = self.panel * itemsize if self.packs_b else p.inner[0].b
             for k in self._unrolled(self.depth):
                 loaded = [
-                    (b + k * step + first * itemsize).load(dtype, self.lanes if self.packs else n)
+                    (b + k * step + first * itemsize).load(dtype, self.lanes if self.packs_b else n)
                     for first, n in vectors
                 ]
                 loaded = list(map(self._widened, loaded))
-                for a, totals in zip(a_rows, sums):
-                    x = (a + start + k * p.inner[0].a).load(dtype).broadcast(self.lanes)
+                for a, totals in zip(starts, sums):
+                    x = (a + k * across).load(dtype).broadcast(self.lanes)
                     for y, total in zip(loaded, totals):
                         total.set(x.multiply_add(y, total.get()))
 

@@ -89,7 +89,7 @@ class Guards:
             if id(container) in after.sizes and not _is_equal(container, copy):
                 self.changes[label] = False
         self._guard_arrays(after, recorder)
-        self._fast_check = self._compile_fast_check()
+        self._fast_check: Any = None  # compiled when it is first needed, once `state` is complete
         del self._before, self._recorder
 
     @property
@@ -203,6 +203,12 @@ class Guards:
                 terms.append(f"type(o{i}) is v{i}")
             else:
                 terms.append(f"is_unchanged(r{i}.get(), v{i})")
+        for i, (ref, structure) in enumerate(self.state):
+            if structure is None or structure is signature.NONE:
+                names[f"g{i}"] = ref.owner if ref.key == "grad" and ref.kind == "attribute" else ref
+                value = f"g{i}.get()" if names[f"g{i}"] is ref else f"g{i}.grad"
+                terms.append(f"{value} is {'not ' * (structure is None)}None")
+        self._state_arrays = [pair for pair in self.state if pair[1] not in (None, signature.NONE)]
         return eval(f"lambda: {' and '.join(terms)}", names)
 
     def is_obsolete(self) -> bool:
@@ -211,34 +217,38 @@ class Guards:
             ref.key == extend.ARRAY_FIELD and ref.get() is not old for ref, old in self._values
         )
 
-    def broken(self) -> str | None:
-        """The label of something that has changed since the recording, or None."""
+    def check(self, leaves: list[Any]) -> str | None:
+        """Append the state to `leaves`. Return the label of something that has changed, or None."""
         for array, contents, label in self._contents:
             if array.tobytes() != contents:
                 return label
         for container, copy, label in self._copies:
             if not _is_equal(container, copy):
                 return label
+        self._fast_check = self._fast_check or self._compile_fast_check()
         try:
-            if self._fast_check():
-                return None
-        except Exception:  # something was deleted, and the slow check below finds what
-            pass
+            is_same = self._fast_check()
+        except Exception:  # something was deleted, and the slow check finds what
+            is_same = False
+        if not is_same and (change := self._slow_check()):
+            return change
+        for reference, structure in self._state_arrays:
+            if signature.flatten(reference.get(), leaves) != structure:
+                return reference.label
+        return None
+
+    def _slow_check(self) -> str | None:
         for container, size, label in self._sizes:
             if len(container) != size:
                 return label
         for scope, absent, prefix in self._absent:
             if appeared := absent.intersection(scope):
                 return prefix + min(appeared)
-        return next((r.label for r, old in self._values if not is_unchanged(r.get(), old)), None)
-
-    def read_state(self, leaves: list[Any]) -> str | None:
-        """Append the state to `leaves`. Return the label of a part with a new signature, if any."""
+        for reference, old in self._values:
+            if not is_unchanged(reference.get(), old):
+                return reference.label
         for reference, structure in self.state:
-            value = reference.get()
-            if structure is None or structure is signature.NONE:
-                if (value is None) != (structure is signature.NONE):
-                    return reference.label
-            elif signature.flatten(value, leaves) != structure:
+            is_none = reference.get() is None
+            if structure in (None, signature.NONE) and is_none != (structure is signature.NONE):
                 return reference.label
         return None

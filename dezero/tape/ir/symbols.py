@@ -327,11 +327,18 @@ def _full_like(s: Symbol, x: Symbol, value: Any, dtype: Any = None, **layout: An
     return x.like(dtype, **layout).assign(value)
 
 
+def _vdot(s: Symbol, x: Symbol, y: Symbol) -> Any:
+    if s.builder.in_blocks or _result_type(x, y) not in (np.float32, np.float64):
+        raise Unsupported("only a fused loop is as fast as NumPy's vdot")
+    return (x.ravel() * y.ravel()).sum()
+
+
 # Each takes the Symbol that NumPy dispatched on, and then the function's own arguments.
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda s, x, low, high: np.minimum(np.maximum(x, low), high),
     np.dot: lambda s, x, W: s.builder.product(x, W) if max(x.ndim, W.ndim) <= 2 else NotImplemented,
+    np.vdot: _vdot,
     np.concatenate: _concatenate,
     np.stack: _stack,
     np.split: _split,

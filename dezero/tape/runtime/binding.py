@@ -88,7 +88,7 @@ def stages(ops: Sequence[Op]) -> list[list[Op]]:
 
 
 class Binding:
-    """The runners of some operations. Call it to run them all."""
+    """The runners of some operations."""
 
     def __init__(self, ops: Sequence[Op], memory: Memory) -> None:
         self.runners: list[Runner] = []
@@ -110,7 +110,7 @@ class Binding:
                 self.runners += runners
                 self._stages += [(1, run) for run in runners]
 
-    def __call__(self) -> None:
+    def run(self) -> None:
         if self.uses_threads:
             threads.pool().prepare()
         for run in self.runners:

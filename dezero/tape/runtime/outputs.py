@@ -39,7 +39,7 @@ class Loan:
         self.memory: dict[Buffer, Any] = {
             v.buffer: addresses.aligned(v.buffer.nbytes, False) for v in views
         }
-        self.run: Any = None
+        self.binding: Any = None
         self._owners: dict[Buffer, weakref.ref[Any]] = {}
 
     def is_free(self) -> bool:

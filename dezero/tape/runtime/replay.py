@@ -68,6 +68,7 @@ class Replay:
         self._grads_to_replace = [ref.owner for ref in capture.written if ref.identity in unread]
         self._seconds, self._replays = [math.inf] * len(program.ops), 0
         self._lent = outputs.lendable(program, capture.num_results)
+        self._returns_one = capture.result[0] in ("variable", "array", "float") and not self._state
         self._arena = arena
         arena.reserve(self._sizes)
         self._bind()
@@ -78,7 +79,7 @@ class Replay:
         self._memory = memory = Memory.planned(self._blocks, self._offsets)
         # All views of each GPU input. They inherit the index bounds that a loader noted for it.
         memory.made = {view.buffer: [] for view in program.inputs if view.buffer.gpu}
-        self._run = Binding(program.ops, memory)
+        self._binding = Binding(program.ops, memory)
         self._loans: list[outputs.Loan] = []
         used = [(i, view) for i, view in enumerate(program.inputs) if view.buffer in self._offsets]
         self._inputs = [(i, memory.array(v), memory.made.get(v.buffer, ())) for i, v in used]
@@ -94,10 +95,10 @@ class Replay:
         if loan is None and len(self._loans) < outputs.MAX_LOANS:
             self._loans.append(loan := outputs.Loan(self._lent))
             places = {buffer: (block, 0) for buffer, block in loan.memory.items()}
-            loan.run = Binding(self.program.ops, self._memory.moved(places))
+            loan.binding = Binding(self.program.ops, self._memory.moved(places))
         return loan
 
-    def __call__(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
+    def run(self, leaves: Sequence[Any], variables: Sequence[Variable]) -> Any:
         """Run on the inputs `leaves`. `variables` are the arguments that receive a gradient."""
         arena = self._arena
         if arena.lazy_copies:
@@ -113,13 +114,16 @@ class Replay:
                 index_bounds.note(view, index_bounds.noted(source))
 
         loan = self._free_loan() if self._lent else None
-        run = loan.run if loan else self._run
+        binding = loan.binding if loan else self._binding
         self._replays += 1
         if self._replays > _TIMED:
-            run()
+            binding.run()
         else:
-            self._seconds = list(map(min, self._seconds, run.timed()))
+            self._seconds = list(map(min, self._seconds, binding.timed()))
 
+        if self._returns_one and not loan:  # the usual case, which is worth a microsecond
+            array, make, _ = self._outputs[0]
+            return make(array.copy())
         remaining = iter(self._outputs)
         values = (make(a.copy()) for a, make, _ in remaining)
         if loan:

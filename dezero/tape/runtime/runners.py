@@ -18,7 +18,7 @@ def make_runner(op: Op, array: Callable[[View, bool], Array]) -> Runner:
     """`array(view, gpu)` returns the array of a view. `gpu` selects the device for a constant."""
     outs: list[Any] = [None if view is None else array(view, False) for view in op.outs]
     if op.kind == "call":
-        return partial(_call, op, [array(view, view.buffer.gpu) for view in op.ins], outs)
+        return _call(op, [array(view, view.buffer.gpu) for view in op.ins], outs)
     gpu, takes_numbers = on_gpu(outs[0]), op.kind in ("map", "kernel") and op.name != "where"
     ins = [array(view, gpu and not (takes_numbers and view.uniform)) for view in op.ins]
     bind = _on_gpu if gpu else _on_cpu
@@ -85,8 +85,23 @@ def _where(op: Op, out: Array, condition: Array, x0: Array, x1: Array) -> Runner
     return run
 
 
-def _call(op: Op, ins: list[Array], outs: list[Any]) -> None:
-    ys = op.function(*ins)
+def _call(op: Op, ins: list[Array], outs: list[Any]) -> Runner:
+    function = partial(op.function, *ins)
+    if all(out is None for out in outs):
+        return function
+    out, shape = outs[0], outs[0].shape if [*map(type, outs)] == [np.ndarray] else None
+
+    def run() -> None:
+        y = function()
+        if type(y) is np.ndarray and y.shape == shape:  # the usual case, which is faster
+            out[...] = y
+        else:
+            _store(op, outs, y)
+
+    return run
+
+
+def _store(op: Op, outs: list[Any], ys: Any) -> None:
     for out, y in zip(outs, ys if isinstance(ys, (tuple, list)) else (ys,)):
         if out is not None:
             if getattr(y, "shape", out.shape) != out.shape:
