@@ -31,6 +31,7 @@ from dezero.calculus import (
     jvp as jvp,
     laplacian as laplacian,
     recompute as recompute,
+    scan as scan,
     unflatten_params as unflatten_params,
     value_and_grad as value_and_grad,
     vjp as vjp,

@@ -13,6 +13,7 @@ from dezero.calculus.derivatives import (
     value_and_grad as value_and_grad,
 )
 from dezero.calculus.forward import jet as jet, jvp as jvp, laplacian as laplacian
+from dezero.calculus.loops.scan import scan as scan
 from dezero.calculus.parameters import (
     flatten_params as flatten_params,
     functional_call as functional_call,

@@ -11,6 +11,7 @@ import numpy as np
 from dezero.calculus.batching.seeds import chunks, unit_vectors
 from dezero.calculus.batching.watcher import Batching
 from dezero.calculus.evaluation import AnyFunction, Evaluation, safe_to_modify
+from dezero.calculus.loops.body import with_nested
 from dezero.calculus.products import evaluate_at, joined, linear_in, vectors
 from dezero.calculus.taylor import Expansion
 from dezero.core import Function, Variable, autograd, checks, convert, grad, using_config
@@ -128,7 +129,7 @@ def coefficients(
     if mean:
         expansion.omit_unused(nodes)
     steps = expansion.expand(call.ys, start, order)
-    if any(isinstance(f, Factorization | Complement) for f in nodes):
+    if any(isinstance(f, Factorization | Complement) for f in with_nested(nodes)):
         # Its vectors may have no derivative, where f has one. Only a backward pass can tell.
         def vjp(us: list[Variable]) -> list[tuple[Variable, Variable]]:
             return list(zip(call.xs, grad(joined(call.ys), call.xs, joined(us), create_graph=True)))

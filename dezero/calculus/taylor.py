@@ -76,6 +76,7 @@ class Expansion:
     def __init__(self, mean: Callable[[Variable, float], Variable] | None = None) -> None:
         self.series: dict[Variable, Series] = {}
         self.mean = mean
+        self.order = 0  # which the node that is advancing must reach, and its inputs have reached
         self._first_unused: set[int] = set()  # the ids of series; see `omit_unused`
         self._ones: dict[Any, Variable] = {}
         self._nodes: dict[Any, Node] = {}  # by Function, and by what an elementwise one computes
@@ -91,7 +92,8 @@ class Expansion:
         nodes = [node for f in autograd.ancestors(ys, after) if (node := self._node(f))]
         for k in itertools.count(1):
             for node in nodes:
-                node.advance(max(k, order))
+                self.order = max(k, order)
+                node.advance(self.order)
             yield [self.term(y, k) for y in ys]
 
     def omit_unused(self, graph: list[Function]) -> None:

@@ -35,6 +35,8 @@ Rule: TypeAlias = Iterator[Any]  # yields coefficient 1, 2, ... of the output, o
 class Coefficients(Protocol):
     """What the rules use of `taylor.Expansion`."""
 
+    order: int
+
     def term(self, x: Variable, k: int) -> Term: ...
 
     def combine(self, term: Term, c: float = 1) -> Term: ...

@@ -18,6 +18,13 @@ class DropoutMask(Source, traceable=True):
         return kept * float_dtype(x).type(1 / (1 - self.ratio))
 
 
+class Uniform(Source, traceable=True):
+    """The draws behind a DropoutMask of x. `scan` makes those of all its steps before the loop."""
+
+    def forward(self, x: Array) -> Any:
+        return uniform(x)
+
+
 def check_ratio(ratio: float) -> None:
     if not 0 <= ratio < 1:
         raise ValueError(

@@ -10,6 +10,11 @@ from dezero.tracing.trace import Call
 
 Layout = tuple[Shape, Any, bool]  # a shape, a dtype, and whether the array is on the GPU
 
+VARYING_SHAPE = (
+    "scan: {} gave shape {} when the step was recorded, and now gives {}. A shape must not depend "
+    "on the values. Write np.where(mask, x, 0) instead of selecting elements."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Body:
@@ -46,6 +51,9 @@ class Body:
                 raise checks.in_forward(error, call.function, xs) from None
             for number, y in zip(call.outputs, ys if isinstance(ys, tuple | list) else [ys]):
                 values[number] = y if backend.is_array(y) else backend.xp.asarray(y)
+                if values[number].shape != self.layouts[number][0]:
+                    shapes = self.layouts[number][0], values[number].shape
+                    raise ValueError(VARYING_SHAPE.format(call.name, *shapes))
         return [values[number] for number in self.outputs]
 
 
@@ -60,6 +68,8 @@ class Loop(Function):
 
     def forward(self, *arrays: Array) -> Any:
         """The plain loop, in Python. The tape's compiler has the fast one."""
+        if any(isinstance(x, backend.SymbolicArray) for x in arrays):
+            return ()  # the tape then keeps this call whole, instead of unrolling it
         body, carried = self.body, self.body.num_carried
         end = carried + body.num_sliced
         carry, xs, shared = arrays[:carried], arrays[carried:end], arrays[end:]

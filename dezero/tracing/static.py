@@ -9,6 +9,7 @@ import numpy as np
 from dezero.backend import is_array
 from dezero.backend.shapes import Index
 from dezero.core import Function, Variable
+from dezero.tracing.loop import Body
 
 _HASHABLE = (bool, int, str, bytes, type(None), type(Ellipsis), range, type, np.dtype)
 
@@ -38,6 +39,8 @@ def static_key(value: Any, depth: int = 8) -> Any:
         raise ContainsArray
     if isinstance(value, Identity):
         return value
+    if isinstance(value, Body):
+        return value.key
     if isinstance(value, _HASHABLE):
         return type(value), value
     if isinstance(value, float | complex | np.generic):

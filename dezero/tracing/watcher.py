@@ -96,6 +96,11 @@ def in_vmap() -> bool:
     return bool(watcher)
 
 
+def is_batched(x: Variable | None) -> bool:
+    """Whether x stands for a batch, inside `vmap`."""
+    return hasattr(x, "_batch")
+
+
 def all_values(x: Variable) -> Array:
     """x's array, for a check that no Watcher needs to see. Inside `vmap`, the whole batch."""
     while hasattr(x, "_batch"):

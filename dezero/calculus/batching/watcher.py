@@ -29,7 +29,7 @@ from dezero.core import (
     using_config,
 )
 from dezero.functions import BatchNorm, broadcast_to, stack
-from dezero.functions.dropout import DropoutMask
+from dezero.functions.dropout import DropoutMask, Uniform
 from dezero.functions.shape import unstack
 from dezero.tracing.effects import Update
 from dezero.tracing.watcher import Watcher, suspended
@@ -130,7 +130,7 @@ class Batching(Watcher):
                 del vars(x)["_batch"]
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
-        if type(f) is DropoutMask:  # a mask for each example, even if they share the input
+        if type(f) in (DropoutMask, Uniform):  # a mask for each example, even for a shared input
             return [self.example(f(self.collect(*inputs)))]
         batches = list(map(self.batch_of, inputs))
         for batch in batches:

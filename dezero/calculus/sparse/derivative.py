@@ -6,6 +6,7 @@ from typing import Any
 
 from dezero.calculus.evaluation import Evaluation
 from dezero.calculus.forward import checked_nodes
+from dezero.calculus.loops.body import with_nested
 from dezero.calculus.recomputation import Recomputed
 from dezero.calculus.sparse.structure import Structure, Varying
 from dezero.core import Variable, extend, no_grad, using_config
@@ -28,7 +29,7 @@ class SparseDerivative:
         nodes = checked_nodes(call)  # an empty pattern has no pass that would check
         # A user's backward need not be a true gradient, and then its Jacobian is not symmetric.
         is_symmetric = self._is_hessian and all(
-            extend.is_traceable(f) and type(f) is not Recomputed for f in nodes
+            extend.is_traceable(f) and type(f) is not Recomputed for f in with_nested(nodes)
         )
         call.ys = ys
         call.create_graph = False  # a SciPy array has no graph

@@ -9,6 +9,7 @@ import numpy as np
 from dezero import backend, core
 from dezero.backend import Shape
 from dezero.calculus.definitions import by_definition, has_definition
+from dezero.calculus.loops.function import Scan
 from dezero.calculus.recomputation import Recomputed
 from dezero.core import Function, Parameter, Variable, autograd, constant, extend
 from dezero.core.slices import ScatterMany
@@ -78,14 +79,12 @@ class Structure:
             outputs = linked_outputs(f)
             if not any(active) or any(y in numbers for y in outputs):
                 continue
-            if type(f) is Recomputed or _is_expanded(f):
+            if _is_expanded(f):
                 start = extend.next_serial()
                 xs = [
                     constant(x) if x in numbers and not a else x for x, a in zip(f.inputs, active)
                 ]
-                same = (
-                    f.segment.run(xs[f.count :]) if type(f) is Recomputed else by_definition(f, xs)
-                )
+                same = _expanded(f, xs)
                 self._add(same, start, numbers, varying)
                 numbers.update(
                     {y: numbers[z] for y, z in zip(outputs, same) if y is not None and z in numbers}
@@ -114,7 +113,15 @@ class Structure:
 
 def _is_expanded(f: Function) -> bool:
     """Whether f's definition stands in for it. A user's subclass may compute something else."""
+    if type(f) is Recomputed or (type(f) is Scan and f.length):
+        return True
     return has_definition(f) and extend.is_traceable(f) and type(f) not in _KEPT
+
+
+def _expanded(f: Function, xs: list[Variable]) -> list[Variable]:
+    if type(f) is Recomputed:
+        return f.segment.run(xs[f.count :])
+    return f.unrolled(xs) if type(f) is Scan else by_definition(f, xs)
 
 
 def _input(f: Function, x: Variable, number: int | None, varying: Varying) -> Input:

@@ -14,15 +14,16 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dezero import pytree
 from dezero.backend import Array, ArrayProxy, is_array, on_gpu
-from dezero.core import NonDifferentiable, Variable, extend
+from dezero.core import NonDifferentiable, Variable, extend, lift
 from dezero.tape import errors
 from dezero.tape.trace import signature
+from dezero.tracing import watcher
 
 # Names of NumPy's attributes, methods and functions that need special treatment.
 _METADATA = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device"}
 _METADATA |= {"result_type", "can_cast", "iscomplexobj", "isrealobj"}
-_DYNAMIC_SHAPE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
-_DYNAMIC_SHAPE |= {"extract"}
+DYNAMIC_SHAPE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
+DYNAMIC_SHAPE |= {"extract"}
 _IN_PLACE = {"fill", "sort", "put", "partition", "resize", "at", "setitem", "copyto", "putmask"}
 _IN_PLACE |= {"place", "put_along_axis", "fill_diagonal"}
 
@@ -77,7 +78,7 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
             self._recorder.reject(errors.CHANGES_ARGUMENT)
         elif not all(is_array(y) or isinstance(y, np.generic | float) for y in ys):
             self._recorder.reject(errors.READS_ARGUMENT.format(what=name))
-        elif name in _DYNAMIC_SHAPE or (name == "where" and len(args) == 1):
+        elif name in DYNAMIC_SHAPE or (name == "where" and len(args) == 1):
             self._recorder.reject(errors.CHANGING_SHAPE.format(what=name))
         else:
             forms = ["array" if is_array(y) else "scalar" for y in ys]
@@ -112,6 +113,8 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
         return self._read(f".{name}", lambda _: value)
 
     def __getitem__(self, key: Any) -> Any:
+        if (active := watcher.current()) and any(map(active.follows, pytree.leaves(key, Variable))):
+            return lift(self.concrete)[key]  # inside vmap or scan, the index stands for many values
         key = pytree.map(lambda x: Tracer(self._recorder, extend.array_of(x)), key, Variable)
         return self._apply(operator.getitem, self, key)
 
