@@ -385,6 +385,17 @@ def test_an_argument_of_a_tape_can_be_indexed_by_the_step():
         assert_same(step(table), (table, table))
 
 
+def test_a_number_from_an_argument_of_a_tape_does_not_widen_the_carry():
+    @partial(dezero.Tape, fuse=False)
+    def step(rates):
+        return scan(lambda c, _: (c * rates.mean(), None), np.float32(1), length=3)[0]
+
+    for rates in np.random.randn(4, 2):
+        found = step(rates)
+        assert found.dtype == np.float32
+        assert_allclose(found, rates.mean() ** 3, 1e-5)
+
+
 def loops_of(f):
     """The number of calls that f makes, and the loops among them."""
     with Trace() as trace:

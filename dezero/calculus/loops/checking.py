@@ -21,7 +21,7 @@ from dezero.core.dispatch import ArrayCall
 from dezero.functions.dropout import DropoutMask, Uniform
 from dezero.functions.elementwise import AsType
 from dezero.tape.trace.recorder import checksum
-from dezero.tape.trace.tracer import DYNAMIC_SHAPE
+from dezero.tape.trace.tracer import DYNAMIC_SHAPE, cast_numbers
 
 _SMALL = 4096  # elements of an array that is cheap to check at every use
 
@@ -41,6 +41,7 @@ class StepTrace(BodyTrace):
         self._start = extend.next_serial()
 
     def call(self, f: Function, operands: Sequence[Any]) -> Any:
+        operands = cast_numbers(f, operands)  # as a tape would, if it saw this call
         if not (self.numbers and "elementwise" in extend.kinds(f)):
             return super().call(f, operands)
         given = [self.numbers.get(x, x) if isinstance(x, Variable) else x for x in operands]

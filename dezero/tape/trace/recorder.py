@@ -20,7 +20,7 @@ from dezero.tape import errors
 from dezero.tape.guards.reachability import Snapshot
 from dezero.tape.guards.references import generator_state
 from dezero.tape.trace import signature
-from dezero.tape.trace.tracer import NumPyCall, Tracer
+from dezero.tape.trace.tracer import NumPyCall, Tracer, cast_numbers
 from dezero.tape.trace.undo import Undo
 from dezero.tracing.effects import Source, Update, stored_values
 from dezero.tracing.static import ContainsArray, static_key
@@ -176,17 +176,7 @@ class Recorder(Trace):
         self.numpy_scalars.update(x for x in operands if isinstance(x, np.integer | np.floating))
         if type(f) in _FASTER_AS_FORMULAS and (self._fusing or extend.is_on_gpu(operands[0])):
             return list(f.plain(*map(lift, operands)))  # type: ignore[attr-defined]
-        indices = range(len(operands))[f._host_inputs]  # these must stay integers
-        cast = [
-            x if i in indices else self._cast_number(x, operands) for i, x in enumerate(operands)
-        ]
-        return super().call(f, cast)
-
-    def _cast_number(self, x: Any, operands: Sequence[Any]) -> Any:
-        """Cast a traced number to the dtype that `lift` would give the number itself."""
-        if type(x) is not Tracer or x.form == "array":
-            return x
-        return x.astype(lift(x.eager(), [p for p in operands if p is not x]).dtype)
+        return super().call(f, cast_numbers(f, operands))
 
     def apply(self, f: Function, inputs: list[Variable]) -> list[Variable]:
         self.ran_backward |= extend.in_backward()

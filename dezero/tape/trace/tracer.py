@@ -5,7 +5,7 @@ each NumPy operation on it as a Function call.
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, partialmethod
 from typing import Any
 
@@ -14,7 +14,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dezero import pytree
 from dezero.backend import Array, ArrayProxy, is_array, on_gpu
-from dezero.core import NonDifferentiable, Variable, extend, lift
+from dezero.core import Function, NonDifferentiable, Variable, extend, lift
 from dezero.tape import errors
 from dezero.tape.trace import signature
 from dezero.tracing import watcher
@@ -148,6 +148,16 @@ class Tracer(ArrayProxy, NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return repr(self.eager())
+
+
+def cast_numbers(f: Function, operands: Sequence[Any]) -> list[Any]:
+    """f's operands, with each traced number in the dtype that `lift` would give the number."""
+    indices = range(len(operands))[f._host_inputs]  # these must stay integers
+    cast = list(operands)
+    for i, x in enumerate(operands):
+        if type(x) is Tracer and x.form != "array" and i not in indices:
+            cast[i] = x.astype(lift(x.eager(), [p for p in operands if p is not x]).dtype)
+    return cast
 
 
 def unwrap(tree: Any) -> Any:
