@@ -57,7 +57,7 @@ class Body:
         return [values[number] for number in self.outputs]
 
 
-class Loop(Function):
+class Loop(Function, traceable=True):
     """`length` steps of a body, with inputs and outputs in its order. xs and ys have a step axis.
 
     With `reverse`, the steps go from the last slice to the first.
@@ -66,18 +66,25 @@ class Loop(Function):
     def __init__(self, body: Body, length: int, reverse: bool) -> None:
         self.body, self.length, self.reverse = body, length, reverse
 
+    def layouts(self) -> tuple[list[Layout], list[Layout]]:
+        """Those of the inputs, and those of the outputs."""
+        body, carried = self.body, self.body.num_carried
+
+        def stacked(numbers: list[int], count: int) -> list[Layout]:
+            layouts = [body.layouts[number] for number in numbers]
+            for i, (shape, dtype, gpu) in enumerate(layouts[carried:][:count], carried):
+                layouts[i] = (self.length, *shape), dtype, gpu
+            return layouts
+
+        return stacked(body.inputs, body.num_sliced), stacked(body.outputs, len(body.outputs))
+
     def forward(self, *arrays: Array) -> Any:
         """The plain loop, in Python. The tape's compiler has the fast one."""
-        if any(isinstance(x, backend.SymbolicArray) for x in arrays):
-            return ()  # the tape then keeps this call whole, instead of unrolling it
         body, carried = self.body, self.body.num_carried
         end = carried + body.num_sliced
         carry, xs, shared = arrays[:carried], arrays[carried:end], arrays[end:]
-        layouts = [body.layouts[number] for number in body.outputs[carried:]]
-        ys = [
-            backend.array_module(gpu).empty((self.length, *shape), dtype)
-            for shape, dtype, gpu in layouts
-        ]
+        stacks = self.layouts()[1][carried:]
+        ys = [backend.array_module(gpu).empty(shape, dtype) for shape, dtype, gpu in stacks]
         for t in range(self.length)[:: -1 if self.reverse else 1]:
             outputs = body.forward([*carry, *[x[t, ...] for x in xs], *shared])
             carry = tuple(outputs[:carried])

@@ -9,7 +9,6 @@ from dezero.backend import Array
 from dezero.core import Function, NonDifferentiable, Variable, extend, using_config
 from dezero.core.complex_parts import Conj
 from dezero.core.ops import Constant
-from dezero.functions.convolution import Conv2dGradW
 from dezero.functions.fused import FusedBackward
 from dezero.tracing.loop import Body, Loop
 from dezero.tracing.trace import Call
@@ -57,7 +56,7 @@ def _saved(body: Body, call: Call, f: Function, xs: list[Variable]) -> Sequence[
         return f._saved
     saved = set(call.outputs[-f._num_saved :])
     users = {type(other.function) for other in body.calls if not saved.isdisjoint(other.inputs)}
-    if users <= {Conv2dGradW}:  # which computes the patches again
+    if not users:
         return ()
     if users == {FusedBackward} and f._saved:  # which uses them only for the first example
         return f._saved

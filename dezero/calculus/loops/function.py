@@ -1,8 +1,10 @@
 """The Function behind `scan`. Its backward is a loop too, so it has derivatives of any order."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from dezero import pytree
+from dezero.backend import Array
 from dezero.calculus.evaluation import new_input
 from dezero.calculus.loops.body import (
     dependents,
@@ -18,6 +20,7 @@ from dezero.calculus.taylor_rules import Series
 from dezero.core import Config, Grads, Variable, constant, using_config
 from dezero.functions import stack
 from dezero.functions.factorization import KeepAlive
+from dezero.tape.loops import is_worth_compiling, run_compiled
 from dezero.tracing.loop import Body, Loop
 from dezero.tracing.partials import linked_outputs, vector_jacobian
 
@@ -49,6 +52,9 @@ class Scan(Loop, traceable=True):
     @property
     def _holomorphic(self) -> bool:
         return is_holomorphic(self.body)
+
+    def forward(self, *arrays: Array) -> Any:
+        return run_compiled(self, arrays) if is_worth_compiling(self) else super().forward(*arrays)
 
     def backward(self, *gys: Variable | None) -> Grads:
         """Go through the steps in the opposite order. Repeat each, and take its gradient."""

@@ -60,8 +60,9 @@ def _lower_calls(
         xs = [None if value is None else symbols[value] for value in call.inputs]
         layouts = [trace.layouts[value] for value in call.outputs]
         builder.gpu = any(gpu for _, _, gpu in layouts)
-        if isinstance(f, Loop):
-            ys = _loop(builder, f, key, xs, layouts)
+        if isinstance(f, Loop) and can_lower(f):
+            builder.ops.append(_loop(f, key, [x.view for x in xs if x is not None], call.name))
+            ys = list(map(builder.symbol, builder.ops[-1].outs))
         else:
             ys = _traced(builder, f, xs, layouts)
         if not ys:
@@ -73,14 +74,22 @@ def _lower_calls(
     return opaque
 
 
-def _loop(builder: Builder, f: Loop, key: Any, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
+def can_lower(f: Loop) -> bool:
+    """A loop with no step or with an empty array stays an opaque call."""
+    return f.length > 0 and not any(0 in shape for shape, _, _ in f.body.layouts)
+
+
+def _loop(f: Loop, key: Any, ins: list[View], origin: str) -> Op:
     """One operation for the whole loop. A later pass lowers its body."""
-    if not f.length or not all(x.size for x in xs) or any(0 in shape for shape, _, _ in layouts):
-        return []
-    outs, ins = tuple(temporary(*layout) for layout in layouts), tuple(x.view for x in xs)
-    impure = _calls_unknown(f)
-    builder.ops.append(Op("loop", "loop", outs, ins, builder.origin, f, key, impure, impure=impure))
-    return list(map(builder.symbol, outs))
+    outs, impure = tuple(temporary(*layout) for layout in f.layouts()[1]), _calls_unknown(f)
+    return Op("loop", "loop", outs, tuple(ins), origin, f, key, effect=impure, impure=impure)
+
+
+def lower_loop(f: Loop) -> Program:
+    """A program of this loop alone."""
+    inputs = [temporary(*layout) for layout in f.layouts()[0]]
+    op = _loop(f, None, inputs, "Scan")
+    return Program([op], inputs, list(op.outs))
 
 
 def _calls_unknown(f: Function) -> bool:
@@ -92,7 +101,7 @@ def _calls_unknown(f: Function) -> bool:
 
 def _traced(builder: Builder, f: Function, xs: list[Any], layouts: list[Any]) -> list[Symbol]:
     """Emit f's operations and return its outputs. If f cannot be lowered, return none."""
-    if not extend.is_traceable(f) or isinstance(f, Source):
+    if not extend.is_traceable(f) or isinstance(f, Source | Loop):
         return []
     start, builder.renamed = len(builder.ops), []
     # Any other exception is a bug, except in a NumPy call, whose arguments the user has chosen.

@@ -83,7 +83,7 @@ class _Expansion:
         )
         steps = Steps(step.ops, self.loop.length, xs, ys, self.native, offsets, spaces)
         reads = [v for o in step.ops for v in o.ins if v.buffer in outer]
-        ins = tuple(dict.fromkeys([*reads, *(stack for _, stack in xs)]))
+        ins = tuple(dict.fromkeys([*carry, *reads, *(stack for _, stack in xs)]))
         outs = *carry, *(stack for _, stack in ys), *spaces
         name = f"loop of {steps.length} steps, each of {len(steps.ops)} calls"
         return [*self.before, Op("loop", name, outs, ins, op.origin, steps, effect=op.effect)]

@@ -24,7 +24,7 @@ from dezero.tracing.static import ContainsArray, Identity, static_key
 NONE: Structure = ("static", None, Identity(None))
 
 
-class _NotCompared(Identity):
+class NotCompared(Identity):
     """A value in a structure that comparisons ignore."""
 
     def __eq__(self, other: object) -> bool:
@@ -61,7 +61,7 @@ def flatten(
         if type(x) in classes:
             return "record", type(x), flatten(records.fields(x), leaves, static, classes)
         try:
-            return "static", static_key(x), _NotCompared(x)
+            return "static", static_key(x), NotCompared(x)
         except ContainsArray:
             return "static", Identity(x), Identity(x)
 
