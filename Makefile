@@ -24,8 +24,8 @@ test-newest:
 	rm -rf $(NEWEST)
 	micromamba create --quiet --yes --prefix ./$(NEWEST) --override-channels -c conda-forge python pip
 	$(NEWEST_PIP) install --quiet --editable '.[test]'
-	$(NEWEST_PIP) install --quiet --only-binary :all: numba "$$($(NEWEST_PIP) freeze | grep '^numpy==')" || \
-		echo 'Numba does not support this Python and NumPy yet, so its tests will be skipped.'
+	$(NEWEST_PIP) install --quiet --only-binary :all: llvmlite || \
+		echo 'llvmlite does not support this Python yet, so its tests will be skipped.'
 	$(NEWEST)/bin/python -c 'import sys, numpy; print("Python", sys.version, "NumPy", numpy.__version__)'
 	$(NEWEST)/bin/python -m pytest -m "not slow"
 

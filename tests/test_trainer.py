@@ -14,7 +14,7 @@ from dezero import Config, DataLoader, History, Layer, Parameter, Trainer, Varia
 from dezero.checkpoint import load_checkpoint, save_checkpoint
 from dezero.tape.guards import audits
 from tests import runs
-from tests.tape.twins import needs_numba
+from tests.tape.twins import needs_llvm
 
 # For y = w x and a mean squared error, the gradient of a batch is 2 mean(x (w x - t)).
 BATCHES = [(np.array([1.0, 1.0, 1.0]), np.array([2.0, 2.0, 2.0])), (np.ones(1), np.array([4.0]))]
@@ -197,7 +197,7 @@ def test_loaders_that_were_looked_into_resume(path):
 
 
 def test_a_taped_fit_equals_an_eager_one_and_resumes(path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "numba", None)  # compiling would take most of the time
+    monkeypatch.setitem(sys.modules, "llvmlite", None)  # compiling would take most of the time
     calls = []
 
     def loss(y, t):
@@ -235,11 +235,11 @@ class Stopping(DataLoader):
 
 @pytest.mark.parametrize("recurrent", [False, True], ids=["short last batch", "recurrent"])
 @pytest.mark.parametrize(
-    "numba", [False, pytest.param(True, marks=[needs_numba, pytest.mark.slow])]
+    "native", [False, pytest.param(True, marks=[needs_llvm, pytest.mark.slow])]
 )
-def test_a_taped_fit_resumes_bit_for_bit(path, monkeypatch, ctrl_c, numba, recurrent):
-    if not numba:
-        monkeypatch.setitem(sys.modules, "numba", None)
+def test_a_taped_fit_resumes_bit_for_bit(path, monkeypatch, ctrl_c, native, recurrent):
+    if not native:
+        monkeypatch.setitem(sys.modules, "llvmlite", None)
 
     def fit(seed=0, stop=-1, **options):
         model, optimizer, train, test = runs.build(seed)

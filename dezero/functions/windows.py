@@ -14,7 +14,6 @@ from dezero.backend.accumulation import accumulator_dtype, cast
 from dezero.core import Function, Operand, Variable
 from dezero.functions.elementwise import promote_integers
 
-
 _LARGE = 1 << 19  # elements; in smaller images, one pass over all is faster than four over margins
 Margins = Sequence[tuple[int, int]]  # (above, below) and (left, right)
 

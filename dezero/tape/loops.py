@@ -25,7 +25,8 @@ def is_worth_compiling(loop: Loop) -> bool:
 def run_compiled(loop: Loop, arrays: Sequence[Array]) -> tuple[Array, ...]:
     """`loop.forward(*arrays)`. Only the program is cached, so no array stays alive."""
     new = Loop(loop.body, loop.length, loop.reverse)  # which holds no graph
-    program, offsets, sizes = _compile((new.body.key, new.length, new.reverse), NotCompared(new))
+    key = new.body.key, new.length, new.reverse
+    program, offsets, sizes = _compile(key, jit.available(), NotCompared(new))
     inputs = [array_module(on_gpu(x)).ascontiguousarray(x) for x in arrays]
     outputs = [array_module(y.buffer.gpu).empty(y.shape, y.dtype) for y in program.outputs]
     views = *program.inputs, *program.outputs
@@ -39,8 +40,10 @@ def run_compiled(loop: Loop, arrays: Sequence[Array]) -> tuple[Array, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _compile(key: Any, loop: NotCompared) -> tuple[Program, dict[Buffer, int], list[int]]:
+def _compile(
+    key: Any, native: bool, loop: NotCompared
+) -> tuple[Program, dict[Buffer, int], list[int]]:
     program = lowering.lower_loop(loop.value)
-    pipeline.make_kernels(program, fuse=True, native=jit.available())
+    pipeline.make_kernels(program, fuse=True, native=native)
     given = {view.buffer for view in (*program.inputs, *program.outputs)}
     return program, *memory_planning.plan_memory(program, given)

@@ -336,7 +336,7 @@ EQUAL_TO_ONE_PROCESS = {
 }
 
 if __name__ == "__main__":
-    sys.modules["numba"] = None  # compiling on each rank would take most of the time
+    sys.modules["llvmlite"] = None  # compiling on each rank would take most of the time
     cases = globals() | EQUAL_TO_ONE_PROCESS
     results = {name: cases[name]() for name in sys.argv[1:]}
     print("printed by rank", rank())

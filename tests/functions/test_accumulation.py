@@ -14,7 +14,7 @@ import dezero.layers as L
 from dezero import Variable, cuda
 from tests.functions.table import ROWS
 from tests.functions.test_table import call, variables
-from tests.tape.twins import needs_numba, replays
+from tests.tape.twins import needs_llvm, replays
 
 N = 200_003  # more than float16 can count, and no multiple of a block's size
 
@@ -148,7 +148,7 @@ def test_long_sums(name, dtype, order, fuse):
 
 
 @every_case
-@needs_numba
+@needs_llvm
 @pytest.mark.slow
 def test_long_sums_in_compiled_loops(name):
     check_case(name, np.float32, "C", fuse=True)

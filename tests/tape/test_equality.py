@@ -16,7 +16,7 @@ from tests.derivatives import outputs
 from tests.functions.table import ROWS
 from tests.functions.table.row import OPAQUE_FOR_NUMPY
 from tests.programs import programs
-from tests.tape.twins import batches, both_ways, check, classifier, needs_numba, weights
+from tests.tape.twins import batches, both_ways, check, classifier, needs_llvm, weights
 
 
 def derivatives(f, order):
@@ -61,7 +61,7 @@ def test_every_row_to_third_order(row):
     check(calls(row.ours, row.inputs, 3), tolerance=1e-8)
 
 
-@needs_numba
+@needs_llvm
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 @pytest.mark.slow
 def test_every_row_compiled(row):
@@ -74,7 +74,7 @@ def test_random_programs_to_second_order(program):
     check(calls(program, program.inputs(), 2), tolerance=1e-9)
 
 
-@needs_numba
+@needs_llvm
 @settings(max_examples=12)
 @given(programs())
 @pytest.mark.slow

@@ -11,17 +11,18 @@ from numpy.testing import assert_array_equal
 
 import dezero
 from dezero.tape.codegen import cache as kernel_cache
-from tests.tape.twins import needs_numba
+from tests.tape.twins import needs_llvm
 
-pytestmark = needs_numba
+pytestmark = needs_llvm
 
 # It checks two kernels that take the same arguments, and prints how many it had to compile.
 SCRIPT = """
-import sys, numpy as np, numba, dezero, dezero.functions as F
-dezero.files.cache_dir, c = sys.argv[1], 2.0
+import sys, numpy as np, dezero, dezero.functions as F
+from dezero.tape.codegen import jit
+dezero.files.cache_dir, c, host = sys.argv[1], 2.0, jit.processor()
 exec(sys.argv[2])
-compiled, cfunc = [], numba.cfunc
-numba.cfunc = lambda *args, **options: compiled.append(args) or cfunc(*args, **options)
+compiled, compile_ = [], jit._compile
+jit._compile = lambda text: compiled.append(text) or compile_(text)
 x = np.linspace(-1, 1, 50)
 for ours, theirs in (F.tanh, np.tanh), (F.exp, np.exp):
     step = dezero.Tape(lambda x: ours(x) * c, fuse=True)
@@ -106,9 +107,8 @@ def test_damaged_files_are_replaced(damage, filled):
 @pytest.mark.parametrize(
     "setup",
     [
-        "numba.config.CPU_NAME = 'generic'",
-        "numba.config.CPU_FEATURES = ''",
-        "numba.__version__ += '.post1'",
+        "jit.processor = lambda: host._replace(model='generic')",
+        "jit.processor = lambda: host._replace(features='')",
         "import llvmlite; llvmlite.__version__ += '.post1'",
     ],
 )

@@ -75,7 +75,7 @@ def test_a_bug_in_lowering_is_an_error_and_not_a_slow_replay(monkeypatch):
 
 def test_every_operation_of_the_package_is_declared_traceable():
     modules = pkgutil.walk_packages(dezero.__path__, "dezero.")
-    names = [module.name for module in modules if not module.name.endswith(".intrinsics")]
+    names = [module.name for module in modules]
     members = [x for name in names for x in vars(importlib.import_module(name)).values()]
     classes = {x for x in members if isinstance(x, type) and issubclass(x, Function)}
     concrete = [x for x in classes if x.forward is not Function.forward]

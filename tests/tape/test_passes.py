@@ -11,8 +11,7 @@ import dezero
 import dezero.functions as F
 from dezero import Function, Tape, Variable
 from dezero.tape.passes.memory_planning import _Allocator
-from dezero.tape.runtime import threads
-from tests.tape.twins import batches, both_ways, check, classifier, needs_numba
+from tests.tape.twins import batches, both_ways, check, classifier, needs_llvm
 
 
 def plan_of(step, *args, fuse=False):
@@ -98,14 +97,14 @@ def test_the_plan_prints_its_counts_bytes_and_times():
     assert "1 x matmul (4, 4) @ (4, 4)" in text and "1 x tanh (4, 4) in Tanh" in text
 
 
-@needs_numba
+@needs_llvm
 def test_a_chain_and_the_sum_after_it_are_one_loop():
     plan = plan_of(lambda x: (F.tanh(x) * 2 + F.exp(x)).sum(0), np.ones((5, 7)), fuse=True)
     assert (plan.calls, plan.groups, len(plan.sources)) == (1, (5,), 1)
     assert plan.bytes < 2 * 5 * 7 * 8  # the input and the sums, but nothing in between
 
 
-@needs_numba
+@needs_llvm
 def test_an_optimizers_rule_is_one_loop():
     W = Variable(np.ones(200_000))
     optimizer = dezero.optimizers.Adam().setup([W])
@@ -114,7 +113,7 @@ def test_an_optimizers_rule_is_one_loop():
     assert sum(n for name, n in plan.counts.items() if "200000" in name) == 1
 
 
-@needs_numba
+@needs_llvm
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", ["exp", "tanh"])
 def test_compiled_exp_and_tanh_are_right_to_a_few_units_in_the_last_place(name, dtype):
@@ -129,7 +128,7 @@ def test_compiled_exp_and_tanh_are_right_to_a_few_units_in_the_last_place(name, 
     assert_allclose(found.data, expected, rtol=4 * info.eps, atol=2 * info.smallest_subnormal)
 
 
-@needs_numba
+@needs_llvm
 def test_a_long_compiled_sum_keeps_its_digits_and_nans_get_through():
     step = Tape(lambda x: ((x * 0.1).sum(), F.max(F.relu(x) * 2)), fuse=True)
     x = np.ones(3_000_000, np.float32)
@@ -138,7 +137,7 @@ def test_a_long_compiled_sum_keeps_its_digits_and_nans_get_through():
     assert np.isnan(step(x)[1].data)
 
 
-@needs_numba
+@needs_llvm
 def test_small_integers_and_booleans_act_as_in_numpy():
     def program(wrap):
         step = wrap(lambda a, m: (a * a + a, np.where(m & (a > 9), a, 3) * m, ~m | (a == 200)))
@@ -160,7 +159,7 @@ VIEWS = [
 ]
 
 
-@needs_numba
+@needs_llvm
 @settings(max_examples=10)
 @given(st.lists(st.sampled_from(VIEWS), min_size=3, max_size=5))
 @pytest.mark.slow
@@ -176,28 +175,3 @@ def test_loops_are_not_fused_across_a_change_of_order(chain):
         return [step(np.random.randn(4, 4)) for _ in range(4)]
 
     check(program, fuse=True)
-
-
-@needs_numba
-@pytest.mark.parametrize("pretended", [None, 3, 64])
-@pytest.mark.parametrize("blas", ["installed", "other"])
-def test_large_loops_are_shared_among_threads(blas, pretended, monkeypatch):
-    """On BLAS's own threads; or, if it turns out to have fewer than planned, in turn."""
-    if blas == "other":
-        monkeypatch.setattr(threads, "_COUNTERS", ())
-        monkeypatch.setattr(threads, "_pool", threads._pool.__wrapped__)
-        assert threads.count() == 1
-    if pretended:
-        monkeypatch.setattr(threads, "count", lambda: pretended)
-
-    def program(wrap):
-        step = wrap(lambda x, b: [(F.tanh(x * b) + 1).sum(axis) for axis in (0, 1, None)][::-1])
-        rows = wrap(lambda x, b: F.relu(x * b).max(1) * 2)
-        columns = wrap(lambda x, b: (F.relu(x * b).sum(0), F.tanh(x).max(0)))
-        for _ in range(5):
-            arguments = np.random.randn(600, 300), np.random.randn(300)
-            yield step(*arguments), rows(*arguments), columns(*arguments)
-
-    _, *tapes = check(program, fuse=True, tolerance=1e-10)
-    partitions = [tape._variants[0].replay.program.ops[0].function.partition for tape in tapes]
-    assert partitions == [(axis, min(threads.count(), 5)) for axis in (0, 1)]

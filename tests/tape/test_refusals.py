@@ -225,7 +225,7 @@ def test_misuse(monkeypatch):
         Tape(Variable(1.0))
     with pytest.raises(RuntimeError, match="no plan yet"):
         Tape(F.tanh).plan()
-    monkeypatch.setitem(sys.modules, "numba", None)
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
     with pytest.raises(ImportError, match=r"\[fast\]"):
         Tape(F.tanh, fuse=True)
     step = Tape(lambda x: F.tanh(x) + 1)

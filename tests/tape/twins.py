@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 import dezero
 from dezero import Variable
 
-needs_numba = pytest.mark.skipif(
-    importlib.util.find_spec("numba") is None, reason="Numba is not installed (extra: fast)"
+needs_llvm = pytest.mark.skipif(
+    importlib.util.find_spec("llvmlite") is None, reason="llvmlite is not installed (extra: fast)"
 )
 both_ways = pytest.mark.parametrize(
-    "fuse", [pytest.param(False, id="numpy"), pytest.param(True, id="numba", marks=needs_numba)]
+    "fuse", [pytest.param(False, id="numpy"), pytest.param(True, id="native", marks=needs_llvm)]
 )
 
 

@@ -5,7 +5,7 @@ import pytest
 import dezero
 from dezero import cuda
 from tests.gpu.conftest import cupy  # noqa: F401  (a fixture)
-from tests.tape.twins import needs_numba, replays
+from tests.tape.twins import needs_llvm, replays
 
 
 class Mode:
@@ -29,7 +29,7 @@ class Mode:
     params=[
         pytest.param(("cpu", "eager"), id="eager"),
         pytest.param(("cpu", False), id="numpy"),
-        pytest.param(("cpu", True), id="numba", marks=needs_numba),
+        pytest.param(("cpu", True), id="native", marks=needs_llvm),
         pytest.param(("gpu", "eager"), id="gpu"),
         pytest.param(("gpu", None), id="gpu-taped"),
     ]

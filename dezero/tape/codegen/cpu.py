@@ -42,6 +42,11 @@ class Argument(NamedTuple):
     strides: Shape
     task_stride: int = 0  # if not 0, each task has a partial result of its own
 
+    @property
+    def is_strided(self) -> bool:
+        """Whether the lanes of a vector must be loaded or stored one by one."""
+        return self.strides[-1] not in (0, self.dtype.itemsize)
+
 
 @dataclass(frozen=True)
 class Nest:
@@ -68,33 +73,20 @@ class Nest:
     def cost(self) -> float:
         """Roughly, in nanoseconds on one thread."""
         work = sum(intrinsics.COSTS.get(s.function, 1) * s.dtype.itemsize for s in self.statements)
-        for dtype, strides, _ in self.arguments:
-            work += (
-                0
-                if not strides[-1]
-                else 3 * dtype.itemsize
-                if self._is_dense(strides, dtype)
-                else 40
-            )
+        for x in self.arguments:
+            work += 40 if x.is_strided else 3 * x.dtype.itemsize * bool(x.strides[-1])
         return math.prod(self.shape) * work * 0.005
-
-    @staticmethod
-    def _is_dense(strides: Shape, dtype: np.dtype[Any]) -> bool:
-        return strides[-1] == dtype.itemsize
 
     @property
     def lanes(self) -> int:
         """Several registers at a time, if they suffice: the processor overlaps their work."""
-        itemsize = max(x.dtype.itemsize for x in (*self.arguments, *self.statements))
-        lanes = jit.processor().vector_bytes // itemsize
         if any(s.function in intrinsics.C_NAMES for s in self.statements):
             return 1
-        is_simple = all(self._is_dense(s, dtype) or not s[-1] for dtype, s, _ in self.arguments)
-        return (
-            lanes * (4 if self.num_ops <= 4 else 2 if self.num_ops <= 24 else 1)
-            if is_simple
-            else lanes
-        )
+        dtypes = [x.dtype for x in self.arguments] + [s.dtype for s in self.statements]
+        lanes: int = jit.processor().vector_bytes // max(dtype.itemsize for dtype in dtypes)
+        if self.num_ops > 24 or any(x.is_strided for x in self.arguments):
+            return lanes
+        return lanes * (4 if self.num_ops <= 4 else 2)
 
     @property
     def source(self) -> str:
@@ -131,7 +123,8 @@ def as_ops(body: Body, origin: str) -> list[Op]:
         tuple([(position[out], ufunc, name) for out, ufunc, name in body.reductions]),
     )
     nest = _divided(nest, [outs[i] for i, _, _ in nest.reductions])
-    arguments, combining = list(nest.arguments), []
+    arguments = list(nest.arguments)
+    combining: list[Op] = []
     for i, ufunc, _ in nest.reductions if nest.tasks > 1 else ():
         if not outs[i].strides[nest.axis]:
             partials, ops = partial_results(outs[i], nest.tasks, ufunc, origin)

@@ -81,7 +81,7 @@ def as_ops(body: Body, origin: str) -> list[Op]:
     values = [(name, a.dtype, arrays[a]) for a, name in body.loads.items()]
     for name, dtype, function, operands, kind in body.statements:
         formula = _FORMULAS[kind][function].format(*operands)
-        values.append((name, dtype, formula + " != 0" * (function == "copy" and dtype == bool)))
+        values.append((name, dtype, formula + " != 0" * (function == "copy" and dtype.kind == "b")))
     lines += [f"const {_C_TYPES[dtype.str[1:]]} {name} = {value};" for name, dtype, value in values]
     lines += [f"{arrays[a]} = {name};" for a, name in body.stores.items()]
     kernel = Kernel(sys.intern("\n".join(lines)), len(body.statements))

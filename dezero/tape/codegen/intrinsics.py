@@ -63,7 +63,7 @@ def tanh(x: Value) -> Any:
 
 def _sign(x: Value) -> Value:
     y: Value = (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
-    return x.differs(x).select(x, y)  # type: ignore[no-any-return]
+    return x.differs(x).select(x, y)
 
 
 def _llvm(name: str) -> Callable[..., Value]:
@@ -93,7 +93,8 @@ _ANY: dict[str, Callable[..., Any]] = {
     "equal": Value.equals,
     "not_equal": Value.differs,
 }
-_NUMBERS = _ANY | {
+_NUMBERS: dict[str, Callable[..., Any]] = {
+    **_ANY,
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -103,7 +104,7 @@ _NUMBERS = _ANY | {
     "minimum": Value.minimum,
 }
 # By the kind of dtype that they compute in.
-FUNCTIONS = {
+FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "f": {
         **_NUMBERS,
         **{name: _llvm(name) for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")},

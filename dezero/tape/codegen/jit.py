@@ -17,7 +17,6 @@ Generator = Callable[[Code], None]
 _lock = threading.Lock()  # LLVM is not thread-safe
 
 
-@functools.cache
 def available() -> bool:
     try:
         version = importlib.import_module("llvmlite").__version__

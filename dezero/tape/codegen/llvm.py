@@ -113,7 +113,8 @@ class Value:
         lanes = max(x.lanes for x in (self, *xs))
         suffix = f"{f'v{lanes}' * (lanes > 1)}f{8 * self.dtype.itemsize}"
         xs = [x.broadcast(lanes) for x in (self, *xs)]
-        return self.code.call(f"llvm.{name}.{suffix}", xs, self.dtype, lanes)
+        y: Value = self.code.call(f"llvm.{name}.{suffix}", xs, self.dtype, lanes)
+        return y
 
     def multiply_add(self, factor: "Value | float", term: "Value | float") -> "Value":
         """self * factor + term, in one instruction where the processor has it."""

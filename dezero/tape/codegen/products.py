@@ -32,7 +32,7 @@ _A_BYTES = _DEPTH * _TILE_MULTIPLE * 8  # of a packed tile of A, at the end of t
 class Run(NamedTuple):
     """A number of steps, and the bytes by which each step moves in A, B and C."""
 
-    count: int
+    length: int
     a: int
     b: int
     c: int
@@ -42,14 +42,14 @@ Runs = tuple[Run, ...]  # one axis, from its fastest run to its slowest
 
 
 def size(runs: Runs) -> int:
-    return math.prod(run.count for run in runs)
+    return math.prod(run.length for run in runs)
 
 
 def _offset(runs: Runs, index: Any, operand: str) -> Any:
     """The bytes from the start of an axis to an index, in one operand."""
     total = 0
     for run in runs[:-1]:
-        total, index = index % run.count * getattr(run, operand) + total, index // run.count
+        total, index = index % run.length * getattr(run, operand) + total, index // run.length
     return index * getattr(runs[-1], operand) + total if runs else 0
 
 
@@ -73,7 +73,7 @@ class Product:
     @classmethod
     def tiled(cls, dtype: str, batch: Runs, rows: Runs, columns: Run, inner: Runs) -> "Product":
         """Choose blocks that fit the cache, and enough of them to share among threads."""
-        M, N, K, itemsize = size(rows), columns.count, size(inner), np.dtype(dtype).itemsize
+        M, N, K, itemsize = size(rows), columns.length, size(inner), np.dtype(dtype).itemsize
         panel = _panel_width(dtype)
         wanted = -(-tasks.count(_cost(dtype, size(batch) * M * N * K)) // size(batch))
         across = -(-N * (min(K, _DEPTH) + 1) * itemsize // _B_BYTES)
@@ -93,7 +93,7 @@ class Product:
     @property
     def grid(self) -> tuple[int, int, int, int]:
         """The numbers of tasks along the columns, the rows, the batch and the inner axis."""
-        across = -(-self.columns.count // self.block_columns)
+        across = -(-self.columns.length // self.block_columns)
         return across, -(-size(self.rows) // self.block_rows), size(self.batch), self.splits
 
     @property
@@ -111,7 +111,7 @@ class Product:
 
         The result is the length of a piece, the runs in a block, and the number of blocks.
         """
-        length, runs = self.inner[0].count, size(self.inner[1:])
+        length, runs = self.inner[0].length, size(self.inner[1:])
         pieces = -(-length // _DEPTH)
         piece = min(length, tasks.share(length, pieces, 16))
         group = tasks.share(runs, -(-runs // max(1, _DEPTH // length)), 1)
@@ -160,7 +160,7 @@ class _Writer:
         is_cached = span <= _SMALL_BYTES or product.block_rows <= 6
         self.packs_b = not (is_cached and product.columns.b == self.dtype.itemsize)
         # If no tile crosses the end of a run, its rows are a constant distance apart.
-        self.is_regular = len(product.rows) == 1 or product.rows[0].count % _TILE_MULTIPLE == 0
+        self.is_regular = len(product.rows) == 1 or product.rows[0].length % _TILE_MULTIPLE == 0
         # A transposed A has a cache line for each k, and those would evict each other.
         is_transposed = product.rows[0].a == self.dtype.itemsize and product.inner[0].a % 512 == 0
         self.packs_a = is_transposed and self.is_regular and product.block_columns > 2 * self.panel
@@ -176,10 +176,10 @@ class _Writer:
         )
         self.c += split * p.split_stride
         self.j0, i0 = task % across * p.block_columns, task // across % down * p.block_rows
-        self.j1 = (self.j0 + p.block_columns).minimum(p.columns.count)
+        self.j1 = (self.j0 + p.block_columns).minimum(p.columns.length)
         i1 = (i0 + p.block_rows).minimum(size(p.rows))
 
-        first, length = split * self.blocks // p.splits, p.inner[0].count
+        first, length = split * self.blocks // p.splits, p.inner[0].length
         pieces = -(-length // self.piece)
         with code.range(first, (split + 1) * self.blocks // p.splits) as block:
             self.accumulates = block > first
@@ -190,7 +190,7 @@ class _Writer:
             self.run1 = (self.run0 + self.group).minimum(size(p.inner[1:]))
             if self.packs_b:
                 self._pack_b()
-            widest = -(-min(self.panel, p.columns.count) // self.lanes)
+            widest = -(-min(self.panel, p.columns.length) // self.lanes)
             height = 12 if 12 * widest + 4 <= jit.processor().registers else 6
             height = height if p.block_rows % height == 0 else 6
             for i, rows in self._steps(i0, i1, height, size(p.rows)):
@@ -210,7 +210,7 @@ class _Writer:
                 yield code.index(total - rest), rest
 
     def _panels(self) -> Iterator[tuple[Any, int]]:
-        return self._steps(self.j0, self.j1, self.panel, self.p.columns.count)
+        return self._steps(self.j0, self.j1, self.panel, self.p.columns.length)
 
     def _vectors(self, width: int) -> list[tuple[int, int]]:
         """The first column and the number of lanes of each vector in a panel."""
@@ -322,6 +322,6 @@ class _Writer:
             c.store(total.get())
 
     def _unrolled(self, count: Any) -> Iterator[Value]:
-        factor = 2 if self.p.inner[0].count % 2 == 0 else 1
+        factor = 2 if self.p.inner[0].length % 2 == 0 else 1
         with self.code.range(0, count, factor) as k:
             yield from (k + n for n in range(factor))

@@ -147,9 +147,9 @@ def _runs(runs: Sequence[Run]) -> tuple[Run, ...]:
 def _reads_fast(product: Product, operand: str) -> bool:
     itemsize, other = np.dtype(product.dtype).itemsize, product.rows[0]
     runs = product.inner[0], other if operand == "a" else product.columns
-    has_run = any(getattr(run, operand) == itemsize and run.count >= _MIN_RUN for run in runs)
+    has_run = any(getattr(run, operand) == itemsize and run.length >= _MIN_RUN for run in runs)
     return has_run and (
-        operand == "a" or not product.batch or product.columns.count >= 2 * _MIN_RUN
+        operand == "a" or not product.batch or product.columns.length >= 2 * _MIN_RUN
     )
 
 

@@ -1,4 +1,4 @@
-"""Rewrite matrix products for BLAS and our kernels, which are fastest on few, large and dense operands."""
+"""Rewrite matrix products, which are fastest on few, large and dense operands."""
 
 from collections import Counter, defaultdict
 from typing import Any

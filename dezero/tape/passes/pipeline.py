@@ -1,7 +1,5 @@
 """The order of the passes. `native` is for compiled CPU kernels, and `fuse` for any fused loops."""
 
-from functools import partial
-
 from dezero.tape.ir.program import Program
 from dezero.tape.passes import (
     constant_folding,
@@ -31,9 +29,12 @@ def simplify(program: Program, native: bool, repeated: bool = False) -> None:
 
 def make_kernels(program: Program, fuse: bool, native: bool, repeated: bool = False) -> None:
     """The passes that replace operations by compiled code."""
-    options = {"native": native, "repeated": True}
-    passes = partial(simplify, **options), partial(make_kernels, fuse=fuse, **options)
-    loops.expand_loops(program, *passes, native)
+    loops.expand_loops(
+        program,
+        lambda body: simplify(body, native, repeated=True),
+        lambda body: make_kernels(body, fuse, native, repeated=True),
+        native,
+    )
     if native:
         contraction.compile_products(program)
     dce.eliminate_dead_code(program)

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from dezero.backend import Array, devices
 from dezero.tape.codegen import interpreter, jit, tasks
 from dezero.tape.ir import addresses

@@ -107,7 +107,7 @@ def _store(op: Op, outs: list[Any], ys: Any) -> None:
             if getattr(y, "shape", out.shape) != out.shape:
                 raise TapeError(
                     f"{op.origin} gave a result of shape {y.shape}, but of shape {out.shape} when "
-                    "the step was recorded, so the step has stopped part way. In a recording, shapes "
-                    "must follow from the shapes of the arguments: use F.where to select."
+                    "the step was recorded, so the step has stopped part way. In a recording, "
+                    "shapes must follow from the shapes of the arguments: use F.where to select."
                 )
             out[...] = y if type(y) is type(out) else to_device(y, on_gpu(out))
