@@ -1,1 +1,1 @@
-"""Speed beside PyTorch, and how time and memory grow. docs/performance.md has the method."""
+"""Speed beside PyTorch and JAX, and how time and memory grow. See docs/performance.md."""

@@ -8,10 +8,8 @@ import sys
 import time
 from typing import Any
 
-import numpy as np
-
 import dezero
-from benchmarks import with_dezero
+from benchmarks import problems, timing, with_dezero
 from benchmarks.problems import Step
 from benchmarks.speed import TARGETS
 
@@ -32,8 +30,7 @@ def measure(workload: str, fuse: bool) -> tuple[list[int], float, float]:
         tapes.append(dezero.Tape(step, fuse=fuse))
         return tapes[-1]
 
-    np.random.seed(0)
-    step = getattr(with_dezero, workload)(wrap=wrap)
+    step = problems.build(with_dezero, workload, wrap=wrap)
     startup = sum(seconds(step) for _ in range(4))
     audits = tapes[0]._variants[0].audits
     schedule = [audits.due]
@@ -43,7 +40,7 @@ def measure(workload: str, fuse: bool) -> tuple[list[int], float, float]:
     replays, audited = [], []
     for _ in range(5):
         audits.due = sys.maxsize
-        replays += [seconds(step) for _ in range(20)]
+        replays += timing.call_times(step, 0.2)
         audits.due = 0
         audited.append(seconds(step))
     replay, audit = statistics.median(replays), statistics.median(audited)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from benchmarks.derivative_problems import network, rosenbrock
+from benchmarks.derivative_problems import network, pendulum, python_scan, rosenbrock
 
 Forms = dict[str, dict[str, Callable[..., Any]]]
 
@@ -31,6 +31,9 @@ def with_dezero() -> Forms:
         ),
         "laplacian": lambda Ws, xs: dezero.vmap(dezero.laplacian(lambda x: net(Ws, x)[0]))(xs),
         "order7": lambda Ws, xs: dezero.jet(partial(net, Ws), xs, np.ones(xs.shape), 7)[7],
+        "pendulum": lambda Ws, x, **options: dezero.gradient(
+            partial(pendulum, dezero.scan, F.sin, Ws[0], **options)
+        )(x),
     }
     return {name: {"": form} for name, form in forms.items()}
 
@@ -89,9 +92,37 @@ def _with_transformations(xp: Any, t: Any, jvp: Callable[..., Any]) -> Forms:
 def with_torch() -> Forms:
     import torch
 
-    return _with_transformations(
+    forms = _with_transformations(
         torch, torch.func, lambda f, x, v: torch.func.jvp(f, (x,), (v,))[1]
     )
+    gradient = torch.func.grad(partial(pendulum, python_scan, torch.sin), argnums=1)
+    forms["pendulum"] = {"Python loop": lambda Ws, x: gradient(Ws[0], x)}
+    return forms
+
+
+def with_torch_compile() -> Forms:
+    import torch
+    from torch._higher_order_ops import scan
+
+    def scan_for(step: Callable[..., Any], state: Any, length: int) -> Any:
+        """PyTorch's scan needs an input and an output, and no two tensors that share memory."""
+        xs = torch.zeros(length, dtype=torch.float64)
+        return scan(lambda state, x: (step(state, None)[0], x.clone()), state, xs)
+
+    @torch.compile(fullgraph=True)
+    def swing(omega: Any, x: Any) -> Any:
+        return pendulum(scan_for, torch.sin, omega, [x[0].clone(), x[1].clone()])
+
+    def through_scan(Ws: Any, x: Any) -> Any:  # torch.func.grad fails on a scan
+        omega, x = (a.detach().requires_grad_() for a in (Ws[0], x))
+        return torch.autograd.grad(swing(omega, x), x)[0]
+
+    # On nested jvp it crashes, or compiles for many minutes.
+    forms = {
+        workload: {name: torch.compile(f) for name, f in eager.items() if "jvp" not in name}
+        for workload, eager in with_torch().items()
+    }
+    return forms | {"pendulum": {"scan": through_scan}}
 
 
 def with_jax() -> Forms:
@@ -109,4 +140,9 @@ def with_jax() -> Forms:
     forms["laplacian"]["jet"] = lambda Ws, xs: jax.vmap(
         lambda x: jax.vmap(lambda v: along(Ws, x, v, 2))(jnp.eye(len(x))).sum()
     )(xs)
+
+    def through_scan(unroll: int, Ws: Any, x: Any) -> Any:
+        return jax.grad(partial(pendulum, partial(jax.lax.scan, unroll=unroll), jnp.sin, Ws[0]))(x)
+
+    forms["pendulum"] = {f"scan, unroll={n}": partial(through_scan, n) for n in (1, 2, 4, 8, 16)}
     return forms

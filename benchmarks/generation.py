@@ -5,16 +5,14 @@ process of its own, and they take turns. The times include reading the prompt.
 """
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from importlib.metadata import version
 
-from benchmarks.speed import machine
+from benchmarks.timing import machine, new_worker
 
 MODELS = ["distilbert/distilgpt2", "openai-community/gpt2"]
 PROMPT = [464, 1266, 835, 284, 2193, 318]  # "The best way to learn is"
@@ -66,9 +64,8 @@ def tokens_a_second(count: int) -> float:
 
 def measure(name: str, count: int, rounds: int) -> list[float]:
     """Each side's median rate."""
-    context = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
-        workers = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in SIDES]
+        workers = [stack.enter_context(new_worker()) for _ in SIDES]
         ours, theirs = (w.submit(build, s, name, count).result() for w, s in zip(workers, SIDES))
         if ours != theirs:
             sys.exit(f"{name}: the tokens differ.\ndezero:       {ours}\ntransformers: {theirs}")

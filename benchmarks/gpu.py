@@ -1,7 +1,8 @@
 """Time the workloads on a GPU: `python -m benchmarks.gpu [workload ...]`.
 
 Beside ours, eager and taped, are our eager CPU path and PyTorch's eager GPU path. On both sides the
-batches are on the GPU beforehand, and TF32 is off. The exit status is 1 if an aim is missed.
+batches are on the GPU beforehand, and TF32 is off. PyTorch gets its fastest convolution algorithms
+and memory layout. The exit status is 1 if an aim is missed.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -24,19 +26,14 @@ from dezero.backend import devices, index_bounds
 WORKLOADS = [
     *("lstm", "whole_lstm", "pinn", "mlp", "cnn"),
     *("gelu-512", "gelu-1024", "gelu-2048", "gpt-256", "gpt-512"),
+    *("resnet", "resnet-imagenet"),
 ]
 OVER_THE_CPU = {"gelu-2048": 7, "gpt-512": 4}  # the aims for our eager time there over that here
 
 
-def builder(module: object, workload: str) -> Callable[..., Step]:
-    name, _, width = workload.partition("-")
-    np.random.seed(0)
-    return partial(getattr(module, name), **({"width": int(width)} if width else {}))
-
-
 def on_cpu(workload: str) -> Step:
     with dezero.use_device("cpu"):
-        return builder(with_dezero, workload)()
+        return problems.build(with_dezero, workload)
 
 
 def on_gpu(workload: str, wrap: with_dezero.Wrap = with_dezero.eager) -> Step:
@@ -47,18 +44,26 @@ def on_gpu(workload: str, wrap: with_dezero.Wrap = with_dezero.eager) -> Step:
         )
 
     with dezero.use_device("gpu"), mock.patch.object(problems, "Problem", uploaded):
-        return builder(with_dezero, workload)(wrap)
+        return problems.build(with_dezero, workload, wrap=wrap)
 
 
 def with_pytorch(workload: str) -> Step:
+    """A new step in the fastest eager form."""
     import torch
 
     from benchmarks import with_torch
 
-    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
     on_host = torch.from_numpy
-    with torch.device("cuda"), mock.patch.object(torch, "from_numpy", lambda a: on_host(a).cuda()):
-        return builder(with_torch, workload)()
+
+    def build(form: dict[str, Any]) -> Step:
+        uploading = mock.patch.object(torch, "from_numpy", lambda a: on_host(a).cuda())
+        with torch.device("cuda"), uploading:
+            return problems.build(with_torch, workload, **form)
+
+    forms = with_torch.forms(workload, compiled=False).values()
+    return build(min(forms, key=lambda form: seconds_a_step(build(form), 0.5)))
 
 
 def pytorch_has_gpu() -> bool:

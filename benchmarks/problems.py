@@ -1,7 +1,8 @@
-"""Each workload's data and first weights as NumPy arrays, so that both sides start alike."""
+"""Each workload's data and first weights as NumPy arrays, so that all sides start alike."""
 
 import itertools
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,32 @@ Step = Callable[[], float]  # one training step, which returns its loss
 DTYPE: Any = np.float32
 SMALL = False
 
+RATE = 1e-3  # Adam's learning rate
+# At the usual rate, rounding errors grow to 10% of ResNet's loss in five steps, even between two
+# memory layouts in one library. The sides could not be compared then. At a much lower rate, the
+# losses would hardly depend on the updates.
+RESNET_RATE = 1e-4
+
 
 class Problem(NamedTuple):
     x: Any
     t: Any
     weights: list[np.ndarray]
+
+
+def parse(workload: str) -> tuple[str, dict[str, Any]]:
+    """A workload's function name and options. After a hyphen comes a width, or ResNet's stem."""
+    name, _, suffix = workload.partition("-")
+    if not suffix:
+        return name, {}
+    return name, {"width": int(suffix)} if suffix.isdigit() else {"stem": suffix}
+
+
+def build(module: ModuleType, workload: str, **form: Any) -> Step:
+    """A library's step for a workload, with the same data and weights at every call."""
+    name, options = parse(workload)
+    np.random.seed(0)
+    return getattr(module, name)(**options, **form)
 
 
 def normal(*shape: int, fan_in: int = 1) -> np.ndarray:
@@ -57,6 +79,38 @@ def cnn() -> Problem:
     ]
     labels = np.random.randint(10, size=(50, batch))
     return Problem(normal(50, batch, 1, side, side), labels, weights)
+
+
+class ResNetShape(NamedTuple):
+    stem: tuple[int, int, int]  # output channels, kernel size and stride
+    pooled: bool  # whether 3x3 max pooling with stride 2 follows the stem
+    blocks: list[tuple[int, int, int]]  # input channels, output channels and stride
+
+
+def resnet_shape(stem: str) -> ResNetShape:
+    """ResNet-18. The "imagenet" stem reduces the image four times, and the "cifar" stem not."""
+    width = 4 if SMALL else 64
+    size, stride = {"cifar": (3, 1), "imagenet": (7, 2)}[stem]
+    channels = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+    blocks = [(m, n, n // m) for m, n in itertools.pairwise(channels)]
+    return ResNetShape((width, size, stride), stem == "imagenet", blocks)
+
+
+def resnet(stem: str) -> Problem:
+    """A kernel, gamma and beta for each convolution, and then the head.
+
+    A block has two convolutions. With stride 2, it has a third one in its shortcut.
+    """
+    batch, side = (8, 16) if SMALL else (32, 32)
+    (width, size, _), _, blocks = resnet_shape(stem)
+    kernels = [(width, 3, size)]
+    for m, n, stride in blocks:
+        kernels += [(n, m, 3), (n, n, 3), *[(n, m, 1)] * (stride > 1)]
+    weights = []
+    for n, m, k in kernels:
+        weights += [normal(n, m, k, k, fan_in=m * k * k), np.ones(n, DTYPE), np.zeros(n, DTYPE)]
+    labels = np.random.randint(10, size=(50, batch))
+    return Problem(normal(50, batch, 3, side, side), labels, weights + dense([8 * width, 10]))
 
 
 def gpt(width: int) -> Problem:

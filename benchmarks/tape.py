@@ -5,7 +5,7 @@ Each part prints a table. The exit status is 1 if a limit is passed.
 
 import argparse
 import gc
-import subprocess
+import statistics
 import sys
 import tempfile
 import time
@@ -13,14 +13,15 @@ import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import dezero
 import dezero.functions as F
 import dezero.layers as L
-from benchmarks import problems, with_dezero
+from benchmarks import derivative_forms, problems, threads as thread_use, timing, with_dezero
+from benchmarks.derivative_problems import DATA, pendulum_gradient
 from benchmarks.speed import TARGETS
 from dezero import Tape, Trainer
 from dezero.models import Sequential
@@ -89,27 +90,56 @@ def memory() -> Rows:
             )
 
 
-_START_UP = """
-import sys, time
-import dezero
-from benchmarks import with_dezero
-dezero.files.cache_dir = sys.argv[2]
-step = getattr(with_dezero, sys.argv[1])(dezero.Tape)
-start = time.perf_counter()
-for _ in range(4):
-    step()
-print(time.perf_counter() - start)
-"""
+def first_steps(workload: str, cache: str) -> list[float]:
+    """The seconds of the first four steps, and of the next four. Run this in a new process."""
+    dezero.files.cache_dir = cache
+    step = problems.build(with_dezero, workload, wrap=Tape)
+    return timeit.repeat(step, "gc.enable()", number=4, repeat=2)
 
 
 def start_up() -> Rows:
     """A new process's first four steps: recording, planning, importing Numba and compiling."""
-    yield "| Workload | Cold cache, s (limit 10) | Warm cache, s (limit 2) |\n|---|---|---|", True
+    yield "| Workload | Cold cache, s (limit 10) | Warm cache, s (limit 2) | Next four, s |", True
+    yield "|---|---|---|---|", True
     for name in TARGETS:
         with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, "-c", _START_UP, name, cache]
-            cold, warm = (float(subprocess.check_output(command)) for _ in range(2))
-        yield f"| `{name}` | {cold:.2f} | {warm:.2f} |", cold < 10 and warm < 2
+            cold, _ = timing.in_new_process(first_steps, name, cache)
+            warm, later = timing.in_new_process(first_steps, name, cache)
+        yield f"| `{name}` | {cold:.2f} | {warm:.2f} | {later:.2f} |", cold < 10 and warm < 2
+
+
+def scan_times(length: int, cache: str) -> tuple[float, float]:
+    """The seconds until the pendulum's gradient has been replayed once, and of a later call."""
+    dezero.files.cache_dir = cache
+    Ws, x = DATA["pendulum"]
+    tape = Tape(partial(derivative_forms.with_dezero()["pendulum"][""], length=length), fuse=True)
+    start = time.perf_counter()
+    for _ in range(timing.FIRST_CALLS):
+        is_replay = any(entry.is_ready() for entry in tape._variants)
+        gradient = tape(Ws, x)
+        if is_replay:
+            break
+    else:
+        raise RuntimeError(f"The tape did not replay the scan in {timing.FIRST_CALLS} calls.")
+    first = time.perf_counter() - start
+    later = statistics.median(timing.call_times(partial(tape, Ws, x), 1))
+    np.testing.assert_allclose(gradient, pendulum_gradient(float(Ws[0]), x, length), rtol=1e-6)
+    return first, later
+
+
+def long_scan() -> Rows:
+    """The gradient through a million scalar steps, in a new process with an empty kernel cache."""
+    yield "| Steps | Until the first replay, s (limit 15) | A later call, s (limit 0.1) |", True
+    yield "|---|---|---|", True
+    length = 1_000_000
+    with tempfile.TemporaryDirectory() as cache:
+        first, later = timing.in_new_process(scan_times, length, cache)
+    yield f"| {length:,} | {first:.2f} | {later:.3f} |", first < 15 and later < 0.1
+
+
+def threads() -> Rows:
+    """These figures have no limit, because they depend on the number of cores."""
+    return ((line, True) for line in thread_use.table())
 
 
 def planning_time(length: int) -> tuple[float, int]:
@@ -159,21 +189,26 @@ def exp_and_tanh() -> Rows:
 
 
 def agreement() -> Rows:
-    """The largest relative difference from the eager loss, over 200 full-size steps in float64."""
+    """The largest relative difference from the eager loss, over 200 steps in float64.
+
+    The workloads have their full size, except `resnet`, which would take half an hour.
+    """
     yield "| Workload | Tape (limit 1e-9) | Tape + Numba |\n|---|---|---|", True
-    problems.DTYPE = np.float64
     for name in TARGETS:
-        runs: list[Any] = []
+        runs, small = [], name == "resnet"
         for wrap in (with_dezero.eager, partial(Tape, fuse=False), partial(Tape, fuse=True)):
-            np.random.seed(0)
-            step = getattr(with_dezero, name)(wrap)
+            with mock.patch.multiple(problems, DTYPE=np.float64, SMALL=small):
+                step = problems.build(with_dezero, name, wrap=wrap)
             runs.append(np.array([step() for _ in range(200)]))
         plain, fused = (np.abs(run / runs[0] - 1).max() for run in runs[1:])
-        yield f"| `{name}` | {plain:.0e} | {fused:.0e} |", max(plain, fused) <= 1e-9
-    problems.DTYPE = np.float32
+        line = f"| `{name}`{', small' * small} | {plain:.0e} | {fused:.0e} |"
+        yield line, plain <= 1e-9 and fused <= 1e-9
 
 
-PARTS = {part.__name__: part for part in (memory, start_up, planning, exp_and_tanh, agreement)}
+PARTS = {
+    part.__name__: part
+    for part in (memory, start_up, long_scan, planning, exp_and_tanh, agreement, threads)
+}
 
 
 def main() -> int:

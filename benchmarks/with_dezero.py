@@ -14,11 +14,10 @@ import dezero
 import dezero.functions as F
 import dezero.layers as L
 from benchmarks import problems
-from benchmarks.problems import Problem, Step
+from benchmarks.problems import RATE, RESNET_RATE, Problem, Step
 from dezero import Parameter, Trainer, Variable
 from dezero.models import MLP, Sequential
 from dezero.optimizers import SGD, Adam
-from dezero.tape.codegen import jit
 
 Wrap = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -76,7 +75,7 @@ def loaded_lstm() -> tuple[np.ndarray, np.ndarray, Sequential]:
 
 def lstm(wrap: Wrap = eager) -> Step:
     xs, ts, model = loaded_lstm()
-    trainer = Trainer(model, Adam())
+    trainer = Trainer(model, Adam(RATE))
 
     @wrap
     def step(xs: np.ndarray, ts: np.ndarray) -> float:
@@ -88,7 +87,7 @@ def lstm(wrap: Wrap = eager) -> Step:
 
 def whole_lstm(wrap: Wrap = eager) -> Step:
     xs, ts, model = loaded_lstm()
-    trainer = Trainer(model, Adam())
+    trainer = Trainer(model, Adam(RATE))
 
     @wrap
     def step(xs: np.ndarray, ts: np.ndarray) -> float:
@@ -102,7 +101,7 @@ def pinn(wrap: Wrap = eager) -> Step:
     points, target, weights = problems.pinn()
     model = MLP((64, 64, 64, 1), F.tanh)
     load(model.params(), weights)
-    trainer = Trainer(model, Adam())
+    trainer = Trainer(model, Adam(RATE))
 
     @wrap
     def step(points: np.ndarray, target: np.ndarray) -> float:
@@ -114,9 +113,12 @@ def pinn(wrap: Wrap = eager) -> Step:
     return partial(step, points, target)
 
 
-def supervised(model: dezero.Layer, loss: Callable[..., Any], problem: Problem, wrap: Wrap) -> Step:
-    load(model.params(), problem.weights)
-    trainer = Trainer(model, Adam())
+def supervised(
+    model: dezero.Layer, loss: Callable[..., Any], problem: Problem, wrap: Wrap, rate: float = RATE
+) -> Step:
+    learned = (param for param in model.params() if param.name not in ("avg_mean", "avg_var"))
+    load(learned, problem.weights)
+    trainer = Trainer(model, Adam(rate))
     batches = itertools.cycle(zip(problem.x, problem.t))
     step = wrap(lambda x, t: trainer.step(loss(model(x), t)))
     return lambda: step(*next(batches))
@@ -136,6 +138,33 @@ def cnn(wrap: Wrap = eager) -> Step:
     return supervised(model, F.softmax_cross_entropy, problems.cnn(), wrap)
 
 
+def conv_and_norm(channels: int, size: int, stride: int) -> Sequential:
+    conv = L.Conv2d(channels, size, stride, pad=size // 2, nobias=True)
+    return Sequential(conv, L.BatchNorm(eps=1e-5))
+
+
+class ResidualBlock(dezero.Layer):
+    def __init__(self, channels: int, stride: int) -> None:
+        self.first = conv_and_norm(channels, 3, stride)
+        self.second = conv_and_norm(channels, 3, 1)
+        self.shortcut = conv_and_norm(channels, 1, stride) if stride > 1 else None
+
+    def forward(self, x: Variable) -> Variable:
+        h = self.second(F.relu(self.first(x)))
+        return F.relu(h + (x if self.shortcut is None else self.shortcut(x)))
+
+
+def resnet(wrap: Wrap = eager, stem: str = "cifar") -> Step:
+    shape = problems.resnet_shape(stem)
+    model = Sequential(
+        *(conv_and_norm(*shape.stem), F.relu),
+        *([partial(F.pooling, kernel_size=3, stride=2, pad=1)] if shape.pooled else []),
+        *(ResidualBlock(channels, stride) for _, channels, stride in shape.blocks),
+        *(partial(F.mean, axis=(2, 3)), L.Linear(10)),
+    )
+    return supervised(model, F.softmax_cross_entropy, problems.resnet(stem), wrap, RESNET_RATE)
+
+
 def gpt(wrap: Wrap = eager, width: int = 256) -> Step:
     problem = problems.gpt(width)
     width = problem.weights[0].shape[1]
@@ -147,35 +176,3 @@ def gpt(wrap: Wrap = eager, width: int = 256) -> Step:
 def gelu(wrap: Wrap = eager, width: int = 512) -> Step:
     model = Sequential(L.Linear(width, nobias=True), F.gelu, L.Linear(width, nobias=True))
     return supervised(model, F.mean_squared_error, problems.gelu(width), wrap)
-
-
-def taped(workload: Callable[[Wrap], Step], fuse: bool) -> tuple[Step, dezero.Tape]:
-    """A workload's step, and the tape inside it."""
-    tapes = []
-
-    def wrap(step: Callable[..., Any]) -> dezero.Tape:
-        tapes.append(dezero.Tape(step, fuse=fuse))
-        return tapes[0]
-
-    return workload(wrap), tapes[0]
-
-
-def products_alone(workload: Callable[[Wrap], Step]) -> Step:
-    """The floor: NumPy doing the matrix products of the tape's plan, and nothing else."""
-    step, tape = taped(workload, fuse=jit.available())
-    for _ in range(3):
-        step()
-    program = tape._variants[0].replay.program
-    memories: dict[Any, np.ndarray] = {}
-
-    def array(view: Any, role: str) -> np.ndarray:  # shared by size, as warm as in a real step
-        size = view.buffer.nbytes // 4
-        memory = memories.setdefault((size, role), problems.normal(size))
-        return view.array(memory.view(np.uint8))
-
-    products = [
-        partial(np.matmul, array(op.ins[0], "in"), array(op.ins[1], "W"), array(op.outs[0], "out"))
-        for op in program.ops
-        if op.kind == "product"
-    ]
-    return lambda: float(len([product() for product in products]))
