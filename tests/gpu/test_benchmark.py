@@ -15,13 +15,23 @@ def small(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "workload", ["lstm", "whole_lstm", "pinn", "mlp", "cnn", "gelu-8", "gpt-8"]
+    "workload",
+    ["lstm", "whole_lstm", "pinn", "mlp", "cnn", "gelu-8", "gpt-8"],
 )
 def test_a_workload_has_the_losses_of_the_cpu_and_uploads_nothing(workload):
     on_cpu, on_gpu = benchmark.on_cpu(workload), benchmark.on_gpu(workload)
     expected = [on_cpu(), on_cpu()]
     with traffic(downloads=None):
         assert [on_gpu(), on_gpu()] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("workload", ["resnet", "resnet-imagenet"])
+def test_resnet_has_the_losses_of_the_cpu_and_uploads_nothing_after_its_first_step(workload):
+    on_cpu, on_gpu = benchmark.on_cpu(workload), benchmark.on_gpu(workload)
+    assert on_gpu() == pytest.approx(on_cpu(), rel=1e-3)  # this creates the running averages
+    expected = on_cpu()
+    with traffic(downloads=None):
+        assert on_gpu() == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_taped_side_has_the_losses_of_the_cpu():
