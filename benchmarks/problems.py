@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
-Step = Callable[[], float]  # one training step, which returns its loss
+Step = Callable[[], SupportsFloat]  # one training step, which returns its loss
 
 # For checking results rather than time: another dtype, and the same layers at a smaller size.
 DTYPE: Any = np.float32

@@ -1,4 +1,8 @@
-"""The workloads in JAX, each step compiled whole by `jit`."""
+"""The workloads in JAX, each step compiled whole by `jit`.
+
+A step waits for its loss, and returns it as an array. Calling `float` on a JAX array would take
+longer than the whole step of a scalar workload.
+"""
 
 import itertools
 from collections.abc import Callable, Iterable
@@ -57,10 +61,10 @@ def training(
     state = list(map(jnp.array, weights)), *moments, jnp.float32(0)
     batches = itertools.cycle([(jnp.array(x), jnp.array(t)) for x, t in data])
 
-    def step() -> float:
+    def step() -> jax.Array:
         nonlocal state
         state, value = compiled(state, *next(batches))
-        return float(value)
+        return value.block_until_ready()
 
     return step
 
@@ -92,15 +96,15 @@ def rosenbrock() -> Step:
     jax.config.update("jax_enable_x64", True)
     point = jnp.array([0.0, 2.0])
 
-    @jax.jit
+    @partial(jax.jit, donate_argnums=0)
     def descend(x: Any) -> Any:
         y, g = jax.value_and_grad(lambda x: 100 * (x[1] - x[0] ** 2) ** 2 + (x[0] - 1) ** 2)(x)
         return x - 0.001 * g, y
 
-    def step() -> float:
+    def step() -> jax.Array:
         nonlocal point
         point, y = descend(point)
-        return float(y)
+        return y.block_until_ready()
 
     return step
 
@@ -108,7 +112,7 @@ def rosenbrock() -> Step:
 def tanh6(method: str) -> Step:
     jax.config.update("jax_enable_x64", True)
     compiled, x = jax.jit(partial(derivative, jnp.tanh, 6, method)), jnp.array(1.0)
-    return lambda: float(compiled(x))
+    return lambda: compiled(x).block_until_ready()
 
 
 def lstm_cell(Wh: Any, state: Any, from_x: Any) -> Any:

@@ -22,7 +22,7 @@ TIMES = {
 def small_losses(side, workload):
     """Of every form. This runs in a new process, as JAX starts threads that outlive a test."""
     problems.SMALL = True
-    return [[step() for _ in range(3)] for step in speed.forms(side, workload).values()]
+    return [[float(step()) for _ in range(3)] for step in speed.forms(side, workload).values()]
 
 
 def test_eager_is_compared_with_pytorch_and_the_tape_with_the_fastest_peer():
