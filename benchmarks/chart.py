@@ -1,5 +1,6 @@
 """Draw the ratios of the training steps. A loss goes as far left as an equal win goes right."""
 
+from fractions import Fraction
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ def draw(results: Results, path: Path) -> None:
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set(title=title, xscale="log", xlim=(1 / limit, limit), ylim=(len(rows) - 0.4, -0.6))
         axes.set_xlabel("← dezero is slower      dezero is faster →")
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set_xticks(ticks, [str(Fraction(tick)) for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_yticks(range(len(rows)), list(results))
         axes.spines[["top", "right"]].set_visible(False)
