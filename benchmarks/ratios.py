@@ -71,10 +71,10 @@ def parse(
         "--sides",
         nargs="+",
         choices=sides,
-        default=[side for side in sides if side != "tape-no-numba"],
-        help="default: all but tape-no-numba",
+        default=[side for side in sides if side != "tape-unfused"],
+        help="default: all but tape-unfused",
     )
-    parser.add_argument("--no-numba", action="store_true", help="add the side tape-no-numba")
+    parser.add_argument("--unfused", action="store_true", help="add the side tape-unfused")
     parser.add_argument(
         "--no-compile", action="store_true", help="skip torch.compile, which is slow to start"
     )
@@ -86,7 +86,7 @@ def parse(
         parser.error(f"no workload named {', '.join(unknown)}; choose from {', '.join(known)}")
     if args.rounds < 1:
         parser.error(f"--rounds is {args.rounds}; give at least 1")
-    chosen = {*args.sides, *["tape-no-numba"] * args.no_numba}
+    chosen = {*args.sides, *["tape-unfused"] * args.unfused}
     chosen -= {"torch.compile"} if args.no_compile else set()
     if not chosen:
         parser.error("--no-compile removes the only side; name another one in --sides")

@@ -80,11 +80,11 @@ def memory() -> Rows:
         for fuse in (False, True)[: 1 + jit.available()]:
             make_step = partial(character_lstm, partial(Tape, fuse=fuse), whole)
             step = make_step()
-            for _ in range(10):  # so that Numba's own memory is not counted
+            for _ in range(10):  # so that LLVM's own memory is not counted
                 step()
             held, new = held_and_allocated(make_step)
             yield (
-                f"| {name}, tape{' + Numba' * fuse} | {held / 1e6:.1f} | {held / peak:.2f} "
+                f"| {name}, {'tape' if fuse else 'unfused tape'} | {held / 1e6:.1f} | {held / peak:.2f} "
                 f"| {new / 1e6:.2f} | 1/{allocated / new:.0f} |",
                 held <= 1.5 * peak and 30 * new <= allocated,
             )
@@ -98,7 +98,7 @@ def first_steps(workload: str, cache: str) -> list[float]:
 
 
 def start_up() -> Rows:
-    """A new process's first four steps: recording, planning, importing Numba and compiling."""
+    """A new process's first four steps: recording, planning, loading LLVM and compiling."""
     yield "| Workload | Cold cache, s (limit 10) | Warm cache, s (limit 2) | Next four, s |", True
     yield "|---|---|---|---|", True
     for name in TARGETS:
@@ -177,7 +177,7 @@ def exp_and_tanh() -> Rows:
             step = Tape(partial(lambda f, v: 2 * f(v) + 1, getattr(F, name), v), fuse=True)
             for _ in range(3):
                 step()
-            (kernel,) = step._variants[0].replay._runners
+            (kernel,) = step._variants[0].replay._binding.runners
             alone, fused = (
                 min(timeit.repeat(run, number=20, repeat=50)) / 20 / x.size * 1e9
                 for run in (partial(getattr(np, name), x, out), kernel)
@@ -193,7 +193,7 @@ def agreement() -> Rows:
 
     The workloads have their full size, except `resnet`, which would take half an hour.
     """
-    yield "| Workload | Tape (limit 1e-9) | Tape + Numba |\n|---|---|---|", True
+    yield "| Workload | Unfused tape | Tape (limit 1e-9) |\n|---|---|---|", True
     for name in TARGETS:
         runs, small = [], name == "resnet"
         for wrap in (with_dezero.eager, partial(Tape, fuse=False), partial(Tape, fuse=True)):

@@ -1,6 +1,6 @@
 """How the taped `cnn` step uses the cores: `python -m benchmarks.tape threads`.
 
-This needs only dezero, Numba and threadpoolctl.
+This needs only dezero and llvmlite.
 """
 
 import os

@@ -25,7 +25,7 @@ Call = Callable[[], Any]  # runs the workload once, and returns when its result 
 Forms = Callable[[str, str], dict[str, Call]]  # from a side and a workload, its forms by name
 Check = Callable[[np.ndarray, np.ndarray], None]  # asserts that results equal the expected ones
 
-OURS = ("eager", "tape", "tape-no-numba")
+OURS = ("eager", "tape", "tape-unfused")
 FIRST_CALLS = 6  # enough that the last ones are replays on a tape
 
 _call: Call  # the workload of this worker process
@@ -152,7 +152,7 @@ def machine() -> str:
         f"{pool['internal_api']} {pool.get('architecture', '')} on {pool['num_threads']} threads"
         for pool in threadpoolctl.threadpool_info()
     )
-    packages = [p for p in ("numpy", "numba", "torch", "jax") if importlib.util.find_spec(p)]
+    packages = [p for p in ("numpy", "llvmlite", "torch", "jax") if importlib.util.find_spec(p)]
     return (
         f"{names[0] if names else platform.processor()}; {blas}; Python "
         f"{platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in packages)}"
