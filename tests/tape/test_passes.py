@@ -129,6 +129,24 @@ def test_compiled_exp_and_tanh_are_right_to_a_few_units_in_the_last_place(name, 
 
 
 @needs_llvm
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_compiled_sin_and_cos_are_right_near_their_zeros_and_for_huge_arguments(name, dtype):
+    info = np.finfo(dtype)
+    near_zeros = np.concatenate([np.arange(3000), np.random.randint(1 << 21, size=50_000)])
+    sizes = [np.geomspace(info.tiny, info.max / 2, 5000), np.linspace(0, 50, 100_000)]
+    sizes = np.concatenate([*sizes, near_zeros * (np.pi / 2), [np.nan, np.inf]])
+    x = np.random.permutation(np.concatenate([sizes, -sizes])).astype(dtype)
+    step = Tape(lambda x: -getattr(F, name)(x), fuse=True)
+    with np.errstate(invalid="ignore"):
+        found = [step(x) for _ in range(3)][-1].data
+        expected = -getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
+    assert step.plan().groups == (2,)
+    assert_allclose(found, expected, rtol=2 * info.eps)
+    assert (np.signbit(found) == np.signbit(expected))[np.isfinite(x)].all()
+
+
+@needs_llvm
 def test_a_long_compiled_sum_keeps_its_digits_and_nans_get_through():
     step = Tape(lambda x: ((x * 0.1).sum(), F.max(F.relu(x) * 2)), fuse=True)
     x = np.ones(3_000_000, np.float32)

@@ -19,7 +19,7 @@ from dezero.tape.codegen.llvm import POINTER, Code, Local, Value
 from dezero.tape.codegen.loops import Loop, LoopOp
 from dezero.tape.ir.program import Op, View, temporary
 
-_MAX_C_CALLS = 512  # for more elements, NumPy's vectorized log, sin and power are faster
+_MAX_C_CALLS = 512  # for more elements, NumPy's vectorized log and power are faster
 _LONG_SUM = 4096  # terms; a longer sum is in float64, and so as accurate as NumPy's pairwise one
 _MIN_RUN = 256  # adjacent elements in a task, so that threads seldom share a cache line
 _STARTS = {"add": 0.0, "maximum": -math.inf, "minimum": math.inf}

@@ -136,6 +136,20 @@ class Value:
         mask = f"<{lanes} x i32> <{', '.join(f'i32 {i}' for i in indices)}>"
         return code.emit(f"shufflevector {kind} {text}, {second}, {mask}", self.dtype, lanes)
 
+    def lane(self, i: "Value") -> "Value":
+        return self.code.emit(f"extractelement {self}, {i}", self.dtype) if self.lanes > 1 else self
+
+    def with_lane(self, i: "Value", x: "Value") -> "Value":
+        insert = f"insertelement {self}, {x}, {i}"
+        return self.code.emit(insert, self.dtype, self.lanes) if self.lanes > 1 else x
+
+    def any(self) -> "Value":
+        """Whether one of these booleans is true."""
+        if self.lanes == 1:
+            return self
+        found: Value = self.code.call(f"llvm.vector.reduce.or.v{self.lanes}i1", [self], BOOL)
+        return found
+
     def __iter__(self) -> Iterator["Value"]:
         return (self.shuffle([i]) for i in range(self.lanes))
 
