@@ -84,8 +84,8 @@ def memory() -> Rows:
                 step()
             held, new = held_and_allocated(make_step)
             yield (
-                f"| {name}, {'tape' if fuse else 'unfused tape'} | {held / 1e6:.1f} | {held / peak:.2f} "
-                f"| {new / 1e6:.2f} | 1/{allocated / new:.0f} |",
+                f"| {name}, {'tape' if fuse else 'unfused tape'} | {held / 1e6:.1f} "
+                f"| {held / peak:.2f} | {new / 1e6:.2f} | 1/{allocated / new:.0f} |",
                 held <= 1.5 * peak and 30 * new <= allocated,
             )
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, as_float, xp
+from dezero.backend.hot_spots import hot_spot
 from dezero.core import Function, Operand, Variable, lift
 from dezero.core.real_only import real_only
 from dezero.functions.elementwise import as_floating, tanh
@@ -51,6 +52,7 @@ class ReLU(Function, traceable=True, kind="elementwise"):
     """max(x, 0)."""
 
     @real_only
+    @hot_spot(passes=1)
     def forward(self, x: Array) -> Any:
         return xp.maximum(x, 0)
 

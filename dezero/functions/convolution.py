@@ -4,49 +4,14 @@ The sum of conv2d(x, W) * gy is linear in each of x, W and gy. Its gradients wit
 three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the other two.
 """
 
-import functools
 import itertools
-import math
 from typing import Any
 
-from dezero.backend import Array, Pair, in_blocks, matmul, shapes, xp
-from dezero.backend.accumulation import cast, widened
+from dezero.backend import Array, Pair, in_blocks, shapes, xp
 from dezero.core import Grads, Operand, Variable, lift
 from dezero.functions.elementwise import promote_integers
-from dezero.functions.linear import add_bias
+from dezero.functions.patches import BLOCK, correlate, kernel_gradient, to_images, to_rows
 from dezero.functions.windows import Windowed, Windows, padded
-
-_BLOCK = int(
-    __import__("os").environ.get("BL", 1 << 20)
-)  # elements of patches that are made at a time, so that they stay in the cache
-
-
-def _patches(windows: Array) -> Array:
-    """Windows (N, C, KH, KW, OH, OW), with one in each row: (N * OH * OW, KH * KW * C)."""
-    N, C, KH, KW, OH, OW = windows.shape
-    if KW * C < OW:  # with few channels, the transposed layout copies longer contiguous runs
-        return windows.transpose(2, 3, 1, 0, 4, 5).reshape(KH * KW * C, N * OH * OW).T
-    return windows.transpose(0, 4, 5, 2, 3, 1).reshape(N * OH * OW, KH * KW * C)
-
-
-def _to_rows(images: Array) -> Array:
-    """One row for each pixel: (N * H * W, C)."""
-    N, C, H, W = images.shape
-    return images.transpose(0, 2, 3, 1).reshape(N * H * W, C)
-
-
-def _to_images(rows: Array, N: int, H: int, W: int) -> Array:
-    return rows.reshape(N, H, W, rows.shape[1]).transpose(0, 3, 1, 2)
-
-
-def _correlate(windows: Array, kernels: Array, b: Array | None = None) -> Array:
-    """Windows (N, C, KH, KW, OH, OW) and kernels (KH, KW, C, OC) give images (N, OC, OH, OW)."""
-    (N, C, KH, KW, OH, OW), OC = windows.shape, kernels.shape[3]
-    matrix, dtype = kernels.reshape(KH * KW * C, OC), xp.result_type(windows, kernels)
-    y = xp.empty_like(windows, dtype, shape=(N, OH * OW, OC), order="C")
-    for part, out in in_blocks([windows, y], max(_BLOCK, 4 * matrix.size)):
-        xp.matmul(_patches(part), matrix, out=out.reshape(len(out) * OH * OW, OC))
-    return _to_images(add_bias(y.reshape(N * OH * OW, OC), b), N, OH, OW)
 
 
 class Conv2d(Windowed, traceable=True):
@@ -54,7 +19,7 @@ class Conv2d(Windowed, traceable=True):
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
         kernels = W.transpose(0, 2, 3, 1).copy()  # with OC first, this copy stays in the cache
-        return _correlate(self.windows.view(x), kernels.transpose(1, 2, 3, 0), b)
+        return correlate(self.windows.view(x), kernels.transpose(1, 2, 3, 0), b)
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
@@ -71,16 +36,16 @@ class Deconv2d(Windowed, traceable=True):
         kernels = W.transpose(0, 2, 3, 1).copy().transpose(1, 2, 0, 3)
         # Each way copies one of the two images KH * KW times, so choose that with fewer channels.
         has_gaps = any(k < s for k, s in zip(self.windows.kernel, self.windows.stride))
-        scatters = has_gaps or int(__import__("os").environ.get("RA", 4)) * W.shape[1] <= len(W)
+        scatters = has_gaps or 4 * W.shape[1] <= len(W)
         y = self._scatter(x, kernels) if scatters else self._gather(x, kernels)
         return y if b is None else y + b[:, None, None]
 
     def _scatter(self, x: Array, kernels: Array) -> Array:
         """The definition: each pixel of x adds its multiple of the kernels to a window of y."""
         parts = []
-        for (part,) in in_blocks([x], _BLOCK // 2):
-            rows, (N, _, H, W) = _to_rows(part), part.shape
-            slices = (_to_images(rows @ kernel, N, H, W) for row in kernels for kernel in row)
+        for (part,) in in_blocks([x], BLOCK):
+            rows, (N, _, H, W) = to_rows(part), part.shape
+            slices = (to_images(rows @ kernel, N, H, W) for row in kernels for kernel in row)
             parts.append(self.windows.overlap_add(slices, (N, *self.shape[1:])))
         return parts[0] if len(parts) == 1 else xp.concatenate(parts)
 
@@ -108,12 +73,11 @@ class Deconv2d(Windowed, traceable=True):
                 last = before + (r + p) // s  # the pixel of x that the first output gets from tap 0
                 region.append(slice(last - k + 1, last + len(range(r, n, s))))
             windows = Windows(taps.shape[:2], (1, 1), (0, 0)).view(x[tuple(region)])
-            phases[phase] = _correlate(windows, taps[::-1, ::-1])
+            phases[phase] = correlate(windows, taps[::-1, ::-1])
         if w.stride == (1, 1):
             return phases[0, 0]
-        y = xp.empty_like(x, phases[0, 0].dtype, shape=(N, *size, OC), order="C").transpose(
-            0, 3, 1, 2
-        )
+        pixels = xp.empty_like(x, phases[0, 0].dtype, shape=(N, *size, OC), order="C")
+        y = pixels.transpose(0, 3, 1, 2)
         for (i, j), values in phases.items():
             y[:, :, i :: w.stride[0], j :: w.stride[1]] = values
         return y
@@ -130,11 +94,7 @@ class Conv2dGradW(Windowed, traceable=True, kind="bilinear"):
     """The gradient of W: x (N, C, H, W) and gy (N, OC, OH, OW) give (OC, C, KH, KW)."""
 
     def forward(self, x: Array, gy: Array) -> Any:
-        shape = gy.shape[1], *self.windows.kernel, x.shape[1]
-        blocks = in_blocks([self.windows.view(x), gy], max(_BLOCK, 4 * math.prod(shape)))
-        dtype = xp.result_type(x, gy)
-        terms = (matmul(_to_rows(widened(g)).T, _patches(windows)) for windows, g in blocks)
-        return cast(functools.reduce(xp.add, terms), dtype).reshape(shape).transpose(0, 3, 1, 2)
+        return kernel_gradient(self.windows.view(x), gy)
 
     def backward(self, g: Variable) -> Grads:
         x, gy = self.inputs

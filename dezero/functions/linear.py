@@ -5,9 +5,11 @@ from typing import Any
 
 from dezero import backend
 from dezero.backend import Array, xp
+from dezero.backend.hot_spots import hot_spot
 from dezero.core import Broadcasting, Grads, Operand, Variable, lift
 
 
+@hot_spot(passes=1, array=0)
 def add_bias(y: Array, b: Array | None) -> Any:
     """y + b. It overwrites y if the dtypes are the same."""
     if b is None:

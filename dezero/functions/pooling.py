@@ -8,6 +8,7 @@ import numpy as np
 
 from dezero.backend import Array, Pair, as_float, gate, xp
 from dezero.backend.accumulation import cast, in_float32, widened
+from dezero.backend.hot_spots import hot_spot
 from dezero.core import Grads, NonDifferentiable, Operand, Variable
 from dezero.core.real_only import real_only
 from dezero.functions.windows import Windowed, Windows
@@ -17,6 +18,7 @@ class Pooling(Windowed, traceable=True):
     """The maximum of each window: (N, C, H, W) gives (N, C, OH, OW)."""
 
     @real_only
+    @hot_spot(passes=2)
     def forward(self, x: Array) -> Any:
         kind = x.dtype.kind
         lowest = -math.inf if kind == "f" else False if kind == "b" else np.iinfo(x.dtype).min
@@ -31,6 +33,7 @@ class Pooling(Windowed, traceable=True):
 class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
     """For each window of x, the first position in the kernel that holds its maximum, y, or NaN."""
 
+    @hot_spot(passes=2)
     def forward(self, x: Array, y: Array) -> Any:
         slices = self.windows.slices(as_float(x), math.nan)  # padding of NaN never equals y
         differs = (values != y for values in slices)
@@ -53,6 +56,7 @@ class PoolArgmax(Windowed, NonDifferentiable, traceable=True):
 class Unpool(Windowed, traceable=True, kind="linear"):
     """Max unpooling: images with x at the argmax of each window, and zeros elsewhere."""
 
+    @hot_spot(passes=8)
     def forward(self, x: Array, argmax: Array) -> Array:
         # Copy x to the memory order of argmax. Mixed orders would slow down every pass below.
         copy = xp.empty_like(argmax, x.dtype)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dezero.backend import Array, gate, xp
+from dezero.backend.hot_spots import hot_spot
 from dezero.core import Broadcasting, Grads, Mask, Operand, Variable, extend, lift
 from dezero.core.real_only import real_only
 
@@ -10,6 +11,7 @@ from dezero.core.real_only import real_only
 class Gate(Broadcasting, traceable=True, kind="elementwise linear"):
     """x where the mask is True, and 0 elsewhere, even where x is infinite. It is self-adjoint."""
 
+    @hot_spot(passes=1)
     def forward(self, x: Array, mask: Array) -> Any:
         return gate(x, mask)
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 from dezero import frames
 from dezero.backend import Array, devices, in_blocks, xp
 from dezero.backend.accumulation import cast
+from dezero.backend.hot_spots import hot_spot
 from dezero.core import Variable, convert, extend
 from dezero.optimizers.arguments import Target, Trainable, as_target, parameters_of
 from dezero.optimizers.gradients import check_updatable, update_dtype, with_gradients
@@ -32,6 +33,7 @@ class ApplyRule(Update, traceable=True):
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
 
+    @hot_spot(passes=8)
     def forward(self, *inputs: Array) -> Array:
         *arrays, settings = inputs
         numbers = settings.tolist()  # as Python floats, which do not promote float32 to float64

@@ -14,6 +14,7 @@ is persistent if it stays at one address, as a weight does. Otherwise it becomes
 State is what one step leaves for the next in new Variables: gradients, or an LSTM's h and c.
 """
 
+from dezero.tape import hot_spots  # noqa: F401, which registers itself
 from dezero.tape.errors import TapeError
 from dezero.tape.plan import Plan
 from dezero.tape.tape import Tape

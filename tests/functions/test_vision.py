@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dezero
 import dezero.functions as F
 from dezero import Variable
-from dezero.functions import convolution, windows
+from dezero.functions import convolution, patches, windows
 from tests.derivatives import check_derivatives
 from tests.functions.table.row import torch
 
@@ -310,14 +310,39 @@ def test_statistics_that_could_not_be_updated_are_refused(mean):
 
 
 def test_a_convolution_in_blocks_of_images_has_the_same_derivatives(monkeypatch):
-    monkeypatch.setattr(convolution, "_BLOCK", 0)
+    monkeypatch.setattr(patches, "BLOCK", 0)
     monkeypatch.setattr(windows, "_LARGE", 0)
     arrays = [np.random.randn(2, 2, 4, 4), 0.2 * np.random.randn(3, 2, 3, 3)]
     check_derivatives(F.conv2d, arrays, order=2)
 
 
-def test_a_large_transposed_convolution_is_the_same_image_by_image():
-    x, W = np.random.randn(9, 4, 130, 130), np.random.randn(4, 2, 3, 3)
+@needs_torch
+@pytest.mark.parametrize("block", [0, patches.BLOCK])
+@pytest.mark.parametrize(
+    ("kernel", "stride", "pad"),
+    [((3, 3), 1, 1), ((3, 3), 2, 1), ((2, 5), (1, 3), 0), ((4, 3), (3, 1), (0, 2)), ((1, 2), 1, 0)],
+)
+def test_a_convolution_by_strips_matches_pytorch(monkeypatch, block, kernel, stride, pad):
+    calls, strips = [], patches._strips
+    monkeypatch.setattr(patches, "_strips", lambda x: calls.append(1) or strips(x))
+    monkeypatch.setattr(patches, "BLOCK", block)
+    arrays = [randn(40, 16, 23, 12), randn(17, 16, *kernel), randn(17)]
+    ts = [torch.tensor(array, requires_grad=True) for array in arrays]
+    u = torch.nn.functional.conv2d(*ts, stride, pad)
+    expected = [u.detach(), *torch.autograd.grad(u, ts, u.detach().sin())]
+    for layout in (np.asarray, np.asfortranarray, disguised, disguised):
+        xs, gy = map(layout, arrays), layout(np.sin(expected[0].numpy()))
+        found = value_and_gradients(lambda *xs: F.conv2d(*xs, stride, pad), *xs, gy=gy)
+        for got, value in zip(found, expected, strict=True):
+            assert_allclose(got, value.numpy(), 1e-9, 1e-9, strict=True)
+    assert len(calls) >= 4
+
+
+@pytest.mark.parametrize("channels", [4, 8], ids=["gathered", "scattered"])
+def test_a_transposed_convolution_in_blocks_is_the_same_image_by_image(monkeypatch, channels):
+    monkeypatch.setattr(convolution, "BLOCK", 2000)
+    monkeypatch.setattr(patches, "BLOCK", 5000)
+    x, W = np.random.randn(9, channels, 13, 13), np.random.randn(channels, 2, 3, 3)
     assert_allclose(
         F.deconv2d(x, W).data, [F.deconv2d(one[None], W).data[0] for one in x], atol=1e-12
     )

@@ -88,9 +88,9 @@ def stages(ops: Sequence[Op]) -> list[list[Op]]:
 class Binding:
     """The runners of some operations."""
 
-    def __init__(self, ops: Sequence[Op], memory: Memory) -> None:
+    def __init__(self, ops: Sequence[Op], memory: Memory, threaded: bool = True) -> None:
         self.runners: list[Runner] = []
-        self.uses_threads = False
+        self.uses_threads, self._threaded = False, threaded
         self._memory = memory  # it keeps the blocks alive, as `_kept` does the tables
         self._kept: list[Any] = []
         self._thread: ctypes.c_void_p | None = None
@@ -167,7 +167,8 @@ class Binding:
                 found.append(self._loop(stage[0], memory))
                 continue
             rows = [row for op in stage for row in self._tasks(op, memory)]
-            if len(rows) > 1 and sum(op.function.cost for op in stage) >= tasks.MIN_PARALLEL_COST:
+            cost = sum(op.function.cost for op in stage) if self._threaded and rows[1:] else 0
+            if cost >= tasks.MIN_PARALLEL_COST:
                 rows = [(jit.address(interpreter.Parallel()), self._table(rows), 0)]
                 self.uses_threads = True
             found += rows
