@@ -49,19 +49,17 @@ def measure(workload: str, fuse: bool) -> tuple[list[int], float, float]:
 
 def main() -> int:
     worst = 0.0
-    print(
-        "| Workload | Audits | First at | One, ms | Share | With Numba |\n|---|---|---|---|---|---|"
-    )
+    print("| Workload | Audits | First at | One, ms | Share | Unfused |\n|---|---|---|---|---|---|")
     for workload in TARGETS:
-        measure(workload, fuse=True)  # so that the start-up below has Numba and the kernels loaded
-        (schedule, audit, share), fused = measure(workload, False), measure(workload, True)[2]
-        worst = max(worst, share, fused)
+        measure(workload, fuse=True)  # so that the start-up below has LLVM and the kernels loaded
+        (schedule, audit, share), unfused = measure(workload, True), measure(workload, False)[2]
+        worst = max(worst, share, unfused)
         cells = (
             len(schedule),
             f"{schedule[0]:,}",
             f"{audit * 1e3:.3g}",
             f"{share:.1%}",
-            f"{fused:.1%}",
+            f"{unfused:.1%}",
         )
         print(f"| `{workload}` | {' | '.join(map(str, cells))} |", flush=True)
     return int(worst > LIMIT)

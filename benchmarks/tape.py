@@ -68,6 +68,8 @@ def held_and_allocated(make_step: Callable[[], problems.Step]) -> tuple[int, int
 
 
 def memory() -> Rows:
+    if jit.available():
+        jit.processor()  # this imports LLVM, whose own memory is not counted
     yield (
         "| Character LSTM | Peak, MB | Ratio (limit 1.5) | Allocated, MB | Ratio (limit 1/30) |",
         True,
@@ -80,7 +82,7 @@ def memory() -> Rows:
         for fuse in (False, True)[: 1 + jit.available()]:
             make_step = partial(character_lstm, partial(Tape, fuse=fuse), whole)
             step = make_step()
-            for _ in range(10):  # so that LLVM's own memory is not counted
+            for _ in range(10):  # so that the kernels are loaded
                 step()
             held, new = held_and_allocated(make_step)
             yield (
@@ -193,7 +195,7 @@ def agreement() -> Rows:
 
     The workloads have their full size, except `resnet`, which would take half an hour.
     """
-    yield "| Workload | Unfused tape | Tape (limit 1e-9) |\n|---|---|---|", True
+    yield "| Workload | Unfused tape (limit 1e-9) | Tape (limit 1e-9) |\n|---|---|---|", True
     for name in TARGETS:
         runs, small = [], name == "resnet"
         for wrap in (with_dezero.eager, partial(Tape, fuse=False), partial(Tape, fuse=True)):

@@ -80,7 +80,7 @@ class Compiled:
         places = {view.buffer: (x, 0) for view, x in zip(inputs, arrays)}
         if is_new := result.buffer not in places:
             places[result.buffer] = np.empty(result.buffer.nbytes, np.uint8), 0
-        memory = Memory.planned([addresses.aligned(self._size, False)], self._offsets).moved(places)
+        memory = Memory([addresses.aligned(self._size, False)], self._offsets).moved(places)
         Binding(self._program.ops, memory, threaded=False).run()
         return memory.array(result) if is_new else arrays[inputs.index(result)]
 

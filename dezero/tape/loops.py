@@ -33,7 +33,7 @@ def run_compiled(loop: Loop, arrays: Sequence[Array]) -> tuple[Array, ...]:
     places = {v.buffer: (x.reshape(-1).view("u1"), 0) for v, x in zip(views, inputs + outputs)}
     blocks = [addresses.aligned(n, bool(gpu)) if n else None for gpu, n in enumerate(sizes)]
     try:
-        Binding(program.ops, Memory.planned(blocks, offsets).moved(places)).run()
+        Binding(program.ops, Memory(blocks, offsets).moved(places)).run()
     except TapeError as error:  # a shape has changed, which the plain loop reports in this way
         raise ValueError(f"scan: {error}") from None
     return tuple(outputs)

@@ -20,24 +20,24 @@ Row = tuple[int, int, int]  # see `codegen/interpreter.py`
 class Memory:
     """Where the buffers of a program are. Each temporary has a block of bytes and an offset."""
 
-    def __init__(self, places: dict[Buffer, tuple[Any, int]]) -> None:
-        self.places = places
+    def __init__(self, blocks: Sequence[Any], offsets: Mapping[Buffer, int]) -> None:
+        self._blocks, self._offsets = blocks, offsets  # the blocks on the host and on the GPU
+        self._places: dict[Buffer, tuple[Any, int]] = {}  # of buffers that are elsewhere
         self.made: dict[Buffer, list[Array]] = {}  # for chosen buffers, all arrays on them
         self._uploaded: dict[Buffer, Array] = {}
         self._addresses: dict[int, int] = {}  # of blocks, by id
 
-    @classmethod
-    def planned(cls, blocks: Sequence[Any], offsets: Mapping[Buffer, int]) -> "Memory":
-        return cls({buffer: (blocks[buffer.gpu], offset) for buffer, offset in offsets.items()})
-
     def moved(self, places: Mapping[Buffer, tuple[Any, int]]) -> "Memory":
         """The same, but with other places for some buffers."""
-        new = Memory({**self.places, **places})
+        new = Memory(self._blocks, self._offsets)
+        new._places = {**self._places, **places}
         new.made, new._uploaded = self.made, self._uploaded
         return new
 
     def place(self, buffer: Buffer) -> tuple[Any, int]:
-        return self.places[buffer] if buffer.memory is None else (buffer.memory, 0)
+        if buffer.memory is not None:
+            return buffer.memory, 0
+        return self._places.get(buffer) or (self._blocks[buffer.gpu], self._offsets[buffer])
 
     def array(self, view: View, gpu: bool = False) -> Array:
         """`gpu` selects the device for a constant."""
@@ -97,7 +97,7 @@ class Binding:
         # In a native loop: the arguments that point into each of its slices.
         self._moving: dict[Buffer, list[list[int]]] = {}
         self._slices: dict[Buffer, int] = {}  # and the address of its first slice
-        self._stages: list[tuple[int, Runner | list[Row]]] = []  # with their numbers of operations
+        self._stages: list[Runner | tuple[int, list[Row]]] = []  # rows, with their operation count
         for native, group in itertools.groupby(stages(ops), lambda stage: is_native(stage[0])):
             if native:
                 tables = [(len(stage), self._rows([stage], memory)) for stage in group]
@@ -106,7 +106,7 @@ class Binding:
             else:
                 runners = [self._runner(op, memory) for (op,) in group]
                 self.runners += runners
-                self._stages += [(1, run) for run in runners]
+                self._stages += runners
 
     def run(self) -> None:
         if self.uses_threads:
@@ -119,8 +119,8 @@ class Binding:
         if self.uses_threads:
             threads.pool().prepare()
         seconds, kept = [], len(self._kept)
-        for count, stage in self._stages:
-            run = self._call(stage) if isinstance(stage, list) else stage
+        for stage in self._stages:
+            count, run = (1, stage) if callable(stage) else (stage[0], self._call(stage[1]))
             start = time.perf_counter()
             run()
             seconds += [(time.perf_counter() - start) / count] * count

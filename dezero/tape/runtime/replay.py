@@ -76,7 +76,7 @@ class Replay:
     def _bind(self) -> None:
         """Create the arrays and the runners, on the arena's current memory."""
         self._blocks, program = self._arena.blocks, self.program
-        self._memory = memory = Memory.planned(self._blocks, self._offsets)
+        self._memory = memory = Memory(self._blocks, self._offsets)
         # All views of each GPU input. They inherit the index bounds that a loader noted for it.
         memory.made = {view.buffer: [] for view in program.inputs if view.buffer.gpu}
         self._binding = Binding(program.ops, memory)

@@ -76,10 +76,8 @@ class Pool:
         self._wake = KERNEL(jit.address(native.Wake()))
         with suppress(RuntimeError):  # if no thread can start, the leader does all the work
             for i in range(1 + len(self._workers), count):
-                record, scratch = (
-                    self._records[1 + i],
-                    addresses.aligned(tasks.SCRATCH_BYTES, False),
-                )
+                record = self._records[1 + i]
+                scratch = addresses.aligned(tasks.SCRATCH_BYTES, False)
                 record[tasks.SCRATCH], record[native.STOP] = addresses.address(scratch), 0
                 arguments = None, i, addresses.address(record)
                 worker = threading.Thread(None, work, f"dezero-{i}", arguments, daemon=True)
