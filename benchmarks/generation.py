@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.metadata import version
 
+from benchmarks.mkl import full_speed_mkl
 from benchmarks.timing import machine, new_worker
 
 MODELS = ["distilbert/distilgpt2", "openai-community/gpt2"]
@@ -64,7 +65,7 @@ def tokens_a_second(count: int) -> float:
 
 def measure(name: str, count: int, rounds: int) -> list[float]:
     """Each side's median rate."""
-    with ExitStack() as stack:
+    with full_speed_mkl(), ExitStack() as stack:
         workers = [stack.enter_context(new_worker()) for _ in SIDES]
         ours, theirs = (w.submit(build, s, name, count).result() for w, s in zip(workers, SIDES))
         if ours != theirs:
