@@ -131,9 +131,9 @@ print(taped.plan())
 # - What nobody reads is dropped, such as the gradient that `backward` leaves in `x` (`dce.py`).
 # - An array that is no longer needed hands its memory on to a later one (`memory_planning.py`).
 #
-# If the compiler Numba is installed and you leave out `fuse=False`, chains of elementwise
-# operations are also compiled into single loops, which is called *fusing*. How much does the tape
-# gain without that?
+# If the `fast` extra is installed and you leave out `fuse=False`, the step is also compiled to
+# machine code. Chains of elementwise operations then become single loops, which is called *fusing*.
+# How much does the tape gain without that?
 
 # %%
 sizes = [8, 32, 128, 512, 2048, 8192]

@@ -2,7 +2,7 @@
 
 Copying all patches stores each pixel KH * KW times. With NumPy, strips cost less: the KH image rows
 of one output row are copied once, column by column. Neighboring patches then overlap in memory, and
-each output column is one product (Cho and Brand, "Memory-efficient convolution", 2017).
+each output column is one product. This is known as memory-efficient convolution.
 """
 
 import functools

@@ -4,6 +4,7 @@ loops        which operations can share one loop nest
 expressions  the statements of such a loop
 gpu, cpu     the code for those statements
 intrinsics   NumPy's elementwise functions on the CPU
+elementary   those among them that need a polynomial
 products     matrix products and convolutions on the CPU
 tasks        how a kernel is divided for the threads
 interpreter  the native code that runs a table of kernels
