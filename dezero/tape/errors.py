@@ -1,5 +1,7 @@
 """The errors for a step that cannot be replayed, and their locations in the user's code."""
 
+import numpy as np
+
 from dezero import frames
 
 
@@ -11,6 +13,11 @@ def location(step_file: str = "") -> str:
     """The running line of the user's code. `step_file` always counts as the user's code."""
     line = frames.caller(lambda file: file == step_file or frames.is_user_file(file))
     return f"{line.file}, line {line.number}" if line else "the step"
+
+
+def overflow_may_pass() -> bool:
+    """Whether `np.errstate` asks for no more than warnings. Compiled code reports nothing."""
+    return {*np.geterr().values()} <= {"warn", "ignore"}
 
 
 READS_DATA = (

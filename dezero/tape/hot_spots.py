@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array, hot_spots
-from dezero.core import Function
+from dezero.core import Function, extend
 from dezero.tape.codegen import jit
+from dezero.tape.errors import overflow_may_pass
 from dezero.tape.ir import addresses
 from dezero.tape.ir.program import Buffer, Program, View
 from dezero.tape.ir.symbols import Builder, Unsupported
 from dezero.tape.passes import dce, fusion, memory_planning
 from dezero.tape.runtime.binding import Binding, Memory
+from dezero.tracing.static import ContainsArray, static_key
 
 _BREAK_EVEN = 1 << 25  # elements for which NumPy needs about as long as a compilation takes
 _EXACT = {"copy", "where", "add", "subtract", "multiply", "divide", "sqrt", "square", "negative"}
@@ -70,10 +72,7 @@ class Compiled:
                 np.may_share_memory(arrays[i], x) for x in others
             ):
                 return False
-        return all(x.flags.aligned for x in arrays) and {*np.geterr().values()} <= {
-            "warn",
-            "ignore",
-        }
+        return all(x.flags.aligned for x in arrays) and overflow_may_pass()
 
     def __call__(self, arrays: Sequence[Array]) -> Array:
         inputs, result = self._program.inputs, self._result
@@ -97,16 +96,22 @@ def _entry(*key: Any) -> _Entry:
 
 
 def _key(x: Any) -> Any:
-    if isinstance(x, np.ndarray):
+    """What the compiled code depends on. A subclass of an array or of a Function may differ."""
+    if type(x) is np.ndarray:
         return x.shape, x.strides, x.dtype
-    return (type(x), *x.__getstate__().items()) if isinstance(x, Function) else x
+    if x is None or (isinstance(x, Function) and extend.is_traceable(x)):
+        return static_key(x)
+    raise Unsupported(f"{type(x)} is not known")
 
 
 def run(function: Callable[..., Any], arguments: Sequence[Any], work: int) -> Any:
-    arrays = [x for x in arguments if not (x is None or isinstance(x, Function))]
-    if any(type(x) is not np.ndarray for x in arrays):
+    try:
+        entry = _entry(function, *map(_key, arguments))
+    except (Unsupported, ContainsArray):
+        entry = None
+    if entry is None:
         return function(*arguments)
-    entry = _entry(function, *map(_key, arguments))
+    arrays = [x for x in arguments if type(x) is np.ndarray]
     if entry.compiled and entry.compiled.accepts(arrays):
         return entry.compiled(arrays)
     y = function(*arguments)

@@ -6,7 +6,7 @@ from typing import Any
 
 from dezero.backend import Array, array_module, on_gpu
 from dezero.tape.codegen import jit
-from dezero.tape.errors import TapeError
+from dezero.tape.errors import TapeError, overflow_may_pass
 from dezero.tape.ir import addresses, lowering
 from dezero.tape.ir.program import Buffer, Program
 from dezero.tape.passes import memory_planning, pipeline
@@ -19,7 +19,7 @@ _MIN_CALLS = 2000  # Function calls in all the steps; fewer take less time than 
 
 def is_worth_compiling(loop: Loop) -> bool:
     is_long = loop.length * (1 + len(loop.body.calls)) >= _MIN_CALLS and loop.length > 1
-    return is_long and lowering.can_lower(loop)
+    return is_long and overflow_may_pass() and lowering.can_lower(loop)
 
 
 def run_compiled(loop: Loop, arrays: Sequence[Array]) -> tuple[Array, ...]:
@@ -27,6 +27,8 @@ def run_compiled(loop: Loop, arrays: Sequence[Array]) -> tuple[Array, ...]:
     new = Loop(loop.body, loop.length, loop.reverse)  # which holds no graph
     key = new.body.key, new.length, new.reverse
     program, offsets, sizes = _compile(key, jit.available(), NotCompared(new))
+    if program.opaque:  # it calls the Functions of an earlier loop, whose settings may have changed
+        program, offsets, sizes = _compile.__wrapped__(key, jit.available(), NotCompared(new))
     inputs = [array_module(on_gpu(x)).ascontiguousarray(x) for x in arrays]
     outputs = [array_module(y.buffer.gpu).empty(y.shape, y.dtype) for y in program.outputs]
     views = *program.inputs, *program.outputs

@@ -112,3 +112,12 @@ def test_a_requested_error_is_still_raised(compare):
         return [p.data]
 
     assert compare(program) == 1
+
+
+def test_a_users_subclass_stays_with_numpy(compare):
+    class Remembering(F.ReLU):
+        def forward(self, x):
+            self.mask = x > 0
+            return super().forward(x)
+
+    assert compare(lambda: [Remembering()(np.random.randn(9)).data for _ in range(3)]) == 0

@@ -119,3 +119,25 @@ def test_a_loop_with_large_steps():
 
     found, expected = (dezero.gradient(partial(loss, s))(W) for s in (scan, python_scan))
     assert_allclose(found, expected, 1e-9, 1e-9)
+
+
+def test_a_long_loop_calls_its_own_functions_and_not_those_of_an_equal_earlier_loop():
+    class Advance(dezero.Function):
+        def __init__(self, steps):
+            self.steps = steps
+
+        def forward(self, x):
+            return x + self.steps[0]
+
+    def run(steps):
+        return scan(lambda x, _: (Advance(steps)(x), None), np.zeros(()), length=2000)[0]
+
+    first = [1.0]
+    assert run(first) == 2000
+    first[0] = 5.0
+    assert (run([1.0]), run(first)) == (2000, 10_000)
+
+
+def test_a_long_loop_raises_the_errors_that_errstate_asks_for():
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        scan(lambda x, _: (x * 10, None), np.ones(2), length=3000)

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 import dezero
+from dezero.tape.codegen import jit
 from dezero.tape.runtime import threads
 from tests.tape.twins import needs_llvm
 
@@ -128,3 +129,40 @@ if child := os.fork():
 print(tape(x)[1] == expected, len(workers()), flush=True)
 """
     assert run(script) == ["True", "2"] * 2
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:", "ignore:This process")
+def test_a_fork_waits_for_a_compilation_in_another_thread():
+    has_begun = threading.Event()
+
+    def compile_slowly():
+        with jit._lock:
+            has_begun.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=compile_slowly).start()
+    has_begun.wait()
+    if not (child := os.fork()):
+        os._exit(not jit._lock.acquire(timeout=2))
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_a_ctrl_c_while_a_worker_starts_leaves_the_pool_usable(limit, monkeypatch, is_running):
+    start = threading.Thread.start
+
+    def interrupted(thread):
+        monkeypatch.setattr(threading.Thread, "start", start)
+        if is_running:
+            start(thread)
+        raise KeyboardInterrupt
+
+    threads.pool().stop()
+    limit(2)
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        threads.pool().prepare()
+    tape, x = compiled()
+    assert_allclose(tape(x)[3], work(x)[3], atol=1e-12)
+    assert len(workers()) == is_running

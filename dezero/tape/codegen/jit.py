@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +15,11 @@ from dezero.tape.codegen.llvm import Code
 # It writes the code of a kernel. Its `repr` says all that the code depends on.
 Generator = Callable[[Code], None]
 
-_lock = threading.Lock()  # LLVM is not thread-safe
+_lock = threading.RLock()  # LLVM is not thread-safe
+if hasattr(os, "register_at_fork"):  # a child must not inherit another thread's compilation
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 def available() -> bool:
@@ -51,9 +56,10 @@ def _llvm() -> Any:
 
 @functools.cache
 def processor() -> Processor:
-    llvm = _llvm()
-    features = llvm.get_host_cpu_features().flatten()
-    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+    with _lock:
+        llvm = _llvm()
+        features = llvm.get_host_cpu_features().flatten()
+        return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
 def _target_machine() -> Any:

@@ -76,6 +76,7 @@ class Product:
         M, N, K, itemsize = size(rows), columns.length, size(inner), np.dtype(dtype).itemsize
         panel = _panel_width(dtype)
         wanted = -(-tasks.count(_cost(dtype, size(batch) * M * N * K)) // size(batch))
+        # The result is divided into `across` blocks of columns and `down` blocks of rows.
         across = -(-N * (min(K, _DEPTH) + 1) * itemsize // _B_BYTES)
         down = max(1, min(wanted // across, M // (4 * _MIN_ROWS)))
         # Smaller blocks repeat more packing and loading, so make only a few of them.
@@ -86,7 +87,8 @@ class Product:
                 across *= 2
             else:
                 break
-        across += across % 2 if across > 1 and down % 2 and size(batch) % 2 else 0
+        if across > 1 and across * down * size(batch) % 2:  # one task would be left for one thread
+            across += 1
         height = tasks.share(M, tasks.power_of_two(down), _TILE_MULTIPLE // 2)
         return cls(dtype, batch, rows, columns, inner, height, tasks.share(N, across, panel))
 

@@ -41,9 +41,9 @@ def lower(recording: Recording, persistent: Iterable[int], in_blocks: bool) -> P
     )
 
 
-def lower_body(body: Body, inputs: list[View], native: bool) -> Program:
+def lower_body(body: Body, inputs: list[View], in_blocks: bool) -> Program:
     """One step of a loop, on views of its inputs."""
-    builder = Builder(not native)
+    builder = Builder(in_blocks)
     symbols = dict(zip(body.inputs, map(builder.symbol, inputs)))
     opaque = _lower_calls(builder, body, symbols)
     outputs = [symbols[value].view for value in body.outputs]

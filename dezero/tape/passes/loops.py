@@ -63,7 +63,8 @@ class _Expansion:
         self.before += [copy_op(out, x, op.origin) for out, x in zip(carry, op.ins)]
         xs = [self._slices(x, gpu) for x, (*_, gpu) in zip(op.ins[carried:end], layouts[carried:])]
 
-        step = lowering.lower_body(body, [*carry, *(x for x, _ in xs), *op.ins[end:]], self.native)
+        inputs = [*carry, *(x for x, _ in xs), *op.ins[end:]]
+        step = lowering.lower_body(body, inputs, in_blocks=not self.native)
         self.outer.opaque += step.opaque
         step.outputs[carried:] = [
             y for y, out in zip(step.outputs[carried:], op.outs[carried:]) if out

@@ -74,7 +74,7 @@ class Pool:
             record[native.LOCK] = record[native.LOCK] or _new_held_lock()
         work = KERNEL(jit.address(native.Work()))
         self._wake = KERNEL(jit.address(native.Wake()))
-        with suppress(RuntimeError):  # if no thread can start, the leader does all the work
+        with suppress(RuntimeError):  # if no thread can start, the others take its share
             for i in range(1 + len(self._workers), count):
                 record = self._records[1 + i]
                 scratch = addresses.aligned(tasks.SCRATCH_BYTES, False)
@@ -82,15 +82,16 @@ class Pool:
                 arguments = None, i, addresses.address(record)
                 worker = threading.Thread(None, work, f"dezero-{i}", arguments, daemon=True)
                 worker.scratch = scratch  # type: ignore[attr-defined]
-                worker.start()
+                # Listed first: after a Ctrl-C in `start`, no second worker may get this record.
                 self._workers.append(worker)
+                worker.start()
         self._records[0, native.THREADS] = min(count, 1 + len(self._workers))
 
     def stop(self) -> None:
         """End the workers. The next replay starts new ones."""
         with self._lock:
-            self._records[1:, native.STOP] = self._count = 1
-            self._records[0, native.THREADS] = 1
+            self._records[1:, native.STOP] = True
+            self._records[0, native.THREADS] = self._count = 1
             for worker, record in zip(self._workers, self._records[2:]):
                 while worker.is_alive():
                     self._wake(None, 0, addresses.address(record))
