@@ -105,17 +105,25 @@ class GELU(Fused, traceable=True):
     @real_only
     def forward(self, x: Array) -> tuple[Any, Any]:
         # Work in place where possible, since these are the widest arrays in a transformer.
-        z = xp.clip(x, -self._limit, self._limit)
-        cdf = z * z
-        cdf *= self._b
-        cdf += self._a
-        cdf *= z
-        cdf = xp.tanh(cdf)
+        cdf = xp.tanh(self._cubic(x))
         cdf *= 0.5
         cdf += 0.5
         return x * cdf, cdf
 
     def gradients(self, gy: Array, x: Array, cdf: Array, needs: object) -> Any:
+        return (gy * self._slope(x, cdf),)
+
+    @hot_spot(passes=5)
+    def _cubic(self, x: Array) -> Any:
+        z = xp.clip(x, -self._limit, self._limit)
+        y = z * z
+        y *= self._b
+        y += self._a
+        y *= z
+        return y
+
+    @hot_spot(passes=9)
+    def _slope(self, x: Array, cdf: Array) -> Any:
         # The derivative of cdf is 2 * cdf * (1 - cdf) * (a + 3 * b * x**2).
         z = xp.clip(x, -self._limit, self._limit)
         slope = z * z
@@ -125,7 +133,7 @@ class GELU(Fused, traceable=True):
         slope *= 1 - cdf
         slope += 1
         slope *= cdf
-        return (gy * slope,)
+        return slope
 
 
 def gelu(x: Operand) -> Variable:

@@ -26,7 +26,7 @@ from dezero.tracing.static import ContainsArray, static_key
 
 _BREAK_EVEN = 1 << 25  # elements for which NumPy needs about as long as a compilation takes
 _EXACT = {"copy", "where", "add", "subtract", "multiply", "divide", "sqrt", "square", "negative"}
-_EXACT |= {"maximum", "greater", "equal", "not_equal", "bitwise_and"}
+_EXACT |= {"maximum", "minimum", "greater", "equal", "not_equal", "bitwise_and"}
 
 
 class Compiled:

@@ -86,6 +86,19 @@ def test_special_values_and_layouts_are_exact(compare, f, view, dtype):
     assert compare(program) or stays_with_numpy
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_gelu_is_exact(compare, dtype):
+    def program():
+        results = []
+        for _ in range(2):
+            data = np.random.randn(500) * 10.0 ** np.random.randint(-30, 30, 500)
+            y = F.gelu(x := Variable(np.r_[data, np.random.randn(500), np.nan].astype(dtype)))
+            results += [y.data, dezero.grad(y, [x])[0].data]
+        return results
+
+    assert compare(program) == 2
+
+
 def test_a_gradient_that_overlaps_its_parameter_stays_with_numpy(compare):
     def program():
         memory = np.random.randn(101)
