@@ -6,6 +6,7 @@ that side. Every form is checked, and the fastest one represents its side.
 
 import importlib.util
 import multiprocessing
+import os
 import platform
 import statistics
 import time
@@ -17,6 +18,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import threadpoolctl
@@ -27,6 +29,9 @@ Check = Callable[[np.ndarray, np.ndarray], None]  # asserts that results equal t
 
 OURS = ("eager", "tape", "tape-unfused")
 FIRST_CALLS = 6  # enough that the last ones are replays on a tape
+# By default glibc returns freed memory to the system, and PyTorch then has page faults in every
+# step. These variables prevent that for the peers. dezero runs as its users get it.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 
 _call: Call  # the workload of this worker process
 
@@ -115,7 +120,8 @@ def measure(
         workers, chosen, results = {}, {}, {}
         for side in sorted(sides, key=OURS.__contains__):  # a peer is the reference
             worker = stack.enter_context(new_worker())
-            form, first = worker.submit(prepare, forms, side, workload).result()
+            with mock.patch.dict(os.environ, {} if side in OURS else KEEP_FREED_MEMORY):
+                form, first = worker.submit(prepare, forms, side, workload).result()
             if first:
                 workers[side], chosen[side] = worker, form
                 results |= {f"{side} {name}".strip(): x for name, x in first.items()}
