@@ -10,7 +10,7 @@ import pytest
 from tests.gpu import real
 
 if real.cupy is not None:
-    from cupy._core.core import assemble_cupy_compiler_options
+    from cupy._core import core
     from cupy.cuda.compiler import CompileException, _NVRTCProgram
     from cupy_backends.cuda.libs import nvrtc
 
@@ -28,7 +28,9 @@ def _options():
         return None
     try:
         nvrtc.getVersion()
-        options = assemble_cupy_compiler_options(())
+        options = core.assemble_cupy_compiler_options(())
+        if hasattr(core, "add_cupy_include_dirs"):  # CuPy 14.3 adds the headers' folders separately
+            options = core.add_cupy_include_dirs(core.add_runtime_include_dirs(options))
     except (RuntimeError, OSError):
         return None
     return (*options, "-arch=sm_90", "--device-as-default-execution-space")
