@@ -177,7 +177,8 @@ def _empty(shape: Shape, width: int) -> Pattern:
 def _rows(P: Pattern, numbers: Array) -> Pattern:
     """The rows of P with these numbers, and an empty row for each -1."""
     numbers = numbers.ravel()
-    if (entries := np.append(np.diff(P.indptr), 0)[numbers].sum(dtype=np.int64)) > MAX_ENTRIES:
+    lengths = np.diff(P.indptr, append=P.indptr[-1])  # of each row, then 0 for the number -1
+    if (entries := lengths[numbers].sum(dtype=np.int64)) > MAX_ENTRIES:
         raise MemoryError(
             f"sparse=True: one step of f makes {entries:,} pairs of elements depend on each other, "
             "so the matrix is not sparse. A sum over all of x inside a nonlinear function does "

@@ -24,7 +24,6 @@ ROWS = [
         ("dot", [(), (2,)], {}),
         ("dot", [(3,), (3,)], {}),
         ("dot", [(2, 1, 3), (3, 2)], {}),
-        ("dot", [(2, 3), (2, 3, 2)], {}),
         ("vdot", [(2, 2), (4,)], {}),
         ("inner", [(2, 3), (2, 1, 3)], {}),
         ("inner", [(2,), ()], {}),
@@ -39,6 +38,14 @@ ROWS = [
     ]
 ]
 ROWS += [
+    # NumPy 2.6 deprecates this case for arrays, so the reference is its formula.
+    Row(
+        "np.dot:a stack on the right",
+        np.dot,
+        lambda a, b: np.einsum("ij,kjl->ikl", a, b),
+        None,
+        [small(2, 3), small(2, 3, 2)],
+    ),
     of_numpy("np.einsum", small(2, 3), small(3), f=lambda f, a, b: f("ij,j", a, b, optimize=True)),
     of_numpy(
         "np.einsum:lists",
