@@ -10,6 +10,11 @@ import numpy as np
 from PIL import Image
 
 ROOT = Path(__file__).parents[2]
+WARNING_OPTIONS = [
+    "-Werror",
+    # SciPy 1.18 calls a function that NumPy 2.6 deprecates.
+    "-Wignore:numpy.isfortran is deprecated:DeprecationWarning:scipy.linalg._misc",
+]
 
 
 def run_example(name, *args, cwd, status=0):
@@ -19,7 +24,7 @@ def run_example(name, *args, cwd, status=0):
     """
     paths = filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
     result = subprocess.run(
-        [sys.executable, "-W", "error", ROOT / "examples" / f"{name}.py", *map(str, args)],
+        [sys.executable, *WARNING_OPTIONS, ROOT / "examples" / f"{name}.py", *map(str, args)],
         cwd=cwd,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
         stdin=subprocess.DEVNULL,

@@ -80,6 +80,7 @@ def test_values(row):
 
 
 @every_row
+@pytest.mark.filterwarnings("ignore:numpy.dot received arrays:DeprecationWarning")  # NumPy 2.6
 def test_constants_and_bare_arrays_give_the_same_values_and_no_graph(row):
     is_function = row.name.split(":")[0] in F.__all__ and not row.name.endswith(":method")
     xs = row.inputs if is_function else [dezero.constant(a) for a in row.inputs]

@@ -1,5 +1,7 @@
 """NumPy's products, linear algebra and Fourier transforms."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.linalg
 
@@ -38,13 +40,10 @@ ROWS = [
     ]
 ]
 ROWS += [
-    # NumPy 2.6 deprecates this case for arrays, so the reference is its formula.
-    Row(
-        "np.dot:a stack on the right",
-        np.dot,
-        lambda a, b: np.einsum("ij,kjl->ikl", a, b),
-        None,
-        [small(2, 3), small(2, 3, 2)],
+    # NumPy 2.6 deprecates this case for arrays, so the reference is the call that replaces it.
+    replace(
+        of_numpy("np.dot", small(2, 3), small(2, 3, 2)),
+        reference=of_numpy("np.tensordot", axes=(-1, -2)).reference,
     ),
     of_numpy("np.einsum", small(2, 3), small(3), f=lambda f, a, b: f("ij,j", a, b, optimize=True)),
     of_numpy(
