@@ -83,7 +83,12 @@ def raise_if_singular(A: Array) -> AbstractContextManager[Any]:
 
 def special(name: str, *xs: Array) -> Any:
     """A function of `scipy.special`, or of CuPy's version of it, in the dtype of its inputs."""
-    module = importlib.import_module("cupyx.scipy.special" if on_gpu(xs[0]) else "scipy.special")
+    try:
+        module = importlib.import_module(f"{'cupyx.' if on_gpu(xs[0]) else ''}scipy.special")
+    except ImportError as error:
+        raise ImportError(
+            f"The special function {name} needs SciPy. Install it with `pip install scipy`."
+        ) from error
     xs = tuple(map(as_float, xs))
     return getattr(module, name)(*xs).astype(xp.result_type(*xs), copy=False)
 

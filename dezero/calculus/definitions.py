@@ -73,10 +73,16 @@ def _scatter_add_rows(f: embedding.ScatterAddRows, ids: Variable, x: Variable) -
     return Scatter(shapes.Index.split(ids)[0], f.shape)(x, ids)
 
 
-def _patches(f: windows.Windowed, x: Variable) -> Variable:
-    """(N, C * KH * KW, OH * OW)."""
+def _patches(f: convolution.Convolution, x: Variable) -> Variable:
+    """(N, G, C / G * KH * KW, OH * OW), for G groups."""
     N, C, KH, KW, OH, OW = (y := windows.Im2col(f.windows)(x)).shape
-    return y.reshape(N, C * KH * KW, OH * OW)
+    return y.reshape(N, f.groups, C // f.groups * KH * KW, OH * OW)
+
+
+def _pixels(f: convolution.Convolution, x: Variable) -> Variable:
+    """(N, G, C / G, H * W)."""
+    N, C, H, W = x.shape
+    return x.reshape(N, f.groups, C // f.groups, H * W)
 
 
 def _with_bias(y: Variable, bias: tuple[Variable, ...]) -> Variable:
@@ -84,24 +90,22 @@ def _with_bias(y: Variable, bias: tuple[Variable, ...]) -> Variable:
 
 
 @_defines(convolution.Conv2d)
-def _conv2d(f: windows.Windowed, x: Variable, W: Variable, *bias: Variable) -> Variable:
-    y = W.reshape(len(W), -1) @ _patches(f, x)
+def _conv2d(f: convolution.Convolution, x: Variable, W: Variable, *bias: Variable) -> Variable:
+    y = W.reshape(f.groups, len(W) // f.groups, -1) @ _patches(f, x)
     return _with_bias(y.reshape(len(x), len(W), *f.windows.count(x.shape)), bias)
 
 
 @_defines(convolution.Deconv2d)
-def _deconv2d(f: windows.Windowed, x: Variable, W: Variable, *bias: Variable) -> Variable:
-    N, C, H, width = x.shape
-    patches = W.reshape(C, -1).T @ x.reshape(N, C, H * width)
-    y = windows.Col2im(f.windows, f.shape)(patches.reshape(N, *W.shape[1:], H, width))
-    return _with_bias(y, bias)
+def _deconv2d(f: convolution.Convolution, x: Variable, W: Variable, *bias: Variable) -> Variable:
+    patches = W.reshape(f.groups, len(W) // f.groups, -1).mT @ _pixels(f, x)
+    patches = patches.reshape(*f.shape[:2], *W.shape[2:], *x.shape[2:])
+    return _with_bias(windows.Col2im(f.windows, f.shape)(patches), bias)
 
 
 @_defines(convolution.Conv2dGradW)
-def _conv2d_grad_w(f: windows.Windowed, x: Variable, gy: Variable) -> Variable:
-    N, OC, OH, OW = gy.shape
-    gW = F.einsum("nop,nkp->ok", gy.reshape(N, OC, OH * OW), _patches(f, x))
-    return gW.reshape(OC, x.shape[1], *f.windows.kernel)
+def _conv2d_grad_w(f: convolution.Convolution, x: Variable, gy: Variable) -> Variable:
+    gW = F.einsum("ngop,ngkp->gok", _pixels(f, gy), _patches(f, x))
+    return gW.reshape(gy.shape[1], x.shape[1] // f.groups, *f.windows.kernel)
 
 
 @_defines(Convolve)

@@ -33,10 +33,12 @@ from dezero.functions.activations import (
     LeakyReLU as LeakyReLU,
     ReLU as ReLU,
     Sigmoid as Sigmoid,
+    elu as elu,
     gelu as gelu,
     leaky_relu as leaky_relu,
     relu as relu,
     sigmoid as sigmoid,
+    silu as silu,
     softplus as softplus,
 )
 from dezero.functions.attention import attention as attention
@@ -51,7 +53,7 @@ from dezero.functions.book import (
     softmax_cross_entropy_simple as softmax_cross_entropy_simple,
     softmax_simple as softmax_simple,
 )
-from dezero.functions.convolution import conv2d as conv2d, deconv2d as deconv2d
+from dezero.functions.convolution import conv1d as conv1d, conv2d as conv2d, deconv2d as deconv2d
 from dezero.functions.dropout import dropout as dropout
 from dezero.functions.einsum import einsum as einsum
 from dezero.functions.elementwise import (
@@ -75,6 +77,9 @@ from dezero.functions.losses import (
     SoftmaxCrossEntropy as SoftmaxCrossEntropy,
     accuracy as accuracy,
     binary_cross_entropy as binary_cross_entropy,
+    huber_loss as huber_loss,
+    kl_div as kl_div,
+    l1_loss as l1_loss,
     mean_squared_error as mean_squared_error,
     sigmoid_cross_entropy as sigmoid_cross_entropy,
     softmax_cross_entropy as softmax_cross_entropy,
@@ -82,7 +87,9 @@ from dezero.functions.losses import (
 from dezero.functions.normalization import (
     BatchNorm as BatchNorm,
     batch_norm as batch_norm,
+    group_norm as group_norm,
     layer_norm as layer_norm,
+    rms_norm as rms_norm,
 )
 from dezero.functions.pooling import average_pooling as average_pooling, pooling as pooling
 from dezero.functions.reductions import max as max, mean as mean, min as min, sum as sum, var as var
@@ -109,6 +116,7 @@ from dezero.functions.softmax import (
     softmax as softmax,
 )
 from dezero.functions.triangular import solve_triangular as solve_triangular
+from dezero.functions.upsampling import upsample as upsample
 from dezero.functions.windows import col2im as col2im, im2col as im2col
 
 __all__ = [name for name, x in globals().items() if callable(x)]

@@ -8,10 +8,11 @@ import numpy as np
 from dezero.backend import Array, as_float, xp
 from dezero.backend.hot_spots import hot_spot
 from dezero.core import Function, Operand, Variable, lift
-from dezero.core.real_only import real_only
-from dezero.functions.elementwise import as_floating, tanh
+from dezero.core.real_only import real_only, require_real
+from dezero.functions.elementwise import Expm1, as_floating, tanh
 from dezero.functions.fused import Fused
 from dezero.functions.selection import Gate, clip, where
+from dezero.functions.special import Erfc
 
 
 class Sigmoid(Function, traceable=True, kind="elementwise"):
@@ -90,6 +91,19 @@ def leaky_relu(x: Operand, slope: Operand = 0.2) -> Variable:
     return LeakyReLU(float(slope))(x)
 
 
+def elu(x: Operand, alpha: Operand = 1.0) -> Variable:
+    """x where it is positive, and alpha * (exp(x) - 1) elsewhere. The gradient at 0 is `alpha`."""
+    x = as_floating(x)
+    is_positive = x > 0
+    return where(is_positive, x, Expm1()(where(is_positive, 0, x)) * alpha)  # exp cannot overflow
+
+
+def silu(x: Operand) -> Variable:
+    """x * sigmoid(x), which is also known as swish."""
+    x = as_floating(x)
+    return x * sigmoid(x)
+
+
 class GELU(Fused, traceable=True):
     """x * cdf, where cdf = (1 + tanh(a * x + b * x**3)) / 2 approximates the normal CDF."""
 
@@ -136,6 +150,15 @@ class GELU(Fused, traceable=True):
         return slope
 
 
-def gelu(x: Operand) -> Variable:
-    """The Gaussian error linear unit, a smooth ReLU, in the tanh approximation that GPT-2 uses."""
-    return GELU()(as_floating(x))
+def gelu(x: Operand, exact: bool = False) -> Variable:
+    """The Gaussian error linear unit, a smooth ReLU: x times the normal CDF of x.
+
+    By default, the CDF is the tanh approximation that GPT-2 uses. `exact` is PyTorch's default,
+    and needs SciPy.
+    """
+    x = as_floating(x)
+    if not exact:
+        return GELU()(x)
+    require_real("GELU", x)
+    # 1 + erf(z) would cancel for a negative x. Beyond 40, the CDF rounds to 0 or 1.
+    return x * (0.5 * Erfc()(clip(x, -40, 40) * -math.sqrt(0.5)))

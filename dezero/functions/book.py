@@ -11,14 +11,10 @@ from dezero.core import NonDifferentiable, Operand, Variable, checks, constant, 
 from dezero.core.real_only import require_real
 from dezero.functions.convolution import checked_operands
 from dezero.functions.elementwise import as_floating, exp, tanh
-from dezero.functions.losses import (
-    BatchMean,
-    OneHot,
-    as_targets,
-    batch_size,
-    mse_operands,
-    weighted_log_probs,
-)
+from dezero.functions.losses.multiclass import OneHot, weighted_log_probs
+from dezero.functions.losses.reduction import BatchMean, batch_size
+from dezero.functions.losses.regression import regression_operands
+from dezero.functions.losses.targets import as_targets
 from dezero.functions.normalization import batch_norm
 from dezero.functions.pooling import max_pool_windows
 from dezero.functions.reductions import mean
@@ -62,7 +58,7 @@ def softmax_simple(x: Operand, axis: Axis = 1) -> Variable:
 
 def mean_squared_error_simple(x0: Operand, x1: Operand) -> Variable:
     """sum((x0 - x1) ** 2) / N."""
-    x0, x1 = mse_operands(x0, x1)
+    x0, x1 = regression_operands("mean_squared_error", x0, x1)
     error = x0 - x1
     require_real("mean_squared_error_simple", error)
     return BatchMean(batch_size(error))(error**2)

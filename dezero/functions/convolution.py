@@ -7,38 +7,63 @@ three are Deconv2d, Conv2dGradW and Conv2d, so the backward of each uses the oth
 import itertools
 from typing import Any
 
-from dezero.backend import Array, Pair, in_blocks, shapes, xp
+import numpy as np
+
+from dezero.backend import Array, Pair, Shape, in_blocks, shapes, xp
+from dezero.backend.accumulation import cast
 from dezero.core import Grads, Operand, Variable, lift
+from dezero.functions import grouped
 from dezero.functions.elementwise import promote_integers
 from dezero.functions.patches import BLOCK, correlate, kernel_gradient, to_images, to_rows
 from dezero.functions.windows import Windowed, Windows, padded
 
 
-class Conv2d(Windowed, traceable=True):
+class Convolution(Windowed):
+    """A member of the family. With G `groups`, the second axis of W is G times shorter."""
+
+    def __init__(self, windows: Windows, shape: Shape = (), groups: int = 1) -> None:
+        super().__init__(windows, shape)
+        self.groups = groups
+
+    def _adjoint(self, kind: type["Convolution"], shape: Shape = ()) -> "Convolution":
+        return kind(self.windows, shape, self.groups)
+
+
+def _plus(y: Array, b: Array | None) -> Any:
+    return y if b is None else y + b[:, None, None]
+
+
+class Conv2d(Convolution, traceable=True):
     """x (N, C, H, W) and W (OC, C, KH, KW) give y (N, OC, OH, OW)."""
 
-    def forward(self, x: Array, W: Array, b: Array | None = None) -> Array:
+    def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
+        if self.groups > 1:
+            y = grouped.correlate(self.windows.slices(x), W, self.groups)
+            return _plus(cast(y, xp.result_type(x, W)), b)
         kernels = W.transpose(0, 2, 3, 1).copy()  # with OC first, this copy stays in the cache
         return correlate(self.windows.view(x), kernels.transpose(1, 2, 3, 0), b)
 
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
         gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
-        gx = Deconv2d(self.windows, x.shape)(gy, W) if self.needs[0] else None
-        gW = Conv2dGradW(self.windows)(x, gy) if self.needs[1] else None
+        gx = self._adjoint(Deconv2d, x.shape)(gy, W) if self.needs[0] else None
+        gW = self._adjoint(Conv2dGradW)(x, gy) if self.needs[1] else None
         return gx, gW, *gb
 
 
-class Deconv2d(Windowed, traceable=True):
+class Deconv2d(Convolution, traceable=True):
     """x (N, C, H, W) and W (C, OC, KH, KW) give y (N, OC, OH, OW)."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
+        w = self.windows
+        if self.groups > 1:
+            slices = (grouped.mix(x, matrix) for matrix in grouped.matrices(W, self.groups))
+            return _plus(w.overlap_add(slices, self.shape), b)
         kernels = W.transpose(0, 2, 3, 1).copy().transpose(1, 2, 0, 3)
         # Each way copies one of the two images KH * KW times, so choose that with fewer channels.
-        has_gaps = any(k < s for k, s in zip(self.windows.kernel, self.windows.stride))
+        has_gaps = w.span != w.kernel or any(k < s for k, s in zip(w.kernel, w.stride))
         scatters = has_gaps or 4 * W.shape[1] <= len(W)
-        y = self._scatter(x, kernels) if scatters else self._gather(x, kernels)
-        return y if b is None else y + b[:, None, None]
+        return _plus(self._scatter(x, kernels) if scatters else self._gather(x, kernels), b)
 
     def _scatter(self, x: Array, kernels: Array) -> Array:
         """The definition: each pixel of x adds its multiple of the kernels to a window of y."""
@@ -85,47 +110,139 @@ class Deconv2d(Windowed, traceable=True):
     def backward(self, gy: Variable) -> Grads:
         x, W = self.inputs[:2]
         gb = [gy.sum((0, 2, 3)) if needed else None for needed in self.needs[2:]]
-        gx = Conv2d(self.windows)(gy, W) if self.needs[0] else None
-        gW = Conv2dGradW(self.windows)(gy, x) if self.needs[1] else None
+        gx = self._adjoint(Conv2d)(gy, W) if self.needs[0] else None
+        gW = self._adjoint(Conv2dGradW)(gy, x) if self.needs[1] else None
         return gx, gW, *gb
 
 
-class Conv2dGradW(Windowed, traceable=True, kind="bilinear"):
+class Conv2dGradW(Convolution, traceable=True, kind="bilinear"):
     """The gradient of W: x (N, C, H, W) and gy (N, OC, OH, OW) give (OC, C, KH, KW)."""
 
     def forward(self, x: Array, gy: Array) -> Any:
+        if self.groups > 1:
+            gW = grouped.kernel_gradient(self.windows.slices(x), gy, self.groups)
+            return gW.reshape(*gW.shape[:2], *self.windows.kernel)
         return kernel_gradient(self.windows.view(x), gy)
 
     def backward(self, g: Variable) -> Grads:
         x, gy = self.inputs
-        gx = Deconv2d(self.windows, x.shape)(gy, g) if self.needs[0] else None
-        return gx, Conv2d(self.windows)(x, g) if self.needs[1] else None
+        gx = self._adjoint(Deconv2d, x.shape)(gy, g) if self.needs[0] else None
+        return gx, self._adjoint(Conv2d)(x, g) if self.needs[1] else None
 
 
-def checked_operands(operation: str, x: Operand, W: Operand, b: Operand | None) -> list[Variable]:
+def check_groups(operation: str, groups: Any, **channels: int) -> None:
+    """Raise an error unless `groups` divides each number of channels."""
+    if isinstance(groups, bool) or not isinstance(groups, int | np.integer) or groups < 1:
+        raise ValueError(f"{operation}: groups is {groups!r}. Give a positive whole number.")
+    for name, count in channels.items():
+        if count % groups:
+            raise ValueError(
+                f"{operation}: {name} is {count}, which cannot be divided into {groups} groups. "
+                "Give a number of groups that divides it."
+            )
+
+
+def checked_operands(
+    operation: str, x: Operand, W: Operand, b: Operand | None, groups: int = 1
+) -> list[Variable]:
     """Check the shapes of x, W and the optional b, and return them as Variables."""
-    layout, C, OC = ("OC, C", 1, 0) if operation == "conv2d" else ("C, OC", 0, 1)
+    check_groups(operation, groups)
+    pixels, kernel, ndim = ("length", "K", 3) if operation == "conv1d" else ("H, W", "KH, KW", 4)
     x, W, *bias = operands = [lift(a) for a in ((x, W) if b is None else (x, W, b))]
-    fits = x.ndim == W.ndim == 4 and x.shape[1] == W.shape[C]
-    if not (fits and all(b.shape == (W.shape[OC],) for b in bias)):
+    order = -1 if operation == "deconv2d" else 1  # of W's two axes of channels
+    fits = x.ndim == W.ndim == ndim and len(W) % groups == 0
+    if fits:
+        OC, C = (len(W), W.shape[1] * groups)[::order]
+        fits = x.shape[1] == C and all(b.shape == (OC,) for b in bias)
+    if not fits:
         given = ", ".join(f"{name} is {a.shape}" for name, a in zip("xWb", operands))
+        layout = ", ".join(("OC", "C")[::order]) + (f" / {groups}" if groups > 1 else "")
         raise ValueError(
-            f"{operation}: the shapes do not fit: {given}. Give x of shape (N, C, H, W), with the "
-            f"channels before the pixels, W of shape ({layout}, KH, KW) and b of shape (OC,)."
+            f"{operation}: the shapes do not fit: {given}. Give x of shape (N, C, {pixels}), with "
+            f"the channels before the pixels, W of shape ({layout}, {kernel}) and b of shape (OC,)."
+            + (f" The {groups} groups must divide both C and OC." if groups > 1 else "")
         )
     has_float = "f" in (x.dtype.kind, W.dtype.kind)
     return operands if has_float else [promote_integers(a) for a in operands]
 
 
-def conv2d(
-    x: Operand, W: Operand, b: Operand | None = None, stride: Pair = 1, pad: Pair = 0
-) -> Variable:
-    """Cross-correlate images x (N, C, H, W) with kernels W (OC, C, KH, KW), and add b (OC,).
+def conv_windows(
+    operation: str, kernel_size: Pair, stride: Pair, pad: Pair | str, dilation: Pair
+) -> Windows:
+    """The windows of a convolution. With pad="same", an even span gives one output too many."""
+    if not isinstance(pad, str):
+        return Windows.of(operation, kernel_size, stride, pad, dilation)
+    w = Windows.of(operation, kernel_size, stride, 0, dilation)
+    if pad != "same" or w.stride != (1, 1):
+        raise ValueError(
+            f"{operation}: pad is {pad!r} and stride is {stride}. Give pad='same' with a stride of "
+            "1, or give the padding as a number, such as kernel_size // 2."
+        )
+    return Windows(w.kernel, w.stride, (w.span[0] // 2, w.span[1] // 2), w.dilation)
 
-    The result has shape (N, OC, OH, OW), where OH = (H + 2 * pad - KH) // stride + 1.
+
+def conv1d_windows(operation: str, **sizes: Any) -> Windows:
+    """`conv_windows` for sequences, which are images of height 1."""
+    for name, size in sizes.items():
+        n = size[0] if isinstance(size, tuple | list) and len(size) == 1 else size
+        least = 0 if name == "pad" else 1
+        if name == "pad" and isinstance(size, str):
+            continue
+        if not (isinstance(n, int | np.integer) and n >= least):
+            raise ValueError(
+                f"{operation}: {name} is {size!r}. Give one whole number, from {least} upwards."
+            )
+        sizes[name] = least, n
+    return conv_windows(operation, **sizes)
+
+
+def _convolve(w: Windows, pad: Pair | str, groups: int, operands: list[Variable]) -> Variable:
+    y = Conv2d(w, groups=int(groups))(*operands)
+    # For "same", an even span needs one more zero after the image than before it, as in PyTorch.
+    top, left = (isinstance(pad, str) and span % 2 == 0 for span in w.span)
+    return y[:, :, int(top) :, int(left) :] if top or left else y
+
+
+def conv2d(
+    x: Operand,
+    W: Operand,
+    b: Operand | None = None,
+    stride: Pair = 1,
+    pad: Pair | str = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+) -> Variable:
+    """Cross-correlate images x (N, C, H, W) with kernels W (OC, C / groups, KH, KW). Add b (OC,).
+
+    The result has shape (N, OC, OH, OW), where OH = (H + 2 * pad - span) // stride + 1, and
+    span = dilation * (KH - 1) + 1. With pad="same", OH is H. With `groups`, the channels are
+    divided into that many parts, and each part of the result sees one part of x.
     """
-    operands = checked_operands("conv2d", x, W, b)
-    return Conv2d(Windows.of("conv2d", operands[1].shape[2:], stride, pad))(*operands)
+    operands = checked_operands("conv2d", x, W, b, groups)
+    w = conv_windows("conv2d", operands[1].shape[2:], stride, pad, dilation)
+    return _convolve(w, pad, groups, operands)
+
+
+def conv1d(
+    x: Operand,
+    W: Operand,
+    b: Operand | None = None,
+    stride: int = 1,
+    pad: int | str = 0,
+    dilation: int = 1,
+    groups: int = 1,
+) -> Variable:
+    """`conv2d` for sequences x (N, C, length) and kernels W (OC, C / groups, K)."""
+    x, W, *bias = checked_operands("conv1d", x, W, b, groups)
+    w = conv1d_windows("conv1d", kernel_size=W.shape[2], stride=stride, pad=pad, dilation=dilation)
+    if x.shape[2] + 2 * w.pad[1] < w.span[1]:
+        raise ValueError(
+            f"conv1d: x has shape {x.shape}, which is too short for a kernel that spans "
+            f"{w.span[1]} elements. Give longer sequences (N, C, length), or more padding."
+        )
+    images, kernels = (a.reshape(*a.shape[:2], 1, a.shape[2]) for a in (x, W))
+    y = _convolve(w, pad, groups, [images, kernels, *bias])
+    return y.reshape(*y.shape[:2], y.shape[3])
 
 
 def deconv2d(
@@ -135,14 +252,17 @@ def deconv2d(
     stride: Pair = 1,
     pad: Pair = 0,
     outsize: Pair | None = None,
+    *,
+    dilation: Pair = 1,
+    groups: int = 1,
 ) -> Variable:
-    """Transposed convolution, the adjoint of `conv2d`, with W of shape (C, OC, KH, KW).
+    """Transposed convolution, the adjoint of `conv2d`, with W of shape (C, OC / groups, KH, KW).
 
-    The result has height stride * (H - 1) + KH - 2 * pad. `outsize` can add up to stride - 1.
+    The result has height stride * (H - 1) + span - 2 * pad. `outsize` can add up to stride - 1.
     """
-    x, W, *bias = checked_operands("deconv2d", x, W, b)
-    w = Windows.of("deconv2d", W.shape[2:], stride, pad)
-    min_size = tuple(map(shapes.get_deconv_outsize, x.shape[2:], w.kernel, w.stride, w.pad))
+    x, W, *bias = checked_operands("deconv2d", x, W, b, groups)
+    w = Windows.of("deconv2d", W.shape[2:], stride, pad, dilation)
+    min_size = tuple(map(shapes.get_deconv_outsize, x.shape[2:], w.span, w.stride, w.pad))
     size = min_size if outsize is None else shapes.checked_pair("deconv2d", "outsize", outsize, 1)
     if min(size) < 1 or any(not 0 <= n - m < s for n, m, s in zip(size, min_size, w.stride)):
         raise ValueError(
@@ -150,4 +270,4 @@ def deconv2d(
             f"{W.shape}. Give a pad that leaves a positive size, and an outsize that exceeds "
             f"{min_size} by less than the stride {w.stride}."
         )
-    return Deconv2d(w, (len(x), W.shape[1], *size))(x, W, *bias)
+    return Deconv2d(w, (len(x), W.shape[1] * groups, *size), int(groups))(x, W, *bias)

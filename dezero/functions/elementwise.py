@@ -46,6 +46,14 @@ def exp(x: Operand) -> Variable:
     return Exp()(x)
 
 
+class Expm1(Function, traceable=True, kind="elementwise"):
+    def forward(self, x: Array) -> Any:
+        return xp.expm1(as_float(x))
+
+    def backward(self, gy: Variable) -> Variable:
+        return MulNoNaN()(gy, exp(self.inputs[0]))  # y + 1 would round to 0 for x below -37
+
+
 class Sqrt(Function, traceable=True, kind="elementwise"):
     def forward(self, x: Array) -> Any:
         return xp.sqrt(as_float(x))

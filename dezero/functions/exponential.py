@@ -7,7 +7,7 @@ from dezero.backend import Array, as_float, xp
 from dezero.core import Broadcasting, Function, Grads, Mask, Variable
 from dezero.core.real_only import real_only
 from dezero.functions.activations import sigmoid
-from dezero.functions.elementwise import MulNoNaN, exp
+from dezero.functions.elementwise import MulNoNaN
 from dezero.functions.selection import where
 
 
@@ -17,14 +17,6 @@ class Exp2(Function, traceable=True, kind="elementwise"):
 
     def backward(self, gy: Variable) -> Variable:
         return MulNoNaN()(gy * math.log(2), self.outputs[0]())
-
-
-class Expm1(Function, traceable=True, kind="elementwise"):
-    def forward(self, x: Array) -> Any:
-        return xp.expm1(as_float(x))
-
-    def backward(self, gy: Variable) -> Variable:
-        return MulNoNaN()(gy, exp(self.inputs[0]))  # y + 1 would round to 0 for x below -37
 
 
 class Log1p(Function, traceable=True, kind="elementwise"):

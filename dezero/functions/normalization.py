@@ -1,4 +1,4 @@
-"""Batch normalization and layer normalization, which apply one formula over different axes."""
+"""Normalization. The batch, layer and group variants apply one formula over different axes."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from dezero.backend import Array, Shape, is_array, xp
 from dezero.backend.accumulation import cast, widened
 from dezero.core import Config, Operand, Variable, constant, lift
 from dezero.core.real_only import require_real
+from dezero.functions.convolution import check_groups
 from dezero.functions.elementwise import AsType, as_floating, sqrt
 from dezero.functions.fused import Fused
 from dezero.functions.reductions import var as variance
@@ -70,6 +71,56 @@ def layer_norm(
             "Give x of shape (..., width), and a gain and a bias of shape (width,)."
         )
     return LayerNorm((x.ndim - 1,), _checked_eps("layer_norm", eps))(x, gain, bias)
+
+
+def rms_norm(x: Operand, gain: Operand | None = None, eps: float | None = None) -> Variable:
+    """gain * x / sqrt(mean(x**2) + eps), with the mean along the last axis.
+
+    As in PyTorch, the default `eps` is the machine epsilon of the computation's dtype.
+    """
+    x = as_floating(x)
+    if x.dtype == xp.float16:
+        return AsType(x.dtype)(rms_norm(AsType(xp.float32)(x), gain, eps))
+    require_real("rms_norm", x)
+    gain = lift(1 if gain is None else gain, [x])
+    if x.ndim == 0 or not x.shape[-1] or gain.shape not in ((), x.shape[-1:]):
+        raise ValueError(
+            f"rms_norm: x has shape {x.shape} and the gain {gain.shape}. "
+            "Give x of shape (..., width), and a gain of shape (width,)."
+        )
+    eps = float(xp.finfo(x.dtype).eps) if eps is None else _checked_eps("rms_norm", eps)
+    return x * (1 / sqrt((x**2).mean(-1, keepdims=True) + eps)) * gain
+
+
+class GroupNorm(Normalization, traceable=True):
+    """Normalization of each group of channels, in each item of the batch."""
+
+
+def group_norm(
+    x: Operand,
+    groups: int,
+    gain: Operand | None = None,
+    bias: Operand | None = None,
+    eps: float = 1e-5,
+) -> Variable:
+    """Normalize each group of the channels of x (N, C, ...). Apply `gain` and `bias`, both (C,).
+
+    Unlike in batch norm, the items of a batch are independent, and test mode changes nothing.
+    """
+    x = as_floating(x)
+    if x.dtype == xp.float16:
+        return AsType(x.dtype)(group_norm(AsType(xp.float32)(x), groups, gain, bias, eps))
+    gain, bias = lift(1 if gain is None else gain, [x]), lift(0 if bias is None else bias, [x])
+    if x.ndim < 2 or 0 in x.shape[1:] or not {gain.shape, bias.shape} <= {(), x.shape[1:2]}:
+        raise ValueError(
+            f"group_norm: x has shape {x.shape}, the gain {gain.shape} and the bias {bias.shape}. "
+            "Give x of shape (N, C, ...), and a gain and a bias of shape (C,)."
+        )
+    N, C, *pixels = x.shape
+    check_groups("group_norm", groups, C=C)
+    gain, bias = (a.reshape(groups, C // groups, 1) if a.ndim else a for a in (gain, bias))
+    by_group = x.reshape(N, groups, C // groups, math.prod(pixels))
+    return GroupNorm((2, 3), _checked_eps("group_norm", eps))(by_group, gain, bias).reshape(x.shape)
 
 
 class BatchNorm(Normalization, traceable=True):

@@ -48,23 +48,34 @@ class Windows:
     kernel: tuple[int, int]
     stride: tuple[int, int]
     pad: tuple[int, int]
+    dilation: tuple[int, int] = (1, 1)  # the distance between neighboring pixels of a window
 
     @classmethod
-    def of(cls, operation: str, kernel_size: Pair, stride: Pair, pad: Pair) -> "Windows":
+    def of(
+        cls, operation: str, kernel_size: Pair, stride: Pair, pad: Pair, dilation: Pair = 1
+    ) -> "Windows":
         """Windows from a user's arguments, after checking them."""
         return cls(
             shapes.checked_pair(operation, "kernel_size", kernel_size, least=1),
             shapes.checked_pair(operation, "stride", stride, least=1),
             shapes.checked_pair(operation, "pad", pad, least=0),
+            shapes.checked_pair(operation, "dilation", dilation, least=1),
         )
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The height and width that a window covers."""
+        (KH, KW), (down, across) = self.kernel, self.dilation
+        return (KH - 1) * down + 1, (KW - 1) * across + 1
 
     def count(self, shape: Shape) -> tuple[int, int]:
         """(OH, OW): how many windows fit vertically and horizontally in images of this shape."""
         if len(shape) != 4:
             raise ValueError("images must have the four axes (N, C, H, W)")
-        OH, OW = map(shapes.get_conv_outsize, shape[2:], self.kernel, self.stride, self.pad)
+        OH, OW = map(shapes.get_conv_outsize, shape[2:], self.span, self.stride, self.pad)
         if OH < 1 or OW < 1:
-            raise ValueError(f"a {self.kernel} kernel does not fit, with a padding of {self.pad}")
+            kernel = f"{self.span} {'kernel' if self.span == self.kernel else 'dilated kernel'}"
+            raise ValueError(f"a {kernel} does not fit, with a padding of {self.pad}")
         return OH, OW
 
     def view(self, x: Array, fill: Any = 0) -> Array:
@@ -79,9 +90,9 @@ class Windows:
     def overlap_add(self, slices: Iterable[Array], shape: Shape) -> Array:
         """The adjoint of `slices`: images of `shape`, in which overlapping windows are summed."""
         targets: list[Array] = []
-        sizes = zip(self.kernel, self.stride, self.pad, shape[2:])
-        tiled = all(k == s and (size + 2 * p) % k == 0 for k, s, p, size in sizes)
-        overlaps = math.prod(math.ceil(k / s) for k, s in zip(self.kernel, self.stride))
+        sizes = zip(self.kernel, self.span, self.stride, self.pad, shape[2:])
+        tiled = all(k == span == s and (size + 2 * p) % k == 0 for k, span, s, p, size in sizes)
+        overlaps = math.prod(math.ceil(span / s) for span, s in zip(self.span, self.stride))
         for i, values in enumerate(slices):  # a generator then keeps only one in memory
             if not targets:
                 dtype = accumulator_dtype(values.dtype, overlaps)
@@ -100,8 +111,9 @@ class Windows:
 
     def _strided_view(self, x: Array, count: tuple[int, int]) -> Array:
         down, across = x.strides[2:]
+        taps = down * self.dilation[0], across * self.dilation[1]
         steps = down * self.stride[0], across * self.stride[1]
-        return strided(x, (*x.shape[:2], *self.kernel, *count), (*x.strides, *steps))
+        return strided(x, (*x.shape[:2], *self.kernel, *count), (*x.strides[:2], *taps, *steps))
 
 
 class Windowed(Function):

@@ -2,12 +2,13 @@
 
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from dezero import frames, pytree
 from dezero.backend import devices
 from dezero.core import Parameter, Variable, extend
 from dezero.files import StrPath
+from dezero.layers.precision import convert_layers
 from dezero.layers.state import LayerState
 from dezero.storage.keys import LayerBase, index
 from dezero.storage.values import check_state_dict
@@ -22,8 +23,8 @@ class _NotForLayers:
         vars(layer)["requires_grad"] = value
         if value is False and any(param.requires_grad for param in layer.params()):
             frames.warn(
-                "Setting requires_grad on a Layer freezes nothing. Set it on the Parameters: "
-                "`for param in layer.params(): param.requires_grad = False`."
+                "Setting requires_grad on a Layer freezes nothing. Call layer.freeze(), or set it "
+                "on the Parameters: `for param in layer.params(): param.requires_grad = False`."
             )
 
     def __get__(self, layer: Any, owner: type) -> Any:
@@ -69,6 +70,28 @@ class Layer(LayerBase):
             if isinstance(member, Layer) and type(member).reset_state is not Layer.reset_state:
                 member.reset_state()
 
+    def freeze(self) -> Self:
+        """Stop training this layer and those inside it, and return it.
+
+        Its Parameters get no gradient, so the backward pass skips it unless something before it is
+        trained. Each `BatchNorm` uses its running statistics and keeps them. Dropout stays on.
+        """
+        _set_frozen(self, True)
+        return self
+
+    def unfreeze(self) -> Self:
+        """Train every Parameter inside this layer again, and return the layer."""
+        _set_frozen(self, False)
+        return self
+
+    def astype(self, dtype: Any) -> Self:
+        """Convert the floating Parameters and recurrent state in place, and return this layer.
+
+        Weights that do not exist yet will be created in that dtype. Gradients are cleared.
+        """
+        convert_layers([self, *members(self, Variable)], dtype)
+        return self
+
     def to_cpu(self) -> None:
         """Move to the host all that `to_gpu` moves."""
         _move(self, gpu=False)
@@ -88,12 +111,13 @@ class Layer(LayerBase):
         """
         save_slots(path, index(self)[0])
 
-    def load_weights(self, path: StrPath) -> None:
+    def load_weights(self, path: StrPath, strict: bool = False) -> None:
         """Give every Parameter its values and dtype from a file, even before the first call.
 
-        Other keys are ignored. After a missing key or a wrong shape, nothing has changed.
+        Keys that the layer lacks are ignored, or with `strict` refused. After an error, such as a
+        missing key or a wrong shape, nothing has changed.
         """
-        load_weights(path, self)
+        load_weights(path, self, strict)
 
     def state_dict(self) -> dict[str, Any]:
         """Copies of all Parameters as NumPy arrays, by the keys of `save_weights`.
@@ -130,6 +154,14 @@ def members(layer: Layer, kind: type = Parameter, seen: set[int] | None = None) 
             yield member
             if isinstance(member, Layer):
                 yield from members(member, kind, seen)
+
+
+def _set_frozen(layer: Layer, frozen: bool) -> None:
+    for member in (layer, *members(layer)):
+        if isinstance(member, Layer):
+            member._is_frozen = frozen
+        else:
+            member.requires_grad = not frozen
 
 
 def _move(layer: Layer, gpu: bool) -> None:

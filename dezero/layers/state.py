@@ -75,11 +75,14 @@ class LayerState:
     def read(self, file: ArrayFile, section: dict[str, Any], prefix: str = "model/") -> None:
         _check_keys(file, section["layers"], self.layers)
         for key, layer in self.layers.items():
-            own = _architecture(layer)
-            for name, value in section["layers"][key]["architecture"].items():
-                if own.get(name) != value:
+            own, saved = _architecture(layer), section["layers"][key]["architecture"]
+            for name in saved | own:
+                if own.get(name) != saved.get(name):
                     where = f"{key or 'the model'} ({type(layer).__name__})"
-                    cause = f"{where} has {name}={own.get(name)!r}, but was saved with {value!r}"
+                    now, then = (
+                        repr(x[name]) if name in x else "its default" for x in (own, saved)
+                    )
+                    cause = f"{where} has {name}={now}, but was saved with {then}"
                     raise _architecture_error(file, cause)
 
         slots = match_slots(file, section["parameters"], self.slots)

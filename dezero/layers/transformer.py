@@ -1,11 +1,13 @@
 """The parts of a transformer. Sequences have shape (..., length, width)."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from dezero.core import Operand, Variable, lift
-from dezero.functions import attention, concat, expand_dims, gelu, swapaxes
+from dezero.functions import attention, concat, expand_dims, gelu, swapaxes, where
+from dezero.functions.transfer import to_device_of
 from dezero.layers.base import Layer
 from dezero.layers.dropout import Dropout
 from dezero.layers.init import check_sizes
@@ -40,12 +42,16 @@ class MultiHeadAttention(Layer):
         *,
         mask: Operand | None = None,
         cache: list[Variable] | None = None,
+        key_padding_mask: Operand | None = None,
     ) -> Variable:
         """Let x attend to `memory`, or to itself.
 
         `mask` is as in `F.attention`: (..., queries, keys), or with an axis for the heads before
         those two. `cache` is a key-value cache: a list, initially empty, that keeps the keys and
         values of earlier calls. With it, pass only the new positions in each call.
+
+        `key_padding_mask` is (batch, keys). As in PyTorch, it is True for the keys to ignore,
+        whereas `mask` is True for those to attend to. With a cache, it covers the cached keys too.
         """
         if memory is not None and cache is not None:
             raise ValueError(
@@ -57,8 +63,11 @@ class MultiHeadAttention(Layer):
         q, k, v = map(self._split_heads, (self.query(x), self.key(memory), self.value(memory)))
         if cache:
             k, v = concat([cache[0], k], -2), concat([cache[1], v], -2)
-        if mask is not None and 2 < (mask := lift(mask)).ndim < q.ndim:
+        mask = None if mask is None else lift(mask)
+        if mask is not None and 2 < mask.ndim < q.ndim:
             mask = expand_dims(mask, -3)  # otherwise its batch axis would align with the heads
+        if key_padding_mask is not None:
+            mask = _without_padding(mask, lift(key_padding_mask), k)
         y = swapaxes(attention(q, k, v, mask, self.causal), -3, -2)
         if cache is not None:
             cache[:] = k, v
@@ -80,6 +89,22 @@ class MultiHeadAttention(Layer):
 
     def _architecture(self) -> dict[str, int | float | str]:
         return {"heads": int(self.heads), "causal": str(bool(self.causal))}
+
+
+def _without_padding(mask: Variable | None, padding: Variable, k: Variable) -> Variable:
+    """`mask`, with the padding among the keys k (..., heads, keys, d) hidden as well."""
+    shape = (*k.shape[:-3], k.shape[-2])
+    if padding.dtype != bool or padding.shape != shape:
+        raise ValueError(
+            f"MultiHeadAttention: key_padding_mask is {padding.dtype} of shape {padding.shape}. "
+            f"Give booleans of shape {shape}, which are True for padding, as in ids == pad_id."
+        )
+    padding = to_device_of(padding, k)[..., None, None, :]
+    if mask is None:
+        return ~padding
+    if mask.dtype == bool:
+        return mask & ~padding
+    return where(padding, -math.inf, mask) if mask.dtype.kind == "f" else mask  # which is refused
 
 
 class TransformerBlock(Layer):
@@ -106,9 +131,17 @@ class TransformerBlock(Layer):
         self.dropout = Dropout(dropout)
 
     def forward(
-        self, x: Operand, mask: Operand | None = None, *, cache: list[Variable] | None = None
+        self,
+        x: Operand,
+        mask: Operand | None = None,
+        *,
+        cache: list[Variable] | None = None,
+        key_padding_mask: Operand | None = None,
     ) -> Variable:
-        """`mask` and `cache` are as in `MultiHeadAttention`."""
-        h: Variable = x + self.dropout(self.attention(self.norm1(x), mask=mask, cache=cache))
+        """`mask`, `cache` and `key_padding_mask` are as in `MultiHeadAttention`."""
+        options = {"mask": mask, "cache": cache}
+        if key_padding_mask is not None:  # `attention` may have been replaced by a layer without it
+            options["key_padding_mask"] = key_padding_mask
+        h: Variable = x + self.dropout(self.attention(self.norm1(x), **options))
         y: Variable = h + self.dropout(self.down(gelu(self.up(self.norm2(h)))))
         return y

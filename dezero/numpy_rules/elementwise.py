@@ -10,7 +10,7 @@ from dezero.core import Broadcasting, Function, Grads, Mask, NonDifferentiable, 
 from dezero.core.complex_parts import conj, imag, is_complex, real
 from dezero.core.real_only import real_only, require_real
 from dezero.functions import exponential, selection, special, trigonometric
-from dezero.functions.elementwise import as_floating
+from dezero.functions.elementwise import Expm1, as_floating
 from dezero.numpy_rules.registry import rule
 from dezero.tracing.partials import Alias
 
@@ -123,7 +123,7 @@ _UNARY: dict[str, Callable[..., Variable]] = {
     "cbrt": _call_of(exponential.Cbrt),
     "exp": F.exp,
     "exp2": _call_of(exponential.Exp2),
-    "expm1": _call_of(exponential.Expm1),
+    "expm1": _call_of(Expm1),
     "log": F.log,
     "log1p": _call_of(exponential.Log1p),
     "log2": _call_of(exponential.Log2),

@@ -19,6 +19,7 @@ class LayerBase:
 
     inputs: Sequence[weakref.ref[Any]] = ()
     outputs: Sequence[weakref.ref[Any]] = ()
+    _is_frozen: bool | None = None  # None until `freeze` or `unfreeze` has been called
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
@@ -33,6 +34,10 @@ class LayerBase:
 
     def _expected_shapes(self) -> dict[str, PartialShape]:
         """The shape that each of the layer's own Parameters will have, by attribute name."""
+        return {}
+
+    def _dtypes(self, dtype: Any) -> dict[Variable, Any]:
+        """The layer's own Variables that need another dtype when the layer has this one."""
         return {}
 
     def _architecture(self) -> dict[str, int | float | str]:

@@ -47,10 +47,17 @@ def save_slots(path: StrPath, slots: list[Slot]) -> None:
     write_arrays(_with_suffix(path), for_file(by_key(slots)))
 
 
-def load_weights(path: StrPath, layer: LayerBase) -> None:
-    """Load a weights file, ignoring the keys that the layer does not have."""
+def load_weights(path: StrPath, layer: LayerBase, strict: bool) -> None:
+    """Load a weights file. Unless `strict`, ignore the keys that the layer does not have."""
     with open_arrays(_existing(path)) as file:
-        weights = read_weights(file, index(layer, file.entries)[0])
+        slots, _ = index(layer, file.entries)
+        weights = read_weights(file, slots)
+        known = {key + suffix for slot in slots for key in slot.keys for suffix in ("", UNSET)}
+        if strict and (extra := [k.removesuffix(UNSET) for k in file.entries if k not in known]):
+            raise file.error(
+                f"it holds {some(extra)}, which the model lacks. Build the model as it was when "
+                "saved, or load with strict=False to ignore them."
+            )
     assign(weights)
 
 

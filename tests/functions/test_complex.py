@@ -19,6 +19,7 @@ _REAL_ONLY = """
     __lt__ __le__ __gt__ __ge__ max min maximum minimum clip pooling pooling_simple accuracy
     sigmoid softplus relu leaky_relu gelu layer_norm batch_norm batch_nrom
     mean_squared_error mean_squared_error_simple sigmoid_cross_entropy binary_cross_entropy
+    elu silu group_norm rms_norm l1_loss huber_loss kl_div
 """
 # The last three rows compare their inputs, or use one as a probability or a mask.
 REAL_ONLY = [*_REAL_ONLY.split(), "where", "softmax_cross_entropy:soft", "attention:learned mask"]

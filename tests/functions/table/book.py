@@ -36,6 +36,8 @@ ROWS = [
     restated(row)
     for family in (arranging, elementwise, losses, reductions, syntax, vision)
     for row in family.ROWS
-    if row.name.partition(":")[0] in RESTATES and "padding" not in row.name
+    if row.name.partition(":")[0] in RESTATES
+    and "padding" not in row.name
+    and not row.has_new_options
 ]
 ROWS += [Row("rsub", F.rsub, lambda a, b: b - a, lambda a, b: b - a, [normal(3), normal(2, 3)])]

@@ -1,5 +1,8 @@
 """Losses and scores."""
 
+import warnings
+from functools import partial
+
 import numpy as np
 from scipy import special
 
@@ -40,7 +43,103 @@ def cross_entropy(case, t, shape, **options):
     )
 
 
+def reduced(values, reduction):
+    divisor = {"mean": values.size, "batchmean": len(values), "sum": 1}
+    return values if reduction == "none" else values.sum() / divisor[reduction]
+
+
+def in_torch(name, *xs, reduction, **options):
+    """PyTorch has "batchmean" only for kl_div."""
+    f = getattr(torch.nn.functional, name)
+    if reduction == "batchmean":
+        return f(*xs, reduction="sum", **options) / len(xs[0])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "reduction: 'mean' divides")
+        return f(*xs, reduction=reduction, **options)
+
+
+def pointwise(name, theirs, formula, reduction, inputs=None, opaque="", **options):
+    return Row(
+        f"{name}:{reduction}",
+        partial(getattr(F, name), reduction=reduction, **options),
+        lambda *xs: reduced(formula(*xs), reduction),
+        partial(in_torch, theirs, reduction=reduction, **options),
+        inputs or [normal(4, 3), normal(4, 3)],
+        opaque=opaque,
+        has_new_options=True,
+    )
+
+
+def weighted_cross_entropy(reduction, weight=None, smoothing=0.0, ignored=None, soft=False):
+    w = np.ones(3) if weight is None else np.array(weight)
+    counted = ignored != LABELS
+
+    def reference(x, p=None):
+        target = (1 - smoothing) * (p if soft else np.eye(3)[LABELS]) + smoothing / 3
+        values = -(w * target * special.log_softmax(x, -1)).sum(-1) * counted
+        if reduction == "mean" and not soft:
+            return values.sum() / w[LABELS][counted].sum()
+        return reduced(values, reduction)
+
+    def peer(x, p=None):
+        options = {"weight": torch.tensor(w), "label_smoothing": smoothing, "reduction": reduction}
+        if ignored is not None:
+            options["ignore_index"] = ignored
+        return in_torch("cross_entropy", x, p if soft else torch.tensor(LABELS), **options)
+
+    def ours(x, p=None):
+        options = {"weight": weight, "label_smoothing": smoothing, "reduction": reduction}
+        return F.softmax_cross_entropy(x, p if soft else LABELS, ignored, **options)
+
+    return Row(
+        f"softmax_cross_entropy:{'soft,' * soft}{reduction},{weight},{smoothing},{ignored}",
+        ours,
+        reference,
+        peer,
+        [normal(4, 3), *[probability(4, 3)] * soft],
+        opaque="CheckProbabilities" if soft else "CheckRange",
+        real_only=soft,
+        has_new_options=True,
+    )
+
+
+def weighted_yes_or_no(name, reduction):
+    weight, pos_weight, has_logits = [[1.0], [2], [0.5], [3]], [0.5, 1, 4], name[0] == "s"
+
+    def reference(x, t):
+        p, t = special.expit(x) if has_logits else x, 0.8 * t + 0.1
+        return reduced(-(pos_weight * t * np.log(p) + (1 - t) * np.log(1 - p)) * weight, reduction)
+
+    def peer(x, t):
+        options = {"weight": x.new_tensor(weight), "pos_weight": x.new_tensor(pos_weight)}
+        xs = x if has_logits else x.logit(), 0.8 * t + 0.1
+        return in_torch("binary_cross_entropy_with_logits", *xs, reduction=reduction, **options)
+
+    options = {"weight": weight, "pos_weight": pos_weight, "label_smoothing": 0.2}
+    return Row(
+        f"{name}:weighted,{reduction}",
+        partial(getattr(F, name), reduction=reduction, **options),
+        reference,
+        peer,
+        [(normal if has_logits else probability)(4, 3), probability(4, 3)],
+        opaque="CheckProbabilities",
+    )
+
+
+def kl_div(reduction):
+    def formula(log_p, t):
+        return special.rel_entr(t, np.exp(log_p))
+
+    inputs = [np.log(probability(4, 3)), probability(4, 3)]
+    return pointwise("kl_div", "kl_div", formula, reduction, inputs, "CheckProbabilities")
+
+
+def huber(a, b):
+    return special.huber(0.8, a - b)
+
+
 LABELS = np.array([2, 0, 1, 2])
+WEIGHT = [0.5, 2.0, 1.25]
 
 ROWS = [
     Row(
@@ -106,4 +205,32 @@ ROWS = [
         differentiable=False,
         opaque="CheckRange Accuracy",
     ),
+    Row(
+        "accuracy:one logit",
+        lambda y: F.accuracy(y, LABELS % 2),
+        lambda y: 0.75,
+        lambda y: ((y[:, 0] > 0) == torch.tensor(LABELS % 2)).double().mean(),
+        [np.array([[-1.0], [2], [3], [-0.5]])],
+        differentiable=False,
+        opaque="CheckProbabilities Accuracy",
+    ),
+    pointwise("mean_squared_error", "mse_loss", lambda a, b: (a - b) ** 2, "mean"),
+    pointwise("mean_squared_error", "mse_loss", lambda a, b: (a - b) ** 2, "none"),
+    pointwise("l1_loss", "l1_loss", lambda a, b: abs(a - b), "mean"),
+    pointwise("l1_loss", "l1_loss", lambda a, b: abs(a - b), "none"),
+    pointwise("huber_loss", "huber_loss", huber, "mean", delta=0.8),
+    pointwise("huber_loss", "huber_loss", huber, "sum", delta=0.8),
+    pointwise("huber_loss", "huber_loss", huber, "none", delta=0.8),
+    *map(kl_div, ["batchmean", "mean", "none"]),
+    weighted_cross_entropy("mean", WEIGHT),
+    weighted_cross_entropy("mean", None, 0.1),
+    weighted_cross_entropy("mean", WEIGHT, 0.2, ignored=1),
+    weighted_cross_entropy("none", WEIGHT, 0.2, ignored=0),
+    weighted_cross_entropy("batchmean"),
+    weighted_cross_entropy("mean", WEIGHT, 0.2, soft=True),
+    weighted_cross_entropy("none", soft=True),
+    weighted_yes_or_no("sigmoid_cross_entropy", "mean"),
+    weighted_yes_or_no("sigmoid_cross_entropy", "none"),
+    weighted_yes_or_no("binary_cross_entropy", "batchmean"),
+    weighted_yes_or_no("binary_cross_entropy", "none"),
 ]

@@ -29,7 +29,8 @@ class Row:
     inputs: list  # float64 arrays, away from any kink; all are differentiated
     differentiable: bool = True
     opaque: str = ""  # the Functions that the tape calls whole; it must lower all others
-    real_only: bool = False  # for a row of NumPy's: whether it refuses complex inputs
+    real_only: bool = False  # whether it refuses complex inputs
+    has_new_options: bool = False  # whether it uses arguments that the book's function lacks
 
     @property
     def is_numpy(self):

@@ -23,6 +23,17 @@ def layer_norm(case, *shapes):
     return Row(f"layer_norm:{case}", F.layer_norm, reference, peer, [normal(*s) for s in shapes])
 
 
+def rms_norm(case, *shapes, eps=None):
+    def reference(x, gain=1):
+        return gain * x / np.sqrt(np.mean(x**2, -1, keepdims=True) + (eps or 2.0**-52))
+
+    def peer(x, gain=None):
+        return torch.nn.functional.rms_norm(x, x.shape[-1:], gain, eps)
+
+    inputs = [normal(*s) for s in shapes]
+    return Row(f"rms_norm:{case}", lambda *xs: F.rms_norm(*xs, eps=eps), reference, peer, inputs)
+
+
 def attention(case, *shapes, mask=None, causal=False):
     """A fourth shape is that of an additive mask, which is differentiated too."""
     queries, keys = shapes[0][-2], shapes[1][-2]
@@ -90,4 +101,28 @@ ROWS = [
     attention("a blind query", (3, 2), (4, 2), (4, 3), mask=A_BLIND_QUERY),
     attention("-inf", (3, 2), (4, 2), (4, 3), mask=np.where(A_BLIND_QUERY, 0.5, -np.inf)),
     attention("learned mask", (3, 2), (4, 2), (4, 3), (2, 1, 4), causal=True),
+    rms_norm("bare", (5,), eps=0.1),
+    rms_norm("gain", (2, 3, 5), (5,)),
+    Row(
+        "gelu:exact",
+        lambda x: F.gelu(x, exact=True),
+        lambda x: x * special.ndtr(x),
+        lambda x: torch.nn.functional.gelu(x),
+        [2 * normal(3, 4)],
+        opaque="Erfc",
+    ),
+    Row(
+        "silu",
+        F.silu,
+        lambda x: x * special.expit(x),
+        lambda x: torch.nn.functional.silu(x),
+        [2 * normal(3, 4)],
+    ),
+    Row(
+        "elu",
+        lambda x: F.elu(x, 0.7),
+        lambda x: np.where(x > 0, x, 0.7 * np.expm1(x)),
+        lambda x: torch.nn.functional.elu(x, 0.7),
+        [2 * normal(3, 4)],
+    ),
 ]

@@ -1,8 +1,10 @@
 """Convolutions, pooling and batch norm. The references are loops over the windows."""
 
 import itertools
+import warnings
 
 import numpy as np
+from scipy import ndimage
 
 import dezero
 import dezero.functions as F
@@ -44,6 +46,107 @@ def conv(case, x, W, stride, pad, bias=True):
         reference,
         lambda *xs: functional().conv2d(*xs, stride=stride, padding=pad),
         [normal(*x), 0.2 * normal(*W), *[normal(W[0])] * bias],
+    )
+
+
+def dilated(W, dilation):
+    """The kernels with zeros between their elements."""
+    size = [(k - 1) * d + 1 for k, d in zip(W.shape[2:], dilation)]
+    wide = np.zeros((*W.shape[:2], *size), W.dtype)
+    wide[:, :, :: dilation[0], :: dilation[1]] = W
+    return wide
+
+
+def block_diagonal(W, groups):
+    """Grouped kernels as ordinary ones, with zeros between the groups."""
+    blocks = W.reshape(groups, -1, *W.shape[1:])
+    full = np.einsum("gabkl,gh->gahbkl", blocks, np.eye(groups))
+    return full.reshape(len(W), -1, *W.shape[2:])
+
+
+def general_reference(x, W, *b, stride, pad, dilation, groups):
+    W = block_diagonal(dilated(W, dilation), groups)
+    if pad == "same":
+        x, pad = np.pad(x, [(0, 0)] * 2 + [((k - 1) // 2, k // 2) for k in W.shape[2:]]), (0, 0)
+    return plus(np.einsum("ncijkl,ockl->noij", windows(x, W.shape[2:], stride, pad), W), b)
+
+
+def general_conv(case, x, W, stride=1, pad=0, dilation=1, groups=1):
+    """conv1d or conv2d, by the number of axes."""
+    name, options = f"conv{len(x) - 2}d", (stride, pad, dilation, groups)
+
+    def reference(x, W, b):
+        is_1d = x.ndim == 3
+
+        def pair(n, first):
+            return n if isinstance(n, tuple | str) else (first if is_1d else n, n)
+
+        sizes = {"stride": pair(stride, 1), "pad": pair(pad, 0), "dilation": pair(dilation, 1)}
+        images, kernels = (x[:, :, None], W[:, :, None]) if is_1d else (x, W)
+        y = general_reference(images, kernels, b, groups=groups, **sizes)
+        return y[:, :, 0] if is_1d else y
+
+    def peer(*xs):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Using padding='same'")  # it may copy the input
+            return getattr(functional(), name)(*xs, *options)
+
+    inputs = [normal(*x), 0.2 * normal(*W), normal(W[0])]
+    return Row(
+        f"{name}:{case}",
+        lambda *xs: getattr(F, name)(*xs, *options),
+        reference,
+        peer,
+        inputs,
+        has_new_options=True,
+    )
+
+
+def general_deconv(case, x, W, stride, pad, dilation, groups):
+    def reference(x, W, b):
+        W = block_diagonal(dilated(W, dilation), groups)
+        sizes = zip(stride, x.shape[2:], W.shape[2:], pad)
+        size = [s * (n - 1) + k - 2 * p for s, n, k, p in sizes]
+        return plus(overlaid(np.einsum("ncij,cokl->noijkl", x, W), size, stride, pad), [b])
+
+    return Row(
+        f"deconv2d:{case}",
+        lambda *xs: F.deconv2d(*xs, stride, pad, dilation=dilation, groups=groups),
+        reference,
+        lambda *xs: functional().conv_transpose2d(*xs, stride, pad, 0, groups, dilation),
+        [normal(*x), 0.2 * normal(*W), normal(W[1] * groups)],
+    )
+
+
+def upsample(shape, scale, mode):
+    def reference(x):
+        if np.iscomplexobj(x):  # for which `zoom` ignores grid_mode
+            return reference(x.real) + 1j * reference(x.imag)
+        zoom = (1, 1, *np.broadcast_to(scale, x.ndim - 2))
+        return ndimage.zoom(x, zoom, order=int(mode != "nearest"), mode="nearest", grid_mode=True)
+
+    theirs = "linear" if len(shape) == 3 and mode == "bilinear" else mode
+    return Row(
+        f"upsample:{shape},{scale},{mode}",
+        lambda x: F.upsample(x, scale, mode),
+        reference,
+        lambda x: functional().interpolate(x, scale_factor=scale, mode=theirs),
+        [normal(*shape)],
+    )
+
+
+def group_norm(case, shape, groups, affine=True):
+    def reference(x, gain=1.0, bias=0.0):
+        rows = x.reshape(len(x), groups, -1)
+        z = (rows - rows.mean(-1, keepdims=True)) / np.sqrt(rows.var(-1, keepdims=True) + 1e-5)
+        return (z.reshape(x.shape).swapaxes(1, -1) * gain + bias).swapaxes(1, -1)
+
+    return Row(
+        f"group_norm:{case}",
+        lambda x, *rest: F.group_norm(x, groups, *rest),
+        reference,
+        lambda x, *rest: functional().group_norm(x, groups, *rest),
+        [normal(*shape), *(normal(shape[1]) for _ in range(2 * affine))],
     )
 
 
@@ -160,4 +263,20 @@ ROWS = [
     batch_norm("images", (2, 3, 2, 3), train=True),
     batch_norm("rows in test mode", (1, 3), train=False),
     batch_norm("images in test mode", (2, 3, 2, 3), train=False),
+    general_conv("dilated", (2, 2, 6, 5), (3, 2, 3, 2), (2, 1), (1, 0), dilation=(2, 3)),
+    general_conv("groups", (2, 4, 4, 3), (6, 2, 2, 3), (2, 1), 1, groups=2),
+    general_conv("depthwise", (2, 3, 4, 4), (3, 1, 3, 3), 1, "same", groups=3),
+    general_conv("depth multiplier, dilated", (1, 2, 5, 5), (4, 1, 2, 2), 2, 1, 2, groups=2),
+    general_conv("same, even kernel", (1, 2, 3, 4), (2, 2, 2, 4), 1, "same", dilation=(2, 1)),
+    general_conv("strided", (2, 2, 7), (3, 2, 3), 2, 1),
+    general_conv("same, dilated, groups", (2, 4, 6), (2, 2, 2), 1, "same", 3, 2),
+    general_deconv("dilated", (1, 2, 3, 2), (2, 3, 2, 3), (2, 1), (1, 1), (2, 2), 1),
+    general_deconv("groups", (2, 4, 2, 3), (4, 3, 3, 2), (2, 2), (1, 0), (1, 1), 2),
+    upsample((2, 2, 2, 3), 2, "nearest"),
+    upsample((2, 2, 3), 3, "nearest"),
+    upsample((2, 2, 3, 2), 2, "bilinear"),
+    upsample((1, 2, 1, 3), (4, 3), "bilinear"),
+    upsample((1, 2, 3), 2, "bilinear"),
+    group_norm("images", (2, 4, 2, 3), 2),
+    group_norm("rows, no gain", (3, 6), 2, affine=False),
 ]
