@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dezero.backend import Array
+from dezero.checkpoint.frozen import frozen_parts, read_frozen
 from dezero.checkpoint.optimizer import read_optimizer, write_optimizer
 from dezero.dataloaders import DataLoader
 from dezero.files import StrPath
@@ -100,7 +101,7 @@ class TrainingRun:
         self.optimizer = None if optimizer is None else OptimizerState(optimizer, stored)
 
     def save(self, path: StrPath, extra: Any = None, **sections: Any) -> None:
-        """Write a checkpoint, with any further `sections` of JSON in its manifest."""
+        """Write a checkpoint, with any further `sections` of JSON and arrays in its manifest."""
         if not self.group:
             self._write(path, {}, extra, sections)
             return
@@ -132,19 +133,24 @@ class TrainingRun:
     def _write(
         self, path: StrPath, arrays: dict[str, Array], extra: Any, sections: dict[str, Any]
     ) -> None:
-        manifest = {"format": FORMAT, "version": VERSION, **sections}
+        manifest = {"format": FORMAT, "version": VERSION, **store(sections, arrays)}
         if self.model:
             state = self.model.state_dict()
             arrays.update(for_file(state, "model/"))
             manifest["model"] = store(state.metadata, arrays)
+            if frozen := frozen_parts(self.model):
+                manifest["frozen"] = frozen
         if self.optimizer:
             manifest["optimizer"] = write_optimizer(self.optimizer, self.model, arrays)
         manifest |= store(self._small_sections(self.loaders, extra), arrays)
         arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
         write_arrays(path, arrays, compress=False)  # compression is slow and saves little here
 
-    def load(self, path: StrPath) -> Any:
-        """Read and check everything, and only then change the objects. Return the `extra`."""
+    def load(self, path: StrPath, keep_frozen: bool = False) -> Any:
+        """Read and check everything, and only then change the objects. Return the `extra`.
+
+        With `keep_frozen`, the program's own calls of `freeze` and `unfreeze` override the file.
+        """
         with open_checkpoint(path) as (file, manifest):
             if self.group or self.loaders:  # a model and an optimizer fit any number of processes
                 self.check_ranks(file, manifest)
@@ -159,6 +165,8 @@ class TrainingRun:
                 self._index([key for keys in manifest["model"]["parameters"] for key in keys])
             if self.model:
                 self.model.read(file, manifest["model"])
+                is_kept = keep_frozen and frozen_parts(self.model)
+                apply_frozen = read_frozen(self.model, None if is_kept else manifest.get("frozen"))
             if self.optimizer:
                 weights = read_optimizer(self.optimizer, self.model, file, manifest["optimizer"])
             decode = Decoder(file)
@@ -178,6 +186,7 @@ class TrainingRun:
 
         if self.model:
             self.model.apply(keep=self.optimizer.params if self.optimizer else [])
+            apply_frozen()
         if self.optimizer:
             assign(weights)
             self.optimizer.apply()

@@ -6,6 +6,7 @@ from dezero.optimizers.hooks import (
     FreezeParam as FreezeParam,
     WeightDecay as WeightDecay,
 )
+from dezero.optimizers.lbfgs import LBFGS as LBFGS
 from dezero.optimizers.rules import (
     SGD as SGD,
     AdaDelta as AdaDelta,
@@ -13,6 +14,7 @@ from dezero.optimizers.rules import (
     Adam as Adam,
     AdamW as AdamW,
     MomentumSGD as MomentumSGD,
+    RMSprop as RMSprop,
 )
 from dezero.optimizers.schedules import (
     CosineSchedule as CosineSchedule,

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from dezero.core import Parameter, Variable
+from dezero.core.complex_parts import is_complex
 from dezero.layers import Layer
 from dezero.storage.keys import by_path
 
@@ -23,6 +24,20 @@ def check_range(owner: object, below: float = math.inf, **settings: Any) -> None
             raise ValueError(
                 f"{type(owner).__name__}: {name} is {value!r}. Give a number from 0 {limit}.{hint}"
             )
+
+
+def check_loss(source: str, loss: Any) -> None:
+    """Raise an error unless `loss` is one real number. `source` starts the message."""
+    if not (isinstance(loss, Variable) and loss.size == 1):
+        raise ValueError(
+            f"{source} a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
+            "Give a Variable that holds one number: reduce it with F.sum or F.mean."
+        )
+    if is_complex(loss):
+        raise TypeError(
+            f"The loss is {loss.dtype}, and complex numbers have no minimum. Give a real loss, "
+            "such as F.mean(F.abs(y - t) ** 2)."
+        )
 
 
 def as_target(tree: Any) -> Target:

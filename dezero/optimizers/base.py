@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from dezero import frames
 from dezero.backend import Array, devices, in_blocks, xp
 from dezero.backend.accumulation import cast
 from dezero.backend.hot_spots import hot_spot
 from dezero.core import Variable, convert, extend
-from dezero.optimizers.arguments import Target, Trainable, as_target, parameters_of
-from dezero.optimizers.gradients import check_updatable, update_dtype, with_gradients
+from dezero.optimizers.arguments import Target, Trainable, as_target, check_range, parameters_of
+from dezero.optimizers.gradients import check_updatable, has_own_rule, update_dtype, with_gradients
 from dezero.optimizers.schedules import AdvanceSchedule, Progress, Schedule
 from dezero.optimizers.state import OptimizerState
 from dezero.tracing.effects import Read, Update
@@ -57,8 +59,17 @@ class ApplyRule(Update, traceable=True):
 class ReadSettings(Read, traceable=True):
     """Read an optimizer's settings. A property, such as Adam's `lr`, depends on the rate too."""
 
+    def __init__(self, optimizer: "Optimizer", names: Sequence[str], lr_scale: float) -> None:
+        super().__init__(optimizer, *names)
+        self.rate = optimizer._rate
+        self.factors = tuple([lr_scale if name in ("lr", self.rate) else 1.0 for name in names])
+
     def _attributes(self) -> list[tuple[object, str]]:
-        return [*super()._attributes(), (self.owner, getattr(self.owner, "_rate", "lr"))]
+        return [*super()._attributes(), (self.owner, self.rate)]
+
+    def forward(self) -> Array:
+        settings = [getattr(self.owner, k) * f for k, f in zip(self.names, self.factors)]
+        return np.array(settings, np.float64)
 
 
 class Optimizer:
@@ -72,6 +83,7 @@ class Optimizer:
         self.hooks: list[Hook] = []
         self._state: dict[Variable, dict[str, Variable]] = {}
         self._progress: Progress | None = None
+        self._lr_scales: dict[Variable, float] = {}
 
     def setup(self, target: Trainable) -> Self:
         """Choose what to train: a Layer, or some Parameters and Layers.
@@ -79,6 +91,7 @@ class Optimizer:
         They may be in nested dicts, lists and tuples. A Layer's weights need not exist yet.
         """
         self.target = as_target(target)
+        self._lr_scales = {p: self._lr_scales[p] for p in self._params() if p in self._lr_scales}
         extend.move_listeners[id(self)] = self
         return self
 
@@ -93,6 +106,28 @@ class Optimizer:
         Changing it rescales the rest of the schedule. None ends the schedule at the current rate.
         """
         self._progress = None if schedule is None else Progress(schedule, self, self._rate)
+        return self
+
+    def set_lr_scale(self, part: Trainable, scale: float) -> Self:
+        """Train some of the parameters at `scale` times the learning rate. Call `setup` first.
+
+        `part` is a Layer, or Layers and Parameters as `setup` takes them. A schedule applies to all
+        parts together. A later call replaces the scale of the parameters that it names.
+        """
+        name, own = type(self).__name__, set(self._params())
+        check_range(self, scale=scale)
+        if not self._can_scale_rate():
+            raise TypeError(
+                f"{name} cannot use different learning rates: that needs a built-in optimizer with "
+                "a rate and with update(). Give each part an optimizer of its own."
+            )
+        params = list(parameters_of(as_target(part)))
+        if not (params and own.issuperset(params)):
+            raise ValueError(
+                f"set_lr_scale: the part has no parameters, or some that this {name} does not "
+                "train. Give a part of what you gave to setup."
+            )
+        self._lr_scales = self._lr_scales | dict.fromkeys(params, float(scale))
         return self
 
     def update(self) -> None:
@@ -138,7 +173,7 @@ class Optimizer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The book's optimizers store their state by id(param), and copied parameters have new ids.
         params = state.pop("_params_by_id", {})
-        vars(self).update(state)
+        vars(self).update({"_lr_scales": {}} | state)  # an older pickle lacks them
         extend.move_listeners[id(self)] = self
         for value in state.values():
             if isinstance(value, dict):
@@ -149,12 +184,19 @@ class Optimizer:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
         return parameters_of(self.target)
 
+    def _optional_state(self) -> dict[str, Any]:
+        """The attributes that a state dict omits while they have these values."""
+        return {"_lr_scales": {}}
+
+    def _can_scale_rate(self) -> bool:
+        return hasattr(self, self._rate) and not has_own_rule(self)
+
     def _advice_without_gradients(self, usual: str) -> str:
         """What to tell the user if no parameter has a gradient. Freezing may be the cause."""
         frozen = [not param.requires_grad for param in self._params()]
         if not any(frozen):
             return usual
-        remedy = "Set requires_grad = True on those to train, before you compute the loss."
+        remedy = "Before you compute the loss, call unfreeze() or set requires_grad = True."
         if all(frozen):
             return f"All the parameters are frozen. {remedy}"
         return f"{usual} {sum(frozen)} of the {len(frozen)} parameters are frozen. {remedy}"
@@ -177,15 +219,16 @@ class Optimizer:
         inputs = [param, param.grad]
         for name in (*slots, "master") if param.dtype == _FLOAT16 else slots:
             inputs.append(self._state_array(param, name))
-        ApplyRule(rule)(*inputs, ReadSettings(self, *settings)())
+        ApplyRule(rule)(*inputs, ReadSettings(self, settings, self._lr_scales.get(param, 1.0))())
 
     def _state_array(self, param: Variable, name: str) -> Variable:
         state = self._state.setdefault(param, {})
         if name not in state:
             state[name] = convert.zeros_like(param)
         array = extend.array_of(state[name])
-        if array.dtype == _FLOAT16:  # it is new, or comes from a file that holds it in float16
-            extend.set_array(state[name], array.astype(update_dtype(array.dtype)))
+        # The parameter may be float16, or may have been converted since the state was made.
+        if array.dtype != param.dtype or array.dtype == _FLOAT16:
+            extend.set_array(state[name], cast(array, update_dtype(param.dtype)))
         if type(array) is not type(extend.array_of(param)):
             self._on_move(param)  # loading weights or state can leave them on different devices
         return state[name]

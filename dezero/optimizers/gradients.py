@@ -79,6 +79,11 @@ def check_updatable(param: Any, optimizer: Any) -> None:
         )
 
 
+def has_own_rule(optimizer: Any) -> bool:
+    """Whether `update_one` is the user's. A subclass of a built-in optimizer may replace it."""
+    return not str(getattr(optimizer.update_one, "__module__", "")).startswith("dezero.optimizers.")
+
+
 def _check_complex(param: Variable, optimizer: Any) -> None:
     """Raise unless a parameter that is not real is complex, and the optimizer can update it."""
     if not is_complex(param):
@@ -86,8 +91,7 @@ def _check_complex(param: Variable, optimizer: Any) -> None:
             f"The parameter {_name(param)} is {param.dtype}, which cannot take small steps. "
             "Create it from floats: Parameter(2.0), not Parameter(2)."
         )
-    # Ask the method and not the class, because a subclass of a built-in optimizer may replace it.
-    if getattr(optimizer.update_one, "__module__", None) != "dezero.optimizers.rules":
+    if has_own_rule(optimizer):
         raise TypeError(
             f"The parameter {_name(param)} is complex, and {type(optimizer).__name__} has its own "
             "update_one. A rule for real numbers would move the imaginary part in the wrong "

@@ -16,6 +16,8 @@ from dezero.optimizers.arguments import Selection, check_range
 from dezero.optimizers.base import Optimizer
 from dezero.tracing.effects import Count, Counter
 
+_ALPHA = 0.001  # Adam's default step size. Its identity tells that the caller has given none.
+
 
 def _positive(eps: float, x: Array) -> float:
     """eps plus a negligible number of x's dtype, so that eps = 0 and g = 0 do not give 0 / 0."""
@@ -49,16 +51,31 @@ def _momentum(p: Array, g: Array, v: Array, lr: float, momentum: float) -> None:
     p += v
 
 
-class MomentumSGD(Optimizer):
-    """Gradient descent with momentum: v = momentum * v - lr * g, then p += v."""
+def _nesterov(p: Array, g: Array, v: Array, lr: float, momentum: float) -> None:
+    step = lr * g
+    v *= momentum
+    v -= step
+    p += momentum * v - step
 
-    def __init__(self, lr: float = 0.01, momentum: float = 0.9) -> None:
+
+class MomentumSGD(Optimizer):
+    """Gradient descent with momentum: v = momentum * v - lr * g, then p += v.
+
+    With `nesterov`, the step looks ahead: p += momentum * v - lr * g, for the new v.
+    """
+
+    nesterov = False  # for a pickle that lacks it
+
+    def __init__(self, lr: float = 0.01, momentum: float = 0.9, *, nesterov: bool = False) -> None:
         super().__init__()
         check_range(self, lr=lr, momentum=momentum)
-        self.lr, self.momentum = lr, momentum
+        self.lr, self.momentum, self.nesterov = lr, momentum, nesterov
+
+    def _optional_state(self) -> dict[str, Any]:
+        return super()._optional_state() | {"nesterov": False}
 
     def update_one(self, param: Variable) -> None:
-        self._apply(_momentum, param, ("v",), ("lr", "momentum"))
+        self._apply(_nesterov if self.nesterov else _momentum, param, ("v",), ("lr", "momentum"))
 
 
 def _adagrad(p: Array, g: Array, h: Array, lr: float, eps: float) -> None:
@@ -78,6 +95,27 @@ class AdaGrad(Optimizer):
 
     def update_one(self, param: Variable) -> None:
         self._apply(_adagrad, param, ("h",), ("lr", "eps"))
+
+
+def _rmsprop(p: Array, g: Array, v: Array, lr: float, alpha: float, eps: float) -> None:
+    v *= alpha
+    v += (1 - alpha) * g * g
+    p -= lr * g / (xp.sqrt(v) + _positive(eps, v))
+
+
+class RMSprop(Optimizer):
+    """p -= lr * g / (sqrt(v) + eps), where v = alpha * v + (1 - alpha) * g**2."""
+
+    _squares_gradients = True
+
+    def __init__(self, lr: float = 0.01, alpha: float = 0.99, eps: float = 1e-8) -> None:
+        super().__init__()
+        check_range(self, lr=lr, eps=eps)
+        check_range(self, alpha=alpha, below=1)
+        self.lr, self.alpha, self.eps = lr, alpha, eps
+
+    def update_one(self, param: Variable) -> None:
+        self._apply(_rmsprop, param, ("v",), ("lr", "alpha", "eps"))
 
 
 def _adadelta(p: Array, g: Array, a: Array, s: Array, rho: float, eps: float) -> None:
@@ -120,8 +158,8 @@ def _adam(
 class Adam(Optimizer):
     """p -= lr * m / (sqrt(v) + eps), where m and v are moving averages of g and of g squared.
 
-    Set the step size through `alpha`. As in the book, and unlike in PyTorch, eps is added before
-    the bias correction of v.
+    The step size is the attribute `alpha`, which the constructor also takes as `lr`. As in the
+    book, and unlike in PyTorch, eps is added before the bias correction of v.
     """
 
     t = Counter()  # of updates
@@ -129,10 +167,19 @@ class Adam(Optimizer):
     _squares_gradients = True
 
     def __init__(
-        self, alpha: float = 0.001, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8
+        self,
+        alpha: float = _ALPHA,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        eps: float = 1e-8,
+        *,
+        lr: float | None = None,
     ) -> None:
         super().__init__()
-        check_range(self, alpha=alpha, eps=eps)
+        if lr is not None and alpha is not _ALPHA:
+            raise TypeError(f"{type(self).__name__}: lr is another name for alpha. Give only one.")
+        check_range(self, eps=eps, **({"alpha": alpha} if lr is None else {"lr": lr}))
+        alpha = alpha if lr is None else lr
         check_range(self, beta1=beta1, beta2=beta2, below=1)
         self.alpha, self.beta1, self.beta2, self.eps = alpha, beta1, beta2, eps
         self.t = 0
@@ -142,6 +189,13 @@ class Adam(Optimizer):
         """`alpha` with the bias correction, which is needed because m and v start from zero."""
         t = max(self.t, 1)
         return self.alpha * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+
+    @lr.setter
+    def lr(self, value: float) -> None:
+        raise AttributeError(
+            f"{type(self).__name__}'s lr includes the bias correction, and is read-only. To change "
+            "the step size, assign to optimizer.alpha."
+        )
 
     def _begin_update(self) -> None:
         Count(self, "t")()
@@ -163,14 +217,16 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        alpha: float = 0.001,
+        alpha: float = _ALPHA,
         beta1: float = 0.9,
         beta2: float = 0.999,
         eps: float = 1e-8,
         weight_decay: float = 0.01,
         exempt: Iterable[Variable | Layer] | Callable[[Variable], bool] = (),
+        *,
+        lr: float | None = None,
     ) -> None:
-        super().__init__(alpha, beta1, beta2, eps)
+        super().__init__(alpha, beta1, beta2, eps, lr=lr)
         check_range(self, weight_decay=weight_decay)
         self.weight_decay = weight_decay
         is_predicate = callable(exempt) and not isinstance(exempt, Layer)

@@ -82,7 +82,8 @@ class OptimizerState:
         decode = Decoder(file, [slot.param for slot in slots])
         for owner, saved in zip(self.owners, section["attributes"], strict=True):
             data = {name: decode(v) for name, v in saved.items() if self._is_data(owner, name)}
-            self.attributes.append((owner, data))
+            defaults = owner._optional_state() if owner is self.optimizer else {}
+            self.attributes.append((owner, defaults | data))
         if progress := self.optimizer._progress:
             position = {k: kind(section["progress"][k]) for k, kind in _PROGRESS.items()}
             self.attributes.append((progress, position))
@@ -115,7 +116,14 @@ class OptimizerState:
         }
 
     def _attributes(self, owner: object) -> dict[str, Any]:
-        attributes = getattr(owner, "__dict__", {})
+        attributes, optimizer = dict(getattr(owner, "__dict__", {})), self.optimizer
+        if owner is self.optimizer:
+            # The model may have lost a parameter, such as a replaced head, since its scale was set.
+            scales = optimizer._lr_scales
+            attributes["_lr_scales"] = {p: scales[p] for p in self.params if p in scales}
+            for name, default in optimizer._optional_state().items():
+                if attributes.get(name) == default:
+                    del attributes[name]
         return {name: value for name, value in attributes.items() if self._is_data(owner, name)}
 
     def _is_data(self, owner: object, name: str) -> bool:

@@ -32,7 +32,12 @@ class RunningMeans:
 
 
 class History(dict[str, list[float]]):
-    """One value per epoch under each name: `loss`, each metric, and `test_` versions of these."""
+    """One value per epoch under each name: `loss`, each metric, and `test_` versions of these.
+
+    After early stopping, `best_epoch` is the position in those lists of the restored weights.
+    """
+
+    best_epoch: int | None = None
 
     def plot(self, to_file: StrPath | None = None) -> "Figure":
         """Draw the learning curves, one panel per quantity. No window opens.
@@ -50,6 +55,8 @@ class History(dict[str, list[float]]):
             for label, key in (("training", name), ("test", f"test_{name}")):
                 if key in self:
                     axes.plot(range(1, len(self[key]) + 1), self[key], marker=".", label=label)
+            if self.best_epoch is not None:
+                axes.axvline(self.best_epoch + 1, color="gray", linestyle=":", label="best epoch")
             axes.set(xlabel="epoch", ylabel=name)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
             axes.grid(alpha=0.3)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from dezero.core import Variable, lift, no_grad, test_mode
-from dezero.core.complex_parts import is_complex
 from dezero.distributed.averaging import MeanLoss, averaging_hook, global_means
 from dezero.distributed.sharding import ShardedLoader
 from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
-from dezero.optimizers.arguments import Trainable
+from dezero.optimizers.arguments import Trainable, check_loss
 from dezero.tape.repeatable import RepeatableTape
 from dezero.tracing import watcher
+from dezero.trainer.early_stopping import EarlyStopping
 from dezero.trainer.finite import CheckedUpdate
 from dezero.trainer.history import History, RunningMeans
 from dezero.trainer.resuming import FitCheckpoint, FitState
@@ -61,16 +61,7 @@ class Trainer:
         finite, it raises FloatingPointError and makes no update. After `distributed.parallelize`,
         the value and the check cover the global batch.
         """
-        if not (isinstance(loss, Variable) and loss.size == 1):
-            raise ValueError(
-                f"Trainer.step got a {type(loss).__name__} of shape {getattr(loss, 'shape', ())}. "
-                "Give a Variable that holds one number: reduce it with F.sum or F.mean."
-            )
-        if is_complex(loss):
-            raise TypeError(
-                f"The loss is {loss.dtype}, and complex numbers have no minimum. Give a real loss, "
-                "such as F.mean(F.abs(y - t) ** 2)."
-            )
+        check_loss("Trainer.step got", loss)
         hook = averaging_hook(self.optimizer)
         update = CheckedUpdate(self.optimizer, MeanLoss(hook)(loss) if hook else loss)
         params = list(self.optimizer._params())
@@ -104,6 +95,9 @@ class Trainer:
         save_every: int | None = None,
         tape: bool = False,
         progress: bool | None = None,
+        patience: int | None = None,
+        monitor: str = "test_loss",
+        mode: str | None = None,
     ) -> History:
         """Take a step for each batch (x, t) of `train`, `epochs` times, evaluating after each.
 
@@ -114,6 +108,10 @@ class Trainer:
         `save_every` batches if that is given. If the file exists, the run resumes from it.
 
         With `tape`, the work on each batch is recorded and replayed: see `Tape`.
+
+        With `patience`, the run stops after that many epochs in which `monitor` has not improved.
+        Whether it stops early or not, the model ends with the weights of its best epoch. For a
+        metric other than the loss and the accuracy, `mode` says which is best: "min" or "max".
         """
         from tqdm import tqdm
 
@@ -130,6 +128,8 @@ class Trainer:
             progress = False
         names = ["loss", *self.metrics]
         state = FitState(names if test is None else names + [f"test_{name}" for name in names])
+        if patience is not None or monitor != "test_loss" or mode is not None:
+            state.stopping = EarlyStopping(state.names, patience, monitor, mode)
         file = None
         if checkpoint is not None:
             file = FitCheckpoint(checkpoint, state, model, self.optimizer, train, test)
@@ -149,7 +149,7 @@ class Trainer:
             disable=None if progress is None else not progress,
         )
         with bar, file.defer_interrupts() if file else nullcontext():
-            while state.epoch < epochs:
+            while not state.is_over(epochs):
                 bar.set_description(f"epoch {state.epoch + 1}/{epochs}", refresh=False)
                 if state.batch == 0:
                     model.reset_state()
@@ -165,10 +165,15 @@ class Trainer:
                     results |= {f"test_{k}": value for k, value in self.evaluate(test).items()}
                 if group:  # with an unsharded test loader, rounding can differ between ranks
                     results = group.broadcast("ending an epoch", results)
+                if state.stopping:
+                    state.stopping.end_epoch(state.epoch, results, model)
                 state.end_epoch(results)
                 bar.set_postfix(results)
                 if file:
                     file.safe_point(save=True)
+        if state.stopping:  # the checkpoint keeps the last weights, from which a run can go on
+            state.stopping.restore(model)
+            state.history.best_epoch = state.stopping.best_epoch
         return state.history
 
     def evaluate(self, batches: Batches) -> dict[str, float]:

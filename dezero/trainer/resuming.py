@@ -17,6 +17,8 @@ from dezero.files import StrPath
 from dezero.layers import Layer
 from dezero.optimizers import Optimizer
 from dezero.storage.arrays import LoadError
+from dezero.storage.values import Decoder, Encoder
+from dezero.trainer.early_stopping import EarlyStopping
 from dezero.trainer.history import History, RunningMeans
 
 _HOW_TO_RESTART = "To start a new run, delete the file or name another."
@@ -29,6 +31,13 @@ class FitState:
         self.names = names  # of the quantities in the history
         self.epoch = self.batch = 0  # finished epochs, and finished batches of this epoch
         self.history, self.means = History(), RunningMeans()
+        self.stopping: EarlyStopping | None = None
+
+    def is_over(self, epochs: int) -> bool:
+        # An epoch that a run with more patience has begun is finished first.
+        return self.epoch >= epochs or bool(
+            self.stopping and self.stopping.is_over and not self.batch
+        )
 
     def end_epoch(self, results: Mapping[str, float]) -> None:
         for name, value in results.items():
@@ -70,7 +79,7 @@ class FitCheckpoint:
         rate = self.first_rate
         try:
             self._read_state(epochs)
-            self._run().load(self.path)
+            self._run().load(self.path, keep_frozen=True)
         except LoadError as error:
             raise LoadError(f"{error} {_HOW_TO_RESTART}") from error
         if rate not in (self.first_rate, self._rate()):
@@ -100,6 +109,8 @@ class FitCheckpoint:
             "totals": state.means.totals,
             "samples": state.means.samples,
         }
+        if state.stopping:
+            fit["early_stopping"] = Encoder()(state.stopping.state(), "the best weights")
         self._run().save(self.path, fit=fit)
 
     @contextmanager
@@ -188,3 +199,11 @@ class FitCheckpoint:
             state.history = History({k: list(map(float, v)) for k, v in fit["history"].items()})
             state.means.totals = {name: float(total) for name, total in fit["totals"].items()}
             state.means.samples, self.first_rate = int(fit["samples"]), fit["first_rate"]
+            if state.stopping and "early_stopping" in fit:
+                saved, own = Decoder(file)(fit["early_stopping"]), state.stopping
+                if (saved["monitor"], saved["mode"]) != (own.monitor, own.mode):
+                    raise file.error(
+                        f"its run looked for the {saved['mode']} of {saved['monitor']}, not for "
+                        f"the {own.mode} of {own.monitor}."
+                    )
+                own.load_state(saved)
