@@ -57,6 +57,7 @@ from dezero.datasets import Dataset as Dataset
 from dezero.debug.anomaly import AnomalyError as AnomalyError, detect_anomaly as detect_anomaly
 from dezero.debug.drawing import draw as draw
 from dezero.debug.gradients import GradcheckError as GradcheckError, gradcheck as gradcheck
+from dezero.export import ExportError as ExportError, export_onnx as export_onnx
 from dezero.layers import Layer as Layer
 from dezero.models import Model as Model
 from dezero.storage import load_params as load_params, save_params as save_params

@@ -23,7 +23,7 @@ ROWS = [
     "calculus debug",
     "layers dataloaders transforms",
     "models optimizers datasets",
-    "checkpoint distributed",
+    "checkpoint distributed export",
     "trainer",
     "numpy utils functions_conv cuda core_simple compat",
     "__init__",

@@ -27,6 +27,15 @@ def descend(optimizer, p0, gradients):
 PEERS = [
     (lambda: opt.SGD(0.1), "SGD", {"lr": 0.1}),
     (lambda: opt.MomentumSGD(0.1, 0.8), "SGD", {"lr": 0.1, "momentum": 0.8}),
+    (
+        lambda: opt.MomentumSGD(0.1, 0.8, nesterov=True),
+        "SGD",
+        {"lr": 0.1, "momentum": 0.8, "nesterov": True},
+    ),
+    (lambda: opt.RMSprop(0.1, 0.9, 1e-3), "RMSprop", {"lr": 0.1, "alpha": 0.9, "eps": 1e-3}),
+    (lambda: opt.RMSprop(), "RMSprop", {}),
+    (lambda: opt.Adam(lr=0.1, eps=0), "Adam", {"lr": 0.1, "eps": 0}),
+    (lambda: opt.AdamW(lr=0.1, eps=0), "AdamW", {"lr": 0.1, "eps": 0}),
     (lambda: opt.AdaGrad(0.1, 1e-3), "Adagrad", {"lr": 0.1, "eps": 1e-3}),
     (lambda: opt.AdaDelta(0.9, 1e-3), "Adadelta", {"rho": 0.9, "eps": 1e-3}),
     (lambda: opt.Adam(0.1, 0.8, 0.9, 0), "Adam", {"lr": 0.1, "betas": (0.8, 0.9), "eps": 0}),
@@ -216,3 +225,12 @@ def test_a_schedule_sets_adams_alpha():
     optimizer = opt.Adam(0.1, eps=0).set_schedule(opt.StepSchedule(1, 0.5))
     assert_allclose(descend(optimizer, 0.0, [1.0, 1.0]), -0.15)  # a steady gradient moves by alpha
     assert optimizer.alpha == 0.025
+
+
+def test_adams_rate_has_two_names_but_one_value():
+    with pytest.raises(TypeError, match="lr is another name for alpha"):
+        opt.AdamW(0.001, lr=0.01)
+    with pytest.raises(ValueError, match="lr is -1"):
+        opt.Adam(lr=-1)
+    with pytest.raises(AttributeError, match=r"assign to optimizer\.alpha"):
+        opt.Adam().lr = 0.1

@@ -22,6 +22,12 @@ def _fill(layer: Layer, params: dict[Parameter, float], size: int, dtype: Any) -
             initialize(param, np.full(size, value, dtype))
 
 
+def _width(layer: Layer, x: Variable) -> int:
+    if x.ndim == 0:
+        raise ValueError(f"{type(layer).__name__} got shape (). Give x of shape (..., width).")
+    return x.shape[-1]
+
+
 class BatchNorm(Layer):
     """`F.batch_norm` with its own `gamma`, `beta`, `avg_mean` and `avg_var`.
 
@@ -76,9 +82,8 @@ class LayerNorm(Layer):
 
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
-        if x.ndim:  # for a scalar, layer_norm raises the error
-            follow_first_input(self, self.gain, x)
-            _fill(self, {self.gain: 1, self.bias: 0}, x.shape[-1], self.dtype)
+        follow_first_input(self, self.gain, x)
+        _fill(self, {self.gain: 1, self.bias: 0}, _width(self, x), self.dtype)
         return layer_norm(x, self.gain, self.bias, self.eps)
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
@@ -101,9 +106,8 @@ class RMSNorm(Layer):
 
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
-        if x.ndim:  # for a scalar, rms_norm raises the error
-            follow_first_input(self, self.gain, x)
-            _fill(self, {self.gain: 1}, x.shape[-1], self.dtype)
+        follow_first_input(self, self.gain, x)
+        _fill(self, {self.gain: 1}, _width(self, x), self.dtype)
         return rms_norm(x, self.gain, self.eps)
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:
@@ -138,9 +142,10 @@ class GroupNorm(Layer):
 
     def forward(self, x: Operand) -> Variable:
         x = lift(x)
-        if x.ndim > 1:  # with fewer axes, group_norm raises the error
-            follow_first_input(self, self.gain, x)
-            self._initialize(x.shape[1])
+        if x.ndim < 2:
+            raise ValueError(f"GroupNorm got shape {x.shape}. Give (N, C, ...).")
+        follow_first_input(self, self.gain, x)
+        self._initialize(x.shape[1])
         return group_norm(x, self.groups, self.gain, self.bias, self.eps)
 
     def _expected_shapes(self) -> dict[str, tuple[int | None, ...]]:

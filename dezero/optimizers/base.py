@@ -91,7 +91,7 @@ class Optimizer:
         They may be in nested dicts, lists and tuples. A Layer's weights need not exist yet.
         """
         self.target = as_target(target)
-        self._lr_scales = {p: self._lr_scales[p] for p in self._params() if p in self._lr_scales}
+        self._forget_others()
         extend.move_listeners[id(self)] = self
         return self
 
@@ -183,6 +183,11 @@ class Optimizer:
         if self.target is None:
             raise RuntimeError(f"{type(self).__name__} has nothing to train. Call setup(model).")
         return parameters_of(self.target)
+
+    def _forget_others(self) -> None:
+        """Drop the settings of parameters that are no longer trained, such as a replaced head's."""
+        if scales := self._lr_scales:
+            self._lr_scales = {p: scales[p] for p in self._params() if p in scales}
 
     def _optional_state(self) -> dict[str, Any]:
         """The attributes that a state dict omits while they have these values."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from dezero.backend import Array, on_gpu, to_device, xp
 from dezero.core import Variable, extend, using_config
 from dezero.core.complex_parts import is_complex
 from dezero.layers.init import check_sizes
-from dezero.optimizers.arguments import Trainable, check_loss, check_range
+from dezero.optimizers.arguments import check_loss, check_range
 from dezero.optimizers.base import Optimizer
 from dezero.optimizers.gradients import check_updatable, real_arrays, with_gradients
 from dezero.optimizers.line_search import Trial, strong_wolfe
 from dezero.optimizers.schedules import AdvanceSchedule
+from dezero.tape.trace.recorder import Recorder
+from dezero.tracing import watcher
 
 Closure = Callable[[], Variable]
 
@@ -44,10 +46,6 @@ class LBFGS(Optimizer):
         self.tolerance_grad, self.evaluations, self.converged = tolerance_grad, 0, False
         self._order: list[Variable] = []  # of the parameters in the vectors of the history
         self._history: list[tuple[Array, Array]] = []  # each step s, with its change of gradient y
-
-    def setup(self, target: Trainable) -> Self:
-        self._order, self._history = [], []
-        return super().setup(target)
 
     def update(self) -> NoReturn:
         """Raise an error: a line search needs to evaluate the loss again."""
@@ -98,7 +96,7 @@ class LBFGS(Optimizer):
     def _direction(self, gradient: Array) -> Any:
         """-H @ gradient, where H estimates the inverse Hessian: the two-loop recursion."""
         if not self._history:  # without a curvature, the gradient's size says little about a step's
-            return -gradient / max(1.0, float(xp.linalg.norm(gradient)))
+            return -gradient / max(1.0, math.sqrt(float(gradient @ gradient)))
         direction, coefficients = -gradient, []
         for s, y in reversed(self._history):
             rho = 1 / (s @ y)
@@ -176,8 +174,17 @@ class LBFGS(Optimizer):
                 "Add a penalty to the loss instead of WeightDecay, and call freeze() instead of "
                 "FreezeParam. It cannot be distributed."
             )
+        if isinstance(watcher.current(), Recorder):
+            raise TypeError(
+                "A Tape cannot record LBFGS.step, whose line search branches on the loss. Tape the "
+                "closure instead, and let it call cleargrads() and backward()."
+            )
         if not self.lr > 0:
             raise ValueError(f"LBFGS: lr is {self.lr}. Give a positive number, usually 1.")
+
+    def _forget_others(self) -> None:
+        if not set(self._params()).issuperset(self._order):
+            self._order, self._history = [], []
 
     def _can_scale_rate(self) -> bool:
         return False
@@ -194,7 +201,7 @@ class LBFGS(Optimizer):
         arrays = []
         for param in self._order:
             g = xp.zeros_like(param.data) if param.grad is None else param.grad.data
-            arrays.append(g.astype(param.dtype).conj() if is_complex(param) else g)
+            arrays.append(xp.conjugate(g.astype(param.dtype)) if is_complex(param) else g)
         return _joined(arrays)
 
     def _move_to(self, position: Array) -> None:

@@ -41,6 +41,7 @@ class OptimizerState:
         self.attributes: list[tuple[object, dict[str, Any]]] = []
 
     def state_dict(self) -> dict[str, Any]:
+        self.optimizer._forget_others()
         encode, progress = Encoder(self.params), self.optimizer._progress
         position = progress and {k: kind(getattr(progress, k)) for k, kind in _PROGRESS.items()}
         return {
@@ -116,12 +117,9 @@ class OptimizerState:
         }
 
     def _attributes(self, owner: object) -> dict[str, Any]:
-        attributes, optimizer = dict(getattr(owner, "__dict__", {})), self.optimizer
+        attributes = dict(getattr(owner, "__dict__", {}))
         if owner is self.optimizer:
-            # The model may have lost a parameter, such as a replaced head, since its scale was set.
-            scales = optimizer._lr_scales
-            attributes["_lr_scales"] = {p: scales[p] for p in self.params if p in scales}
-            for name, default in optimizer._optional_state().items():
+            for name, default in self.optimizer._optional_state().items():
                 if attributes.get(name) == default:
                     del attributes[name]
         return {name: value for name, value in attributes.items() if self._is_data(owner, name)}

@@ -43,6 +43,10 @@ class EarlyStopping:
         self.waited = 0  # epochs since the best one
 
     @property
+    def is_new(self) -> bool:
+        return self.best is None and not self.waited
+
+    @property
     def is_over(self) -> bool:
         return bool(self.waited >= self.patience)
 

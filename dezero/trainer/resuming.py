@@ -88,6 +88,10 @@ class FitCheckpoint:
                 f"with {rate}. {_HOW_TO_RESTART}",
                 stacklevel=3,
             )
+        state = self.state
+        if state.stopping and state.stopping.is_new and state.epoch and not state.batch:
+            last = {name: values[-1] for name, values in state.history.items()}
+            state.stopping.end_epoch(state.epoch - 1, last, self.model)  # the only weights we have
         if self.test is not None:
             self.test._start = 0  # an evaluation always starts from the first batch
 

@@ -24,6 +24,9 @@ LAZY = {
     "Deconv2d": (partial(L.Deconv2d, 2, 3, 2, 1), (2, 2, 3, 3)),
     "BatchNorm": (L.BatchNorm, (4, 3)),
     "LayerNorm": (L.LayerNorm, (2, 3)),
+    "RMSNorm": (L.RMSNorm, (2, 3)),
+    "GroupNorm": (partial(L.GroupNorm, 2), (2, 4, 3)),
+    "Conv1d": (partial(L.Conv1d, 4, 2, pad="same", dilation=3, groups=2), (2, 2, 5)),
     **{
         name: (partial(getattr(L, name), 3), (2, 4))
         for name in ("RNN", "LSTM", "RNNCell", "LSTMCell", "GRUCell")
@@ -109,6 +112,7 @@ class BookMomentum(optimizers.Optimizer):
 RULES = [
     *(getattr(optimizers, name) for name in ("SGD", "MomentumSGD", "AdaGrad", "AdaDelta")),
     *(optimizers.Adam, optimizers.AdamW, BookMomentum),
+    *(optimizers.RMSprop, partial(optimizers.MomentumSGD, nesterov=True)),
 ]
 X = np.random.RandomState(0).randn(3, 2)
 

@@ -150,3 +150,40 @@ def test_a_checkpoint_of_another_architecture_is_refused(tmp_path, other):
     block = L.TransformerBlock(6, **{"heads": 2} | other)
     with pytest.raises(ValueError, match="another architecture"):
         dezero.load_checkpoint(tmp_path / "block.ckpt", block)
+
+
+@pytest.mark.parametrize("kind", [None, bool, float])
+def test_key_padding_matches_torch_when_the_batch_is_as_long_as_the_sequences(torch, kind):
+    layer = randomised(L.MultiHeadAttention(6, 2, dtype=np.float64))
+    peer = torch.nn.MultiheadAttention(6, 2, batch_first=True)
+    padding = np.arange(3) >= np.array([[1], [3], [2]])
+    masks = {None: None, bool: np.tri(3, dtype=bool), float: np.random.randn(3, 3)}
+    added = {None: np.zeros((3, 3)), bool: np.where(masks[bool], 0, -np.inf), float: masks[float]}
+
+    def theirs(w, x):
+        options = {
+            "attn_mask": torch.tensor(added[kind]),
+            "key_padding_mask": torch.tensor(np.where(padding, -np.inf, 0)),
+        }
+        weights = attention_weights(torch, w, layer)
+        return torch.func.functional_call(peer, weights, (x, x, x), options)[0]
+
+    def ours(x):
+        return layer(x, mask=masks[kind], key_padding_mask=padding)
+
+    assert_like_torch(layer, ours, theirs, [np.random.randn(3, 3, 6)])
+
+
+def test_a_block_ignores_padding_also_in_its_cache():
+    block, x = randomised(L.TransformerBlock(4, 2, causal=True)), np.random.randn(1, 5, 4)
+    padding, cache = np.array([[True, True, False, False, False]]), []
+    expected = block(x[:, 2:]).data
+    assert_allclose(block(x, key_padding_mask=padding).data[:, 2:], expected)
+    block(x[:, :4], cache=cache, key_padding_mask=padding[:, :4])
+    assert_allclose(block(x[:, 4:], cache=cache, key_padding_mask=padding).data, expected[:, 2:])
+
+
+@pytest.mark.parametrize("padding", [np.zeros((2, 3)), np.zeros(3, bool), np.zeros((3, 2), bool)])
+def test_key_padding_must_be_a_boolean_for_each_key(padding):
+    with pytest.raises(ValueError, match=r"booleans of shape \(2, 3\), which are True for padding"):
+        L.MultiHeadAttention(4, 2)(np.ones((2, 3, 4)), key_padding_mask=padding)

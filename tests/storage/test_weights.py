@@ -188,3 +188,19 @@ def test_parameters_by_position(path):
 def test_what_has_no_positions_is_refused(path, params):
     with pytest.raises((TypeError, ValueError), match=r"[Pp]arameters"):
         save_params(path, params)
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+def test_strict_loading_refuses_keys_that_the_model_lacks(tmp_path, suffix):
+    def build(depth):
+        return Sequential(*[L.Linear(2, in_size=2) for _ in range(depth)], L.Linear(2))
+
+    path, large, small = tmp_path / f"w{suffix}", build(2), Sequential(L.Linear(2, in_size=2))
+    large.save_weights(path)
+    before = small.l0.W.data
+    with pytest.raises(ValueError, match=r"it holds .*l1/W.*which the model lacks.*strict=False"):
+        small.load_weights(path, strict=True)
+    assert small.l0.W.data is before
+    for model, strict in ((small, False), (build(2), True)):  # the last W is unset in the file
+        model.load_weights(path, strict=strict)
+        assert_array_equal(model.l0.W.data, large.l0.W.data)

@@ -10,7 +10,7 @@ from dezero import Parameter, Trainer, optimizers as opt
 from dezero.core.complex_parts import imag, real
 from dezero.cuda import as_numpy
 
-RULES = [opt.SGD, opt.MomentumSGD, opt.AdaGrad, opt.AdaDelta, opt.Adam, opt.AdamW]
+RULES = [opt.SGD, opt.MomentumSGD, opt.AdaGrad, opt.AdaDelta, opt.Adam, opt.AdamW, opt.RMSprop]
 
 
 def draw(shape, dtype=np.complex128):

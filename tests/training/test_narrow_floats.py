@@ -18,6 +18,8 @@ RULES = {
     "SGD": lambda: opt.SGD(0.1),
     "MomentumSGD": lambda: opt.MomentumSGD(0.02),
     "AdaGrad": lambda: opt.AdaGrad(1e-3),
+    "Nesterov": lambda: opt.MomentumSGD(0.02, nesterov=True),
+    "RMSprop": lambda: opt.RMSprop(2e-4),
     "AdaDelta": opt.AdaDelta,
     "Adam": lambda: opt.Adam(2e-4),
     "AdamW": lambda: opt.AdamW(2e-4, weight_decay=0.5),

@@ -66,6 +66,21 @@ class CheckProbabilities(Function, traceable=True, kind="elementwise"):
         return gy
 
 
+class CheckWeights(Function, traceable=True, kind="elementwise"):
+    """Return weights unchanged, after checking that none is negative."""
+
+    _operation, _remedy = "A weighted loss", "Give weights from 0 upwards."
+
+    def forward(self, w: Array) -> Array:
+        require_real("The weight of a loss", w)
+        if index_bounds.any_outside(lambda values: values < 0, w):
+            raise ValueError("a weight is negative, which would reward errors")
+        return w
+
+    def backward(self, gy: Variable) -> Variable:
+        return gy
+
+
 def binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
     """t in x's dtype, as one target for each element of x, or one for all."""
     t = lift(t, [x]) if isinstance(t, int | float | np.number) else lift(t)
@@ -84,8 +99,7 @@ def binary_targets(operation: str, x: Variable, t: Operand) -> Variable:
 
 def as_weights(weights: Operand, x: Variable) -> Variable:
     """Weights on x's device. Constant ones take x's dtype, which a list must not widen."""
-    weights = to_device_of(lift(weights, [x]), x)
-    require_real("A loss's weight", weights)
+    weights = to_device_of(CheckWeights()(lift(weights)), x)
     dtype = backend.float_dtype(extend.array_of(x))
     return weights if weights.requires_grad else AsType(dtype)(weights)
 

@@ -97,7 +97,7 @@ def weighted_cross_entropy(reduction, weight=None, smoothing=0.0, ignored=None, 
         reference,
         peer,
         [normal(4, 3), *[probability(4, 3)] * soft],
-        opaque="CheckProbabilities" if soft else "CheckRange",
+        opaque=("CheckProbabilities" if soft else "CheckRange") + " CheckWeights" * bool(weight),
         real_only=soft,
         has_new_options=True,
     )
@@ -122,7 +122,7 @@ def weighted_yes_or_no(name, reduction):
         reference,
         peer,
         [(normal if has_logits else probability)(4, 3), probability(4, 3)],
-        opaque="CheckProbabilities",
+        opaque="CheckProbabilities CheckWeights",
     )
 
 
