@@ -117,9 +117,9 @@ class OptimizerState:
         }
 
     def _attributes(self, owner: object) -> dict[str, Any]:
-        attributes = dict(getattr(owner, "__dict__", {}))
+        attributes, optimizer = dict(getattr(owner, "__dict__", {})), self.optimizer
         if owner is self.optimizer:
-            for name, default in self.optimizer._optional_state().items():
+            for name, default in optimizer._optional_state().items():
                 if attributes.get(name) == default:
                     del attributes[name]
         return {name: value for name, value in attributes.items() if self._is_data(owner, name)}
