@@ -16,7 +16,7 @@ def chapters() -> list[Path]:
     return sorted(ROOT.glob("steps/step[0-9][0-9]_*.py"))
 
 
-def write_notebook(chapter: Path, folder: Path) -> Path:
+def write_notebook(chapter: Path, folder: Path, with_exercises: bool = True) -> Path:
     """Write a chapter's notebook, unless there is one already: it may hold a reader's work."""
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "steps" / "pictures.py", folder)  # a notebook imports from its own folder

@@ -10,6 +10,7 @@ class Report:
     stages: list[str] = field(default_factory=list)
     problem: str | None = None
     line: int | None = None  # in the reader's file
+    timed_out: bool = False
     printed: str = ""  # by the reader's code
 
     @property

@@ -28,7 +28,8 @@ START = "import sys; sys.path.insert(0, sys.argv[1]); from checker.worker import
 class Worker:
     """Marks one answer after another. The process starts when it is needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, cwd: Path | None = None) -> None:
+        self._cwd = cwd  # where the files that an answer writes will go
         self._process: Any = None
         self._resources = ExitStack()
 
@@ -55,7 +56,7 @@ class Worker:
         self.close()
         if not report.stages:
             raise RuntimeError(f"The checker failed before it came to {file.name}:\n{log}")
-        report.problem = _last_words(log, seconds)
+        report.problem, report.timed_out = _last_words(log, seconds), "Timeout (" in log
         place = re.search(rf'{re.escape(file.name)}", line (\d+) in', log)  # innermost call first
         report.line = int(place[1]) if place else None
         return report
@@ -70,6 +71,7 @@ class Worker:
         self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", START, str(HOME)],
+            cwd=self._cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
