@@ -1,7 +1,9 @@
-"""`show`, which is how every chapter shows a picture."""
+"""`show` and `show_steps`, with which the chapters show pictures and backward passes."""
 
+import html
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
@@ -33,6 +35,32 @@ def show(picture: Any, name: str) -> None:
         )
 
 
+def show_steps(drawing: Any, name: str) -> None:
+    """Show the backward pass of a `dezero.draw` drawing, as a page with Next and Back buttons.
+
+    A notebook displays the page. A script saves it as out/`name`.html, to open in a browser.
+    """
+    if not (hasattr(drawing, "source") and hasattr(drawing, "save")):
+        raise TypeError(f"show_steps was given a {type(drawing).__name__}. Give dezero.draw(y).")
+    try:
+        drawing._repr_svg_()  # tested alone, so that an error in the backward pass is not hidden
+    except RuntimeError as error:
+        _save_as_text(drawing, name, error)
+        return
+    if _in_notebook():
+        from IPython.display import display
+
+        with TemporaryDirectory() as folder:
+            drawing.save(path := Path(folder, "steps.html"))
+            page = html.escape(path.read_text("utf-8"))
+        style = "width: 100%; height: 640px; border: 1px solid #d5dde8"
+        frame = f'<iframe srcdoc="{page}" title="A backward pass" style="{style}"></iframe>'
+        display({"text/html": frame}, raw=True)
+    else:
+        drawing.save(path := _place(f"{name}.html"))
+        print(f"The backward pass is in {path}. Open it in a browser.")
+
+
 def _show_figure(figure: Figure, name: str) -> None:
     import matplotlib.pyplot as plt
 
@@ -58,9 +86,14 @@ def _show_drawing(drawing: Any, name: str) -> None:
         else:
             drawing.save(path := _place(f"{name}.png"))
             print(f"The picture is in {path}")
-    except RuntimeError as error:  # there is no Graphviz, which is no reason to stop reading
-        drawing.save(path := _place(f"{name}.dot"))
-        print(f"{error}\nThe graph is in {path}, as text that any Graphviz viewer can draw.")
+    except RuntimeError as error:
+        _save_as_text(drawing, name, error)
+
+
+def _save_as_text(drawing: Any, name: str, error: RuntimeError) -> None:
+    """Without Graphviz there is no picture, but the chapter can continue."""
+    drawing.save(path := _place(f"{name}.dot"))
+    print(f"{error}\nThe graph is in {path}, as text that any Graphviz viewer can draw.")
 
 
 def _place(file_name: str) -> Path:

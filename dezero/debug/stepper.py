@@ -7,6 +7,7 @@ from typing import Any
 
 from dezero.core import Function, Variable, autograd, checks, convert, extend
 from dezero.core.config import BackwardPass
+from dezero.debug.chain_rule import Equation, multiplications, values
 from dezero.debug.dot import RED, describe, is_small, title, to_dot
 from dezero.debug.rendering import render
 from dezero.debug.scene import Node, Scene
@@ -15,7 +16,7 @@ from dezero.tracing.watcher import Watcher
 
 
 class StepRecorder(Watcher):
-    """Records each gradient that a node passes back, so that a learner sees the terms add up."""
+    """Records how each node computes its contributions, and how they add up to the gradients."""
 
     sees_every_gradient = True
 
@@ -27,29 +28,49 @@ class StepRecorder(Watcher):
 
     def backward(self, f: Function, gys: list[Any]) -> list[tuple[Variable, Variable]]:
         pairs, node = super().backward(f, gys), self.scene.node_of[f]
-        if self.steps[-1]["node"] != self.scene.ids[node]:  # a folded layer call is one step
-            name = title(node, self.scene)
-            self.add_step(f"{name} passes the gradient back, by the chain rule.", node)
-        for x, gx in pairs:
-            several = len(f.inputs) > 1 and node is f
-            self.add_gradient(x, gx, f"input {f.inputs.index(x) + 1}" if several else "input")
+        name = title(node, self.scene)
+        if node is f:
+            note, equations = multiplications(f, gys, pairs)
+            self.add_step(f"{name} applies the chain rule.", node, note)
+            for (x, gx), equation in zip(pairs, equations):
+                position = [other is x for other in f.inputs].index(True) + 1
+                self.add_gradient(x, gx, f"input {position}" if f.inputs[1:] else "input", equation)
+        else:
+            if self.steps[-1]["node"] != self.scene.ids[node]:  # a folded layer call is one step
+                shapes = " and ".join(str(gy.shape) for gy in gys if gy is not None)
+                note = (
+                    "Together, its operations compute a vector-Jacobian product. "
+                    f"The last of them receives a gradient of shape {shapes}."
+                )
+                self.add_step(f"{name} is a folded layer.", node, note)
+            for x, gx in pairs:
+                self.add_gradient(x, gx, "input")
         return pairs
 
-    def add_step(self, text: str, node: Node | None = None) -> None:
+    def add_step(self, text: str, node: Node | None = None, note: str = "") -> None:
         node_id = None if node is None else self.scene.ids[node]
-        self.steps.append({"node": node_id, "text": text, "rows": []})
+        self.steps.append({"node": node_id, "text": text, "note": note, "rows": []})
 
-    def add_gradient(self, x: Variable, gx: Variable, default_name: str) -> None:
-        if x in self.scene.nodes:
-            before = self.sums.get(x)
-            self.sums[x] = gx if before is None else before + gx
-            had = [] if before is None else describe(extend.array_of(before))
-            gets, now = describe(extend.array_of(gx)), describe(extend.array_of(self.sums[x]))
-            name = title(x, self.scene) or default_name
-            name += "" if is_small(x.shape) else f" {x.shape}"
-            row = {"node": self.scene.ids[x], "name": name, "had": had, "gets": gets, "now": now}
-            self.steps[-1]["rows"].append(row)
-            self.texts[x].append(now)
+    def add_gradient(
+        self, x: Variable, gx: Variable, default_name: str, product: Equation | None = None
+    ) -> None:
+        """Add the contribution `gx` to the gradient of x, if x is in the picture."""
+        if x not in self.scene.nodes:
+            return
+        before = self.sums.get(x)
+        self.sums[x] = total = gx if before is None else before + gx
+        now = describe(extend.array_of(total))
+        accumulation: Equation = [
+            ("", "had", ["0"] if before is None else values(before)),
+            ("+", "contribution", values(gx)),
+            ("=", "now", now),
+        ]
+        name = title(x, self.scene) or default_name
+        name += "" if is_small(x.shape) else f" {x.shape}"
+        equations = [product, accumulation] if product else [accumulation]
+        row = {"node": self.scene.ids[x], "name": name, "equations": equations, "now": now}
+        self.steps[-1]["rows"].append(row)
+        self.texts[x].append(now)
 
 
 def stepper_page(scene: Scene) -> str:
@@ -63,7 +84,7 @@ def stepper_page(scene: Scene) -> str:
     with BackwardPass(create_graph=False), StepRecorder(scene) as recorder:
         gy = convert.start_gradient(y, None)
         recorder.add_step("The forward pass is done. No gradient is known yet.")
-        recorder.add_step("The pass starts at the result, with a gradient of one.", y)
+        recorder.add_step("The backward pass starts at the result, with a gradient of one.", y)
         recorder.add_gradient(y, gy, "the result")
         for x, _ in autograd.sweep(autograd.ancestors([y]), {y: gy}):
             recorder.sums.pop(x, None)

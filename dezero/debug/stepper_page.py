@@ -6,25 +6,35 @@ PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>A backward pass</title>
 <style>
-  body { margin: 0; height: 100vh; display: flex; flex-direction: column; background: #fff;
+  body { margin: 0; height: 100dvh; display: flex; flex-direction: column; background: #fff;
          color: #1c2430; font: 15px/1.45 system-ui, Helvetica, sans-serif; }
-  header, footer { flex: none; padding: 12px 20px; background: #f3f6fa; }
+  header, footer { flex: none; padding: 8px 14px; background: #f3f6fa; }
   header { display: flex; flex-wrap: wrap; gap: 10px; align-items: center;
            border-bottom: 1px solid #d5dde8; }
   h1 { margin: 0 14px 0 0; font-size: 17px; }
-  button { padding: 5px 16px; font: inherit; color: #24589b; background: #fff; cursor: pointer;
+  button { padding: 7px 14px; font: inherit; color: #24589b; background: #fff; cursor: pointer;
            border: 1px solid #3d7cc9; border-radius: 6px; }
   button:disabled { opacity: .35; cursor: default; }
-  input { flex: 1; max-width: 320px; accent-color: #3d7cc9; }
+  input { flex: 1; width: 50px; max-width: 320px; accent-color: #3d7cc9; }
   small { margin-left: auto; color: #667080; }
-  main { flex: 1; display: flex; overflow: auto; padding: 16px; }
+  main { flex: 1; display: flex; overflow: auto; padding: 8px; }
   svg { flex: none; margin: auto; max-width: 100%; height: auto; }
-  footer { height: 140px; overflow: auto; border-top: 1px solid #d5dde8; }
-  footer p { margin: 0 0 6px; font-weight: 600; }
-  th, td { padding: 1px 28px 1px 0; text-align: left; vertical-align: top; white-space: pre; }
-  th { font-size: 12px; font-weight: 400; color: #667080; }
-  td + td { font: 14px/1.55 monospace; }
-  td:last-child { color: $red; font-weight: 700; }
+  footer { box-sizing: border-box; height: 230px; max-height: 55%; overflow: auto;
+           border-top: 1px solid #d5dde8; }
+  footer p { margin: 0 0 4px; }
+  .row, .equation { display: flex; flex-wrap: wrap; align-items: center; }
+  .row { gap: 2px 32px; padding: 4px 0; border-top: 1px solid #d5dde8; }
+  .name { min-width: 9em; overflow-wrap: anywhere; }
+  .equation { gap: 2px 8px; }
+  .term { display: flex; gap: 8px; align-items: center; }
+  .label { font-size: 12px; line-height: 1.2; color: #566070; text-align: center; }
+  pre { margin: 0; font: 14px/1.35 monospace; text-align: center; }
+  .equation:last-child .term:last-child pre { color: $red; font-weight: 700; }
+  @media (max-width: 760px) {
+    h1, small { display: none; }
+    footer { height: 310px; }
+    .name { width: 100%; }
+  }
   .node text { white-space: pre; }
   .node.active > path, .node.active > polygon { fill: #ffe45c; stroke: #1c2430; stroke-width: 2; }
   .node.changed > polygon { stroke: $red; stroke-width: 2.5; }
@@ -41,11 +51,8 @@ PAGE = """<!doctype html>
 </header>
 <main>$svg</main>
 <footer aria-live="polite">
-  <p id="text"></p>
-  <table id="gradients">
-    <thead><tr><th>gradient of<th>had<th>receives<th>has now</thead>
-    <tbody id="rows"></tbody>
-  </table>
+  <p><b id="text"></b> <span id="note"></span></p>
+  <div id="rows"></div>
 </footer>
 <script>
 const steps = $steps;
@@ -53,7 +60,28 @@ const last = steps.length - 1;
 const byId = id => document.getElementById(id);
 const all = selector => document.querySelectorAll(selector);
 const gradientTexts = node => all(node + ' text[fill="$red"]');
+const main = document.querySelector("main");
+const svg = main.firstElementChild;
 let current = 0;
+
+function element(tag, className, ...children) {
+  const result = Object.assign(document.createElement(tag), {className});
+  result.append(...children);  // a string becomes text, never markup
+  return result;
+}
+
+function term([sign, label, lines]) {
+  const box = element("div", "", element("div", "label", label));
+  box.append(element("pre", "", lines.join("\\n")));
+  return element("div", "term", sign, box);
+}
+
+// Only the picture scrolls. scrollIntoView would also scroll a page that embeds this one.
+function scrollToNode(node) {
+  const inner = node.getBoundingClientRect(), outer = main.getBoundingClientRect();
+  main.scrollBy((inner.left + inner.right - outer.left - outer.right) / 2,
+                (inner.top + inner.bottom - outer.top - outer.bottom) / 2);
+}
 
 function show(index) {
   current = Math.max(0, Math.min(last, index));
@@ -64,21 +92,21 @@ function show(index) {
   for (const row of steps.slice(0, current + 1).flatMap(step => step.rows))
     gradientTexts("#" + row.node).forEach((text, i) => text.textContent = row.now[i]);
 
-  all(".active, .changed").forEach(element => element.classList.remove("active", "changed"));
+  all(".active, .changed").forEach(part => part.classList.remove("active", "changed"));
   if (step.node) {
     byId(step.node).classList.add("active");
-    byId(step.node).scrollIntoView({block: "center", inline: "center"});
+    scrollToNode(byId(step.node));
   }
   byId("rows").replaceChildren();
   for (const row of step.rows) {
     byId(row.node).classList.add("changed");
     if (row.node !== step.node)
       all(".edge." + row.node + "." + step.node).forEach(edge => edge.classList.add("active"));
-    const line = byId("rows").insertRow();
-    for (const lines of [[row.name], row.had, row.gets, row.now])
-      line.insertCell().textContent = lines.join("\\n") || "nothing";
+    const name = element("div", "name", "gradient of ", element("b", "", row.name));
+    const equations = row.equations.map(terms => element("div", "equation", ...terms.map(term)));
+    byId("rows").append(element("div", "row", name, ...equations));
   }
-  byId("gradients").hidden = !step.rows.length;
+  byId("note").textContent = step.note;
   byId("text").textContent = step.text;
   byId("count").textContent = "step " + current + " of " + last;
   byId("slider").value = current;
@@ -98,6 +126,7 @@ document.onkeydown = event => {
   }
 };
 all("svg title").forEach(title => title.remove());  // Graphviz's tooltips are only node numbers
+svg.style.minWidth = 1.1 * svg.viewBox.baseVal.width + "px";  // scroll, so text stays readable
 show(0);
 </script>
 </html>

@@ -31,7 +31,7 @@ const seen = ACTIONS.map(action => {
   return {
     lit: nodes.filter(isLit).map(node => wordsOf(node, "text")[0]),
     nodes: nodes.map(node => wordsOf(node, "text").join(" ").replace(/\\s+/g, " ").trim()),
-    rows: [...document.querySelectorAll("tbody tr")].map(row => wordsOf(row, "td")),
+    rows: [...document.querySelectorAll(".row")].map(row => wordsOf(row, "b, pre")),
   };
 });
 document.body.textContent = JSON.stringify(seen);
@@ -67,7 +67,7 @@ def test_buttons_and_keys_step_both_ways_and_gradients_add_up(play):
     assert "x value 3 grad" in start["nodes"]
     assert "x value 3 grad -1" in sub["nodes"]
     assert "x value 3 grad 5" in power["nodes"] and end["nodes"] == power["nodes"]
-    assert power["rows"] == [["x", "-1", "6", "5"]]
+    assert power["rows"] == [["x", "1", "6", "6", "-1", "6", "5"]]  # 1 * 6 = 6, and -1 + 6 = 5
     assert (past_the_end, power_again, sub_again, home) == (end, power, sub, start)
     assert x.grad is None
 
@@ -90,6 +90,86 @@ def final(steps):
     return {row["name"]: row["now"] for step in steps for row in step["rows"]}
 
 
+def equations(y, tmp_path, name):
+    """Each equation shown for the Variable `name`, as one line."""
+    rows = [row for step in steps_of(draw(y), tmp_path) for row in step["rows"]]
+    return [
+        " ".join(word for sign, _, lines in terms for word in [sign, *lines] if word)
+        for row in rows
+        if row["name"].split()[0] == name
+        for terms in row["equations"]
+    ]
+
+
+@pytest.mark.parametrize("incoming", [3.0, 0.0])
+@pytest.mark.parametrize(
+    ("f", "derivative"),
+    [
+        (F.sin, np.cos(0.7)),
+        (F.tanh, 1 / np.cosh(0.7) ** 2),
+        (F.exp, np.exp(0.7)),
+        (F.sqrt, 0.5 / np.sqrt(0.7)),
+        (F.relu, 1),
+        (lambda x: x**3, 3 * 0.7**2),
+        (lambda x: 2 / x, -2 / 0.7**2),
+        (lambda x: 2 - x, -1),
+    ],
+)
+def test_the_local_derivative_is_right_whatever_arrives(f, derivative, incoming, tmp_path):
+    product = f"{incoming * derivative + 0:.4g}"
+    assert equations(f(Variable(0.7, "x")) * incoming, tmp_path, "x") == [
+        f"{incoming:g} × {derivative:.4g} = {product}",
+        f"0 + {product} = {product}",
+    ]
+
+
+def test_each_use_of_a_variable_has_its_own_multiplication(tmp_path):
+    x = Variable(3.0, "x")
+    assert equations(x / x * 6, tmp_path, "x") == [
+        "6 × 0.3333 = 2",
+        "0 + 2 = 2",
+        "6 × -0.3333 = -2",
+        "2 + -2 = 0",
+    ]
+
+
+def test_elementwise_broadcast_and_summed_arrays(tmp_path):
+    x, c = Variable([1.0, 2.0], "x"), Variable(5.0, "c")
+    y = x * c * np.array([0.0, 3.0])
+    assert equations(y, tmp_path, "x")[0] == "[0 3] × [5 5] = [0 15]"
+    assert equations(y, tmp_path, "c") == ["[0 3] × [1 2] = [0 6] → 6", "0 + 6 = 6"]
+    assert equations(F.max(x) * 4, tmp_path, "x")[0] == "4 × [0 1] = [0 4]"
+    large = equations(Variable(np.ones(9), "x") * 2, tmp_path, "x")
+    assert large == ["shape (9,) × shape (9,) = shape (9,)", "0 + shape (9,) = norm 6"]
+
+
+def test_other_operations_show_a_vector_jacobian_product(tmp_path):
+    x = Variable([1.0, 2.0], "x")
+    matrix = np.array([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+    assert equations(x @ matrix, tmp_path, "x")[0] == "[1 1 1] × output (3,) input (2,) = [6 15]"
+    assert (
+        equations(F.split(x, 2)[1] * 3, tmp_path, "x")[0]
+        == "zeros (unused) [3] × 2 outputs input (2,) = [0 3]"
+    )
+    assert "output ()" in equations(abs(Variable(3 + 4j, "z")), tmp_path, "z")[0]
+
+
+def test_a_users_backward_runs_once(tmp_path):
+    calls = []
+
+    class ClipGradient(dezero.Function, traceable=True, kind="elementwise"):
+        def forward(self, x):
+            return x.copy()
+
+        def backward(self, gy):
+            calls.append(float(gy))
+            return F.clip(gy, -2, 2)
+
+    y = ClipGradient()(Variable(1.0, "x")) * 5
+    assert equations(y, tmp_path, "x")[0] == "5 × output () input () = 2"
+    assert calls == [5]
+
+
 def test_the_pass_ignores_gradients_that_are_there(tmp_path):
     y = neuron()
     y.backward(retain_grad=True)
@@ -109,6 +189,8 @@ def test_a_box_is_one_step(tmp_path):
     steps = steps_of(draw(model(x), model=model, fold=1), tmp_path)
     assert [step["text"].split()[0] for step in steps[2:-1]] == ["l1", "ReLU", "l0"]
     assert final(steps)["x (1, 1, 1)"] == ["norm 6"]
+    assert "vector-Jacobian product" in steps[2]["note"] and "(1, 1, 1)" in steps[2]["note"]
+    assert "local derivative" not in str(steps[2])
 
 
 def test_what_has_no_backward_pass(tmp_path):
