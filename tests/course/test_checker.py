@@ -45,7 +45,7 @@ def marked(worker, tmp_path):
         ("\nimport no_such_package", 2, "ModuleNotFoundError"),
         (SLOPE + "return 1 / 0", 2, "raised ZeroDivisionError"),
         (SLOPE + "return f('text')", 2, "raised TypeError"),
-        (SLOPE + "return slope(f, x)", 2, "do they ever end?"),
+        (SLOPE + "return slope(f, x)", 2, "recursion limit"),
         (SLOPE + "raise NotImplementedError", 2, "not written yet"),
         (SLOPE + "return float(input())", 2, "waits for the keyboard"),
         (SLOPE + "breakpoint()\n    return 1", 2, "--debug"),
@@ -221,3 +221,82 @@ def test_a_breakpoint_works_under_debug(course):
     file.write_text("secret = 6 * 7\nbreakpoint()\n" + RIGHT)
     status, shown = run("check.py", "1c", "--debug", typed="p secret\ncontinue\n")
     assert status == 0 and "(Pdb) 42" in shown
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("return x^2", "Write a power with `**`"),
+        ("return __import__('numpy').ones(2)^2", "Write a power with `**`"),
+        ("return __import__('dezero').Variable(x)^2", "Write a power with `**`"),
+        ("x ^= 2", "Write a power with `**`"),
+        ("return (f(x + 10^-5) - f(x)) / 1e-5", "Write a power with `**`"),
+        ("h = 10^-5; return (f(x + h) - f(x - h)) / (2 * h)", "Line 2 uses `^`"),
+    ],
+)
+def test_a_caret_is_not_a_power(marked, body, words):
+    assert words in marked(SLOPE + body).problem
+
+
+def test_a_caret_is_mentioned_only_where_it_may_be_the_cause(marked):
+    assert marked("flag = True ^ False\n" + RIGHT).passed
+    assert "`^`" not in marked(SLOPE + "return 0.0  # x^2").problem
+
+
+@pytest.mark.parametrize("place", ["notebook", "browser"])
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (REPAIR.file.read_text(), "not changed the code yet"),
+        (RIGHT, "Passed"),
+        (SLOPE + "return 1 / 0", "Line 2:\n    return 1 / 0"),
+        (SLOPE + "breakpoint()", "cannot stop at a breakpoint"),
+        ("while True: pass", "still running"),
+        (None, "no such file"),
+    ],
+    ids=["untouched", "right", "raises", "breakpoint", "endless", "missing"],
+)
+def test_only_a_terminal_is_told_of_flags_and_files(worker, tmp_path, place, code, words):
+    file = tmp_path / REPAIR.file.name
+    if code:
+        file.write_text(code)
+    report = worker.mark(file, REPAIR.check, 0, 0.5 if words == "still running" else 120)
+    shown = command.described(REPAIR, file, report, place)
+    assert words in shown
+    assert not [word for word in ("--", "git ", ".py", "command") if word in shown]
+    assert place == "notebook" or "%" not in shown
+
+
+def test_a_file_in_another_folder_is_the_one_that_is_checked(course, tmp_path):
+    file, run = course
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere" / file.name).write_text(RIGHT)
+    assert run("check.py", f"elsewhere/{file.name}")[0] == 0
+    assert run("check.py", file.name)[0] == 1  # no folder and no such file here: a short name
+
+    file.write_text(RIGHT)
+    status, shown = run("check.py", f"nowhere/{file.name}")
+    assert status == 1 and "no such file" in shown and "nowhere" in shown and "git" not in shown
+    assert "does not name one exercise" in run("check.py", "elsewhere/ex01.py")[1]
+
+
+def test_everything_works_without_solutions(course):
+    file, run = course
+    shutil.rmtree(file.with_name("solutions"))
+    shown = run("check.py")[1] + run(file.name)[1]
+    assert shown.count(REPAIR.heading) == 2
+    shown += run(file.name, "--hint", "2")[1] + run(file.name, "--hint", "3")[1]
+    file.write_text(RIGHT)  # the heading is gone too
+    shown += run("check.py", "1c")[1]
+    assert REPAIR.hints[1] in shown and "Passed" in shown and "solution" not in shown
+
+
+def test_progress_fails_only_if_an_exercise_that_was_begun_fails(course):
+    file, run = course
+    assert run("check.py")[0] == 0
+    file.write_text(SLOPE + "return 0")
+    assert run("check.py")[0] == run("check.py", "1")[0] == 1
+    file.write_text(RIGHT)
+    assert run("check.py")[0] == 0
+    file.unlink()
+    assert "missing    1c" in run("check.py")[1]

@@ -8,8 +8,6 @@ process of its own (`worker`), where `marking` loads it and hands it to the exer
 import sys
 from pathlib import Path
 
-from checker.command import main
-
 
 def check_when_run(module_name: str) -> None:
     """If the calling file is being run as a program, check it and exit.
@@ -18,4 +16,6 @@ def check_when_run(module_name: str) -> None:
     of the file runs under the checker's time limit.
     """
     if module_name == "__main__":
+        from checker.command import main  # a browser imports this package, and has no processes
+
         sys.exit(main(sys.argv[1:], Path(sys._getframe(1).f_globals["__file__"])))

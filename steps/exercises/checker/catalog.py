@@ -9,6 +9,7 @@ from typing import Any
 
 HOME = Path(__file__).resolve().parent.parent
 DOCSTRING = re.compile(r'"""(.*?)"""', re.DOTALL)  # unlike `ast`, this survives a syntax error
+PREAMBLE = ["from checker import check_when_run", "check_when_run(__name__)"]
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,11 @@ class Exercise:
 
     @property
     def heading(self) -> str:
-        """As in "3a (implement): Powers". The solution has it too, where no reader edits it."""
-        return docstring(self.solution).partition("\n")[0]
+        """As in "3a (implement): Powers". The solution comes first, since no reader edits it."""
+        for file in filter(Path.is_file, (self.solution, self.file)):
+            if (line := docstring(file).partition("\n")[0]).startswith(f"{self.label} ("):
+                return line
+        return f"{self.label}: {self.name[7:].replace('_', ' ')}"
 
     @property
     def hints(self) -> list[str]:
@@ -81,9 +85,13 @@ def docstring(file: Path) -> str:
 
 
 def fingerprint(file: Path) -> str:
-    """A digest of a file's code. Its task, its comments and its line ends do not count."""
+    """A digest of a file's code. Its task, its comments and its line ends do not count.
+
+    Neither does the preamble, which a notebook's cell leaves out.
+    """
     code = re.sub(r"#.*", "", DOCSTRING.sub("", _text(file)))
     lines = [line.rstrip() for line in code.splitlines() if line.strip()]
+    lines = PREAMBLE + [line for line in lines if line not in PREAMBLE]
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]
 
 

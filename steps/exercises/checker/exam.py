@@ -19,10 +19,10 @@ Mistakes = Mapping[str, Any]  # from a diagnosis to what an answer with that mis
 STAGES = ("runs", "shapes", "values")
 ORDERS = ("first derivative", "second derivative", "third derivative")
 CAUSES = {  # where gradcheck's own advice would not suit an exercise
-    "gy": "Your gradient is right at most when `gy` is 1: did you multiply by it?",
+    "gy": "Your gradient ignores the incoming gradient `gy`: did you multiply by it?",
     "data": "The first derivative is right, but it cannot be differentiated again: `backward` "
-    "computes on arrays, which no graph sees. Compute with `gy` and `self.inputs` themselves, "
-    "not with their `.data` or with NumPy.",
+    "computes on arrays, which the graph does not record. Compute with `gy` and `self.inputs` "
+    "themselves, not with their `.data` or with NumPy.",
     "cut": "Part of your computation bypasses the graph, so no gradient flows through it. Look "
     "for `.data`, `float(...)`, NumPy, `constant` or `no_grad`.",
 }
@@ -65,7 +65,7 @@ class Exam:
             if not hasattr(found, part):
                 self.line = None
                 self.fail(
-                    f"The file no longer defines `{name}`, and the check needs it by that name. "
+                    f"Your code no longer defines `{name}`, and the check needs it by that name. "
                     "Was it renamed, indented or deleted?"
                 )
             found = getattr(found, part)
@@ -170,16 +170,16 @@ class Exam:
         mistakes: Mistakes | None = None,
         **options: Any,
     ) -> None:
-        """Require the reader's formula `name` to foretell what `truth` finds out by running."""
+        """Require the reader's formula `name` to predict what `truth` measures."""
         self.values(
             self.function(name), truth, inputs, mistakes, **{"stage": name, "trials": 8, **options}
         )
 
     def choice(self, name: str, truth: Any, mistakes: Mistakes | None = None) -> None:
-        """Require the reader's constant `name` to equal `truth`, which is never given away."""
+        """Require the reader's constant `name` to equal `truth`, which is never revealed."""
         self.stage(name)
         value, tolerance = self.get(name), Tolerance()
-        self.require(value is not ..., f"`{name}` is still `...`. Put your answer in its place.")
+        self.require(value is not ..., f"`{name}` is still `...`. Replace it with your answer.")
         if not agree(value, truth, tolerance):
             known = (m for m, wrong in (mistakes or {}).items() if agree(value, wrong, tolerance))
             self.fail(f"`{name}` is not {shown(value)}. {next(known, 'Read the task again.')}")
@@ -226,7 +226,7 @@ class Exam:
         for y in _as_tuple(result) if variables else ():
             self.require(
                 not isinstance(y, np.ndarray | np.number | float),
-                "The result is a bare array or number, which has left the graph. Compute it from "
+                "The result is a plain array or number, so it is not in the graph. Compute it from "
                 "the Variables, with their operators and dezero.functions.",
             )
         return result
@@ -247,7 +247,7 @@ class Exam:
         return f"{name}({', '.join(arguments)})"
 
     def _look_at(self, *names: str) -> None:
-        """Make the first of `names` that the file defines the place of the next complaint."""
+        """Make the first of `names` that the file defines the location of the next message."""
         for name in names:
             node: Any = self._tree
             for part in name.split("."):
@@ -288,6 +288,6 @@ def _explained(error: dezero.GradcheckError, causes: Mapping[str, str]) -> str:
     if error.actual is None:
         return advice
     return (
-        f"At one point, backpropagation through your code gives {error.actual:.6g}, where nudging "
-        f"the input gives {error.expected:.6g}.\n{advice}"
+        f"At one point, backpropagation through your code gives {error.actual:.6g}, but a finite "
+        f"difference gives {error.expected:.6g}.\n{advice}"
     )

@@ -1,6 +1,7 @@
 """Loads an answer and runs its check, turning whatever goes wrong into a plain message."""
 
 import ast
+import re
 import runpy
 import sys
 import traceback
@@ -34,10 +35,10 @@ def mark(
     run_check = runpy.run_path(str(check))["check"]
     announce("loads")
     if not file.is_file():
-        report.problem = f"There is no such file. `git restore {file.name}` brings it back."
+        report.problem = "There is no such file."
         return report
     answer = sys.modules["answer"] = ModuleType("answer")  # dataclasses look their module up
-    answer.__file__, exam = str(file), None
+    answer.__file__, exam, tree = str(file), None, None
     np.random.seed(seed)
     # The next answer must find these settings as they were, whatever this one does to them.
     with (
@@ -57,7 +58,21 @@ def mark(
             raise
         except BaseException as error:
             report.problem, report.line = _explain(error, file, exam)
+            if tree and not isinstance(error, NotImplementedError):
+                _explain_caret(report, error, tree)
     return report
+
+
+def _explain_caret(report: Report, error: BaseException, tree: ast.Module) -> None:
+    """Add to a failed report that `^` is not a power, if the answer uses it."""
+    uses = [node for node in ast.walk(tree) if isinstance(getattr(node, "op", None), ast.BitXor)]
+    fact = "In Python, `^` is not a power: it is the bitwise exclusive or."
+    is_refused = isinstance(error, TypeError) and re.search(r"for \^|bitwise_xor", str(error))
+    if uses and is_refused:
+        report.problem = f"{fact} Write a power with `**`, as in `x**2`."
+    elif uses:  # on integers it raises nothing, and gives a wrong number
+        line = min(node.lineno for node in uses)
+        report.problem = f"{report.problem}\nLine {line} uses `^`. {fact} For a power, write `**`."
 
 
 def _explain(error: BaseException, file: Path, exam: Exam | None) -> tuple[str, int | None]:
@@ -71,18 +86,18 @@ def _explain(error: BaseException, file: Path, exam: Exam | None) -> tuple[str, 
     if isinstance(error, SyntaxError) and not lines:
         return f"Python cannot read this line: {error.msg}.", error.lineno
     if isinstance(error, SystemExit):
-        return "This line ends the program before the check is over. Remove it.", line
+        return "This line ends the program before the check has finished. Remove it.", line
     if isinstance(error, NotImplementedError) and not str(error):
-        return "This part is not written yet. Put your code in the place of this line.", line
+        return "This part is not written yet. Replace this line with your code.", line
     if isinstance(error, EOFError):
-        message = "This line waits for the keyboard, and the check has none. Remove it."
+        message = "This line waits for the keyboard, but the check cannot type. Remove it."
     elif isinstance(error, RecursionError):
-        message = "The calls here go deeper than Python allows: do they ever end?"
+        message = "These calls exceed Python's recursion limit. Does the recursion ever end?"
     elif lines:
         message = f"This line raised {summary}"
     else:
         message = (
-            f"The check could not use this. It raised {summary}\n"
+            f"The check could not use your code. It raised {summary}\n"
             "Compare the arguments that your code takes, and what it returns, with the task."
         )
     for kind, containing, explanation in exam.explanations if exam else []:
