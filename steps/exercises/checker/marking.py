@@ -1,6 +1,7 @@
 """Loads an answer and runs its check, turning whatever goes wrong into a plain message."""
 
 import ast
+import random
 import re
 import runpy
 import sys
@@ -40,6 +41,7 @@ def mark(
     answer = sys.modules["answer"] = ModuleType("answer")  # dataclasses look their module up
     answer.__file__, exam, tree = str(file), None, None
     np.random.seed(seed)
+    random.seed(seed)
     # The next answer must find these settings as they were, whatever this one does to them.
     with (
         warnings.catch_warnings(),
