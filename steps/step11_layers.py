@@ -1,12 +1,16 @@
 # %% [markdown]
-# # 11. Who keeps the parameters?
+# # 11. Parameters, layers and models
 #
-# So far, you have. Each training loop had a list of the Variables to be changed, written by hand
-# beside the formula that used them. The engine finds every gradient by itself, but a gradient
-# changes nothing until someone subtracts it, and only the Variables on the list get that service.
+# In this chapter, you will learn how a framework finds all the weights of a network, so that
+# training updates every one of them. It needs chapters 5, 8 and 10.
 #
-# Here is a problem on which to see what that costs: 300 points on three arms of a spiral. Given a
-# point, the network must say which arm it is on.
+# The **parameters** of a network are the Variables that training changes: its weights and biases.
+# So far, each training loop had a list of them, written by hand. The backward pass computes every
+# gradient, but the loop updates only the Variables in that list. We will see what happens when the
+# list is wrong.
+#
+# Our data is 300 points on the three arms of a spiral. Given a point, the network must say which
+# arm it is on.
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,21 +35,22 @@ def train(predict, params):
         loss.backward()
         for param in params:
             param.data -= 1.0 * param.grad.data
-    accuracy = float(F.accuracy(predict(x), t))  # how often the right arm has the top score
+    accuracy = float(F.accuracy(predict(x), t))  # how often the right arm has the highest score
     print(f"loss {loss:.2f}, accuracy {accuracy:.0%}")
     return accuracy
 
 
 # %% [markdown]
-# ## A list that falls behind
+# ## An incomplete list of parameters
 #
-# Say that we began with one matrix product, found that straight lines cannot separate spirals, and
-# put a layer of ten neurons, or *units*, in front of it. Such a layer is called *hidden*, since its
-# outputs are not the answer. The edit touches three places: where the parameters are made, where
-# they are used, and the list. We remember two.
+# Suppose that we began with one matrix product. Straight lines cannot separate the arms, so we add
+# a layer of ten neurons, or **units**, before it. This is a **hidden layer**: its outputs go to
+# another layer, and are not the network's answer.
 #
-# (A `Parameter` is a Variable in every respect. The class adds little but its name, which says
-# "this one is to be trained".)
+# We must change the code in three places: where the parameters are created, where they are used,
+# and the list. Suppose that we forget the list.
+#
+# A `Parameter` behaves like any other Variable. Its class marks it as a value to train.
 
 # %%
 W1, b1 = Parameter(np.random.randn(2, 10) / np.sqrt(2)), Parameter(np.zeros(10))
@@ -56,18 +61,19 @@ def by_hand(x):
     return F.tanh(x @ W1 + b1) @ W2 + b2
 
 
-forgetful = train(by_hand, [W2, b2])
+incomplete = train(by_hand, [W2, b2])
 
 # %% [markdown]
-# There is no error and no NaN. The loss has even fallen, from the $\log 3 = 1.10$ of a blind guess,
-# and `gradcheck` would pass, since every gradient is right. Yet `W1` and `b1` still hold their
-# first values. You might spend an afternoon on the learning rate before you looked at the list.
+# There is no error and no NaN. The loss is even below $\log 3 = 1.10$, the loss of a model that
+# gives each arm the same probability. A gradient check would pass, because every gradient is
+# correct. But `W1` and `b1` still have their initial values, and the accuracy is poor. Such a
+# mistake is hard to find.
 #
-# ## Let the owner answer
+# ## Finding the parameters automatically
 #
-# The list repeats something that the program knows already. If the parameters are attributes of
-# the object that uses them, Python's `vars` can enumerate them. And if one of the attributes is
-# another such object, we ask it the same question.
+# The list repeats information that the program already has. Let us store the parameters as
+# attributes of the object that uses them. Then Python's `vars` can list them. If an attribute is
+# another such object, we search that object too.
 
 
 # %%
@@ -100,16 +106,18 @@ class Pair(Owner):
 print([param.shape for param in Pair().params()])
 
 # %% [markdown]
-# All four, and nobody wrote them down. From here on, *layer* means any function that owns its
-# parameters, as chapter 5's row of neurons did. Layers nest, so a whole network is a layer too, and
-# one call at the top reaches everything. (Why the weights are divided by a square root is the
-# subject of chapter 14.)
+# The search finds all four parameters, and we wrote no list. From now on, a **layer** is any
+# function that owns its parameters. Layers can contain layers, so a whole network is a layer too.
+# The outermost layer is called the **model**. (Chapter 14 explains why we divide the weights by a
+# square root.)
 #
-# `dezero.Layer` is our `Owner` with two gaps closed. It looks inside lists, tuples and dicts, and
-# it yields a Parameter once even if two layers share it, which would otherwise be updated twice.
-# The search is `members` in `dezero/layers/base.py`. You define `forward`, and call the layer like
-# a function. (Calling `super().__init__()` is customary, but not needed.) `dezero.Model` is a Layer
-# that can also describe itself, and `L.Linear` is our `Affine`.
+# `dezero.Layer` is our `Owner` with two improvements. It searches inside lists, tuples and dicts.
+# And if two layers share a Parameter, it yields that Parameter only once, so that it is not updated
+# twice. In PyTorch, the same class is `nn.Module`, and `params()` is `parameters()`.
+#
+# You define `forward`, and then call the layer like a function. Calling `super().__init__()` is
+# usual, but not required. `dezero.Model` is a Layer that can also print a summary of itself.
+# `L.Linear` is our `Affine`: the **linear layer** $xW + b$.
 
 
 # %%
@@ -123,7 +131,7 @@ class Net(dezero.Model):
         return self.out(F.tanh(self.hidden(x)))
 
 
-np.random.seed(0)  # the same first weights as W1 and W2 had
+np.random.seed(0)  # the same initial weights as W1 and W2 had
 model = Net()
 print("before the first call:", model.hidden.W.data)
 model(x)
@@ -131,51 +139,89 @@ print("after it:", model.hidden.W.shape)
 model.summary(x)
 
 # %% [markdown]
-# `L.Linear` is told only its number of outputs. The number of inputs is one more fact that the
-# program knows already, so the layer waits for its first input and draws `W` to fit. The table
-# counts $2 \cdot 10 + 10$ numbers in the first layer and $10 \cdot 3 + 3$ in the second.
+# We gave `L.Linear` only its number of outputs. It takes the number of inputs from its first call,
+# and creates `W` at that time. This is **lazy initialization**. The table counts $2 \cdot 10 + 10$
+# numbers in the first layer, and $10 \cdot 3 + 3$ in the second.
 #
-# Now the same training loop, with a list that cannot fall behind. To see what each network has
-# learned, we ask it about every point of a fine grid, and colour the plane by its answers.
+# Now we run the same training loop with the complete list. To see what each network has learned, we
+# classify every point of a fine grid, and color the plane by the answers.
 
 # %%
 complete = train(model, list(model.params()))
 
-across, up = np.meshgrid(np.linspace(-1.1, 1.1, 300), np.linspace(-1.1, 1.1, 300))
-grid = np.column_stack([across.ravel(), up.ravel()])
-colours = np.array(["tab:blue", "tab:orange", "tab:green"])
+grid_x, grid_y = np.meshgrid(np.linspace(-1.1, 1.1, 300), np.linspace(-1.1, 1.1, 300))
+grid = np.column_stack([grid_x.ravel(), grid_y.ravel()])
+colors = np.array(["tab:blue", "tab:orange", "tab:green"])
 
 figure, axes = plt.subplots(1, 2, figsize=(9, 4.6), layout="constrained")
-titles = [f"First layer forgotten: {forgetful:.0%}", f"Every parameter trained: {complete:.0%}"]
+titles = [f"First layer not trained: {incomplete:.0%}", f"Both layers trained: {complete:.0%}"]
 for ax, predict, title in zip(axes, [by_hand, model], titles):
-    answers = predict(grid).data.argmax(axis=1).reshape(across.shape)
-    ax.contourf(across, up, answers, levels=[-0.5, 0.5, 1.5, 2.5], colors=colours, alpha=0.25)
-    ax.scatter(*x.T, c=colours[t], s=12)
+    answers = predict(grid).data.argmax(axis=1).reshape(grid_x.shape)
+    ax.contourf(grid_x, grid_y, answers, levels=[-0.5, 0.5, 1.5, 2.5], colors=colors, alpha=0.25)
+    ax.scatter(*x.T, c=colors[t], s=12)
     ax.set(title=title, aspect="equal", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
 show(figure, "step11_boundaries")
 
 # %% [markdown]
-# The line where the colour changes is the *decision boundary*. On the left it cuts across the
-# arms: the last layer can only mix ten random functions of the point, which are too gently curved
-# for the job. On the right those were trained too, and the boundary winds between the arms.
+# The line where the color changes is the **decision boundary**. On the left, it crosses the arms.
+# The last layer can only combine ten random functions of the point, and they are not curved enough.
+# On the right, those functions were trained too, and the boundary lies between the arms.
 #
-# Two shorthands will save us writing such classes. In `dezero.models`, `MLP((10, 3), F.tanh)` is
-# the same network as our `Net` (the letters stand for *multilayer perceptron*), and `Sequential(f,
-# g, h)` applies any layers and functions one after another. Every layer also has `cleargrads()`,
-# which does what the first inner loop of `train` does.
+# ## Methods of a layer
+#
+# A layer can find its parameters, so one call can act on all of them.
+#
+# - `cleargrads()` clears all their gradients, like the first inner loop of `train`. PyTorch calls
+#   this `zero_grad`.
+# - `freeze()` stops the training of a layer on purpose, and `unfreeze()` starts it again. The
+#   parameters of a **frozen** layer get no gradient. This is useful for **fine-tuning**, where you
+#   take a trained network and train only some of its layers on new data.
+# - `astype(dtype)` converts the parameters. They are float32 by default. A gradient check or a
+#   precise calculation needs float64.
 
 # %%
-np.random.seed(0)
-short = dezero.models.MLP((10, 3), F.tanh)
-short(x)
-assert [param.shape for param in short.params()] == [param.shape for param in model.params()]
-assert sum(param.size for param in model.params()) == 63
-assert forgetful < 0.8 and complete > 0.95
+model.cleargrads()
+model.hidden.freeze()
+F.softmax_cross_entropy(model(x), t).backward()
+has_gradient = [param.grad is not None for param in model.params()]
+print("has a gradient:", has_gradient)
+
+print("before astype:", model.out.W.dtype)
+model.astype(np.float64)
+print("after it:", model.out.W.dtype)
 
 # %% [markdown]
-# Count a network's parameters in `exercises/ex11_a_count.py`, close our `Owner`'s two gaps in
-# `exercises/ex11_b_search.py`, and find a layer that cannot learn in
-# `exercises/ex11_c_forgetful.py`.
+# For common networks, you do not need to write a class. `dezero.models.MLP((10, 3), F.tanh)` is the
+# same network as our `Net`. The name means **multilayer perceptron**: linear layers with an
+# activation function between them. `dezero.models.Sequential(f, g, h)` applies any layers and
+# functions in order.
+
+# %%
+mlp = dezero.models.MLP((10, 3), F.tanh)
+mlp(x)
+assert [param.shape for param in mlp.params()] == [param.shape for param in model.params()]
+assert sum(param.size for param in model.params()) == 63
+assert incomplete < 0.8 and complete > 0.95
+assert has_gradient == [False, False, True, True]
+assert all(param.dtype == np.float64 for param in model.params())
+
+# %% [markdown]
+# ## Summary
 #
-# One line of `train` is still ours: subtract the gradient, times a rate. It took 1,500 steps to
-# fit 63 numbers. Is straight downhill really the best way to go?
+# - A parameter that is missing from the update list causes no error. The network only learns less.
+# - A layer owns its parameters, and `params()` finds them by a recursive search of its attributes.
+# - `L.Linear` creates its weights at the first call, when it knows the size of the input.
+# - `cleargrads`, `freeze` and `astype` act on a layer and on all the layers inside it.
+#
+# ## Exercises
+#
+# - `exercises/ex11_a_count.py`: count the parameters of a network with a shared layer.
+# - `exercises/ex11_b_search.py`: write a search that handles lists and shared Parameters.
+# - `exercises/ex11_c_forgetful.py`: repair a network that cannot learn.
+#
+# ## Further reading
+#
+# - In stage 14 of the [build track](build/README.md), you write `Parameter` and `Layer` yourself.
+# - The manual describes [layers and freezing](../docs/training.md#layers).
+# - The search for parameters is `members` in [`dezero/layers/base.py`](../dezero/layers/base.py).
+# - Goodfellow et al., *Deep Learning* (2016), is a textbook on the subjects of chapters 11 to 15.

@@ -1,77 +1,109 @@
 # %% [markdown]
-# # 16. Can backward be differentiated?
+# # 16. Higher-order derivatives
 #
-# A second derivative is the derivative of a derivative. We have a machine that takes derivatives,
-# so let us run it twice. Chapter 9 did that in passing, and now we shall see how it works. For
-# $y = x^3$ at $x = 3$, we expect $3x^2 = 27$, and then $6x = 18$.
+# In this chapter, you will learn how the backward pass can record a graph of its own, so that we
+# can differentiate a gradient. You will also learn two ways to stop a graph from being recorded or
+# followed. It needs chapters 1 to 4 and 6 to 9.
 #
-# `dezero.grad(y, x)` is the handiest form for this. It runs the same sweep as `y.backward()`, but
-# returns the gradients in a list, one for each Variable that you ask about, and leaves every
-# `.grad` alone. So there is nothing to clear between one sweep and the next.
+# A second derivative is the derivative of a derivative. The second and all later derivatives are
+# called **higher-order derivatives**. The backward pass computes a derivative, so let us run it
+# twice. For $y = x^3$ at $x = 3$, we expect $3x^2 = 27$, and then $6x = 18$.
+#
+# We use `dezero.grad(y, x)`, which is `torch.autograd.grad` in PyTorch. It runs the same backward
+# pass as `y.backward()`. But it returns the gradients in a list, with one for each Variable that
+# you ask for. It does not change any `.grad`, so there is nothing to clear between two passes.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from pictures import show
+from pictures import show, show_steps
 
 import dezero
 import dezero.functions as F
 from dezero import Variable, grad
 
 x = Variable(3.0, "x")
-(slope,) = grad(x**3, x)
-print("slope:", slope, "made by", slope.creator)
+(first,) = grad(x**3, x)
+print("first derivative:", first, "with the creator", first.creator)
 try:
-    grad(slope, x)
+    grad(first, x)
 except RuntimeError as error:
     print(error)
 
 # %% [markdown]
-# The slope is right, but it is a bare 27. It has no creator, and so no record that it came from
-# $x$. There is nothing to sweep.
+# The first derivative is correct, but it is only the number 27. It has no creator, so nothing
+# records that it came from $x$. The second backward pass has no graph to follow.
 #
-# ## The sweep is a computation too
+# ## Computing without a graph
 #
-# How was the 27 made? Each Function's `backward` multiplied a few things together. Here is the one
-# for the sine, from `Sin` in `dezero/functions/elementwise.py`:
+# Why is there no graph? A graph keeps its intermediate values in memory, and it takes time to
+# build. Often we do not need one, so dezero can turn the recording off. Inside
+# `with dezero.no_grad():`, operations compute the same values, but their results have no creator.
+
+# %%
+with dezero.no_grad():
+    unrecorded = x**3
+print("under no_grad:", unrecorded, "with the creator", unrecorded.creator)
+
+# %% [markdown]
+# By default, the backward pass runs in this mode too. That is why our 27 has no creator.
+#
+# ## Recording the backward pass
+#
+# The backward pass calls the `backward` method of each Function. This is the one for the sine, from
+# dezero's class `Sin`:
 #
 # ```python
 # def backward(self, gy):
 #     return gy * cos(self.inputs[0])
 # ```
 #
-# `gy` and the input are Variables, and that `cos` is the library's own. So this line is a forward
-# computation like any other, and would build a graph like any other. It usually does not, because
-# the engine runs the sweep as if under `no_grad`, to save time and memory. `create_graph=True`
-# leaves the recording on. No other machinery is involved.
+# Here `gy` and the input are Variables, not arrays, and `cos` is dezero's own function. So this
+# line is an ordinary computation on Variables. If the recording is on, it builds a graph like any
+# other computation. The option `create_graph=True` keeps the recording on during the backward pass.
+# Nothing else is needed.
 
 # %%
-(slope,) = grad(x**3, x, create_graph=True)
-(curvature,) = grad(slope, x)
-print("slope:", slope, "curvature:", curvature)
+(first,) = grad(x**3, x, create_graph=True)
+(second,) = grad(first, x)
+print("first derivative:", first, "second derivative:", second)
 
-x = Variable(1.0, "x")
+x = Variable(2.0, "x")
 y = F.sin(x) * x
 (gx,) = grad(y, x, create_graph=True)
 y.name, gx.name = "y", "dy/dx"
 show(dezero.draw([y, gx]), "step16_gradient_graph")
 
 # %% [markdown]
-# The picture is of $y = x \sin x$, with what the backward pass added in purple. Start from the
-# dashed 1 that seeds the sweep, and you can read off the product rule: one path multiplies it by
-# $\sin x$, the other by $x$ and then by $\cos x$, and an `Add` joins them. The purple part is a
-# program for $\sin x + x \cos x$. It hangs from the same $x$, and even reuses the forward pass's
-# sine. (The `Copy` only gives you an array of your own.) A sweep from its end gives the second
-# derivative.
+# The picture shows the graph of $y = x \sin x$ at $x = 2$. The purple nodes were added by the
+# backward pass. That pass starts from the dashed 1, and you can see the product rule in it. One
+# path multiplies the 1 by $\sin x$. The other multiplies it by $x$, and then by $\cos x$. An `Add`
+# joins them. (The `Copy` only gives the result its own array.)
 #
-# That sweep can be recorded in its turn. Since every `backward` is written with operations that
-# have a `backward`, we never run out.
+# So the purple part is a program that computes $\sin x + x \cos x$. It starts from the same $x$,
+# and it reuses the sine of the forward pass.
 #
-# ## Six times over
+# A backward pass from `dy/dx` gives the second derivative. You can follow that pass, one Function
+# at a time, in the stepper that the next cell makes. Watch the gradient of $x$. It receives three
+# contributions: $\cos x$ through `Sin`, $\cos x$ through a `Mul`, and $-x \sin x$ through `Cos`.
+
+# %%
+show_steps(dezero.draw(gx), "step16_steps")
+
+(gxx,) = grad(gx, x)
+by_hand = 2 * np.cos(2) - 2 * np.sin(2)
+print(f"second derivative: {gxx:.4f}, and 2 cos x - x sin x = {by_hand:.4f}")
+
+# %% [markdown]
+# ## Derivatives of any order
 #
-# If `y` is an array, `grad` differentiates its sum. When each element of `y` depends on only its
-# own element of `x`, that gives the derivative at every point at once, so one sweep draws a whole
-# curve. We count the Functions in each graph as we go.
+# We can record the second backward pass too. Every `backward` is written with operations that have
+# their own `backward`, so we can repeat this as often as we like.
+#
+# If `y` is an array, `grad` differentiates the sum of its elements. Suppose that each element of
+# `y` depends only on the matching element of `x`. Then one backward pass gives the derivative at
+# every point. We use this to draw six derivatives of tanh, and we count the Functions in each
+# graph.
 
 
 # %%
@@ -91,7 +123,7 @@ for _ in range(6):
     derivatives += grad(derivatives[-1], x, create_graph=True)
 
 counts = [count_functions(derivative) for derivative in derivatives]
-print("Functions in the graph, by order:", counts)
+print("Functions in the graph, for orders 0 to 6:", counts)
 
 figure, axes = plt.subplots(2, 3, figsize=(10, 5), sharex=True, layout="constrained")
 for order, ax in enumerate(axes.flat, start=1):
@@ -101,13 +133,15 @@ for order, ax in enumerate(axes.flat, start=1):
 show(figure, "step16_tanh")
 
 # %% [markdown]
-# Each curve crosses zero where the one before it has a peak or a trough. The counts show the price:
-# a sweep adds a few Functions for each one that it passes, so the graph soon more than doubles with
-# each order. Second and third derivatives are cheap enough for daily use. Twentieth ones are not.
+# Each curve crosses zero where the previous curve has a maximum or a minimum. The counts show the
+# cost. A backward pass adds a few Functions for each Function that it visits, so the graph soon
+# more than doubles with each order. Second and third derivatives are cheap, but a twentieth
+# derivative is not. [Chapter 30](step30_taylor_mode.py) introduces Taylor mode, whose cost grows
+# much more slowly.
 #
-# We can check all six without the engine. With $y = \tanh x$ we have $y' = 1 - y^2$. So if one
-# derivative is a polynomial $P(y)$, the chain rule makes the next $P'(y)\,(1 - y^2)$, and NumPy can
-# do that algebra.
+# We can check all six derivatives without dezero. For $y = \tanh x$, we have $y' = 1 - y^2$. So if
+# one derivative is a polynomial $P(y)$, the chain rule gives $P'(y)\,(1 - y^2)$ for the next. NumPy
+# can compute these polynomials.
 
 # %%
 P = np.polynomial.Polynomial([0, 1])
@@ -118,37 +152,61 @@ for derivative in derivatives[1:]:
 print(f"largest error in six orders: {max(errors):.0e}")
 
 # %% [markdown]
-# ## Cutting the link
+# ## Detaching a value
 #
-# All this rests on a promise: that `backward` computes with Variables. Chapter 9's `UsesData` broke
-# it. To the graph an array is a constant, so the slope came out right, with no link to $x$, and its
-# share of the second derivative was silently zero.
+# All of this requires that every `backward` computes with Variables. The class `UsesData` in
+# chapter 9 used an array instead. The graph treats an array as a constant. So the first derivative
+# was correct, but it had no connection to $x$. Its contribution to the second derivative was zero,
+# and there was no error.
 #
-# Now and then a cut is what you want, to treat some result as a given number. Say so with
-# `dezero.constant(v)`, which the error message above offered. It has the values of `v`, and lets no
-# gradient through. Take the slope of $x^3$ at 3 once more, and multiply it by $x$.
+# Sometimes you do want to treat a result as a constant. `v.detach()` has the same values as `v`,
+# but no gradient passes through it. We say that it is **detached** from the graph.
+# `dezero.constant(v)`, from the error message above, does the same. The name is also `detach` in
+# PyTorch, and it is `stop_gradient` in JAX.
+#
+# For example, take the derivative of $x^3$ at 3 again, and multiply it by $x$.
 
 # %%
 x = Variable(3.0)
 (first,) = grad(x**3, x, create_graph=True)
-(linked,) = grad(first * x, x)
-(cut,) = grad(dezero.constant(first) * x, x)
-print(f"slope of the product: {linked:g} with the link, {cut:g} without it")
+(connected,) = grad(first * x, x)
+(detached,) = grad(first.detach() * x, x)
+print(f"derivative of the product: {connected:g}, and with detach: {detached:g}")
 
 # %% [markdown]
-# The two products have the same value. But to the graph, the first is $3x^2 \cdot x$, with the
-# slope $9x^2$, and the second is just $27x$. A value does not tell you what its derivative will be.
-# That depends on how it was made.
+# Both products have the same value. But in the graph, the first is $3x^2 \cdot x$, whose derivative
+# is $9x^2$. The second is only $27x$. So the derivative of a Variable depends on how it was
+# computed, and not only on its value.
 
 # %%
-assert float(slope) == 27 and float(curvature) == 18
+assert float(first) == 27 and float(second) == 18
+assert unrecorded.creator is None
+assert np.isclose(float(gxx), by_hand)
 assert max(errors) < 1e-9
 assert counts[6] > 8 * counts[3]
-assert float(linked) == 81 and float(cut) == 27
+assert float(connected) == 81 and float(detached) == 27
 
 # %% [markdown]
-# `exercises/ex16_a_twice.py` shows why we used `grad` rather than `backward`, and
-# `exercises/ex16_b_saved.py` breaks the promise in a less obvious way.
+# ## Summary
 #
-# With one input, the second derivative is a number. With many, each slope can change with each
-# input, and there is a whole table of them. What could we do with it?
+# - The backward pass is an ordinary computation on Variables. `create_graph=True` records its
+#   graph.
+# - A gradient with a graph can be differentiated again, to any order. The graph grows quickly.
+# - A `backward` that computes with arrays can give correct first derivatives and wrong second ones.
+# - `no_grad()` turns the recording off for a block of code. `detach()` makes one value a constant.
+#
+# ## Exercises
+#
+# - `exercises/ex16_a_twice.py`: predict what happens if you use `backward` twice instead of `grad`.
+# - `exercises/ex16_b_saved.py`: repair a Function whose second derivative is zero.
+#
+# ## Further reading
+#
+# - In the [build track](build/README.md), you write `no_grad` in stage 8, and `create_graph` in
+#   stage 10.
+# - The manual describes [the stepper](../docs/pictures.md#stepping-through-a-backward-pass) and
+#   [Taylor mode](../docs/transformations.md#taylor-mode).
+# - `grad` is in [`dezero/core/autograd.py`](../dezero/core/autograd.py), and `Sin` is in
+#   [`dezero/functions/elementwise.py`](../dezero/functions/elementwise.py).
+# - Nocedal and Wright, *Numerical Optimization* (2006), covers first and second derivatives by
+#   automatic differentiation.

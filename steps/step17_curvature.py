@@ -1,14 +1,21 @@
 # %% [markdown]
-# # 17. What does curvature buy?
+# # 17. Hessians and Newton's method
 #
-# In chapter 12, descent crawled along Rosenbrock's valley because one rate had to serve for two
-# very different curvatures. Momentum and Adam guessed at them from past gradients. Now we can
-# compute them. First, the figure to beat: what does plain patience achieve?
+# In this chapter, you will compute matrices of second derivatives, and use them to find a minimum
+# in a few steps. You will also learn what to do when such a matrix is too large to store. It needs
+# chapters 7, 8 and 16. It does not need chapter 12, but it explains some results of that chapter.
 #
-# It is convenient here to differentiate functions rather than results. `value_and_grad(f)` is a new
-# function, which wraps its argument in a Variable, calls `f`, sweeps, and returns the value and the
-# gradient as plain arrays. (Given a Variable it returns Variables, so it can be differentiated in
-# its turn.)
+# We will minimize **Rosenbrock's function**, a standard test for optimization methods:
+#
+# $$f(x, y) = 100\,(y - x^2)^2 + (1 - x)^2.$$
+#
+# Its graph is a narrow valley that follows the parabola $y = x^2$. The minimum is at $(1, 1)$. We
+# first try gradient descent: each step subtracts the gradient times a small number, the learning
+# rate.
+#
+# Here it is convenient to differentiate a function instead of a result. `dezero.gradient(f)` is a
+# new function, like `jax.grad(f)`. It puts its argument in a Variable, calls `f`, runs the backward
+# pass, and returns the gradient as an array. `dezero.value_and_grad(f)` returns the value too.
 
 # %%
 import matplotlib.pyplot as plt
@@ -24,9 +31,7 @@ def rosenbrock(p):
     return 100 * (y - x**2) ** 2 + (1 - x) ** 2
 
 
-def gradient(p):
-    return dezero.value_and_grad(rosenbrock)(p)[1]
-
+gradient = dezero.gradient(rosenbrock)
 
 start = np.array([-1.0, 1.5])
 descent = [start]
@@ -35,43 +40,91 @@ for _ in range(10_000):
 print("after 10,000 steps:", descent[-1].round(4))
 
 # %% [markdown]
-# The minimum is at $(1, 1)$. Ten thousand steps have bought two digits.
+# After 10,000 steps, only two digits are correct. To see why, we need second derivatives.
 #
-# ## The table of second derivatives
+# ## The Jacobian and the Hessian
 #
-# A function from $n$ numbers to $m$ numbers has $m \times n$ slopes. Their table is the Jacobian of
-# chapter 7, with a row for each output and a column for each input. A sweep that starts from 1 at
-# one output and 0 at the others gives that output's row, and `dezero.jacobian` gathers the rows.
+# A function from $n$ numbers to $m$ numbers has $m \times n$ derivatives. Their matrix is the
+# **Jacobian** (chapter 7), with a row for each output and a column for each input.
+# `dezero.jacobian(f)` computes it.
 #
-# The gradient is itself a function from $n$ numbers to $n$ numbers. Its Jacobian is the *Hessian*
-# $H$, whose entry $H_{ij}$ says how the slope along $i$ changes as we move along $j$.
+# The gradient is itself a function from $n$ numbers to $n$ numbers. Its Jacobian is the **Hessian**
+# $H$. The entry $H_{ij}$ is the second derivative with respect to inputs $i$ and $j$. The order of
+# the two derivatives does not matter, so $H$ is symmetric. If we move by a small vector $d$, the
+# gradient changes by about $Hd$.
 
 # %%
 H = dezero.hessian(rosenbrock)(np.ones(2))
 print(H)
 assert np.allclose(H, dezero.jacobian(gradient)(np.ones(2)))
 
-curvatures, directions = np.linalg.eigh(H)
-for curvature, direction in zip(curvatures, directions.T):
-    print(f"curvature {curvature:6.1f} along {direction.round(2)}")
+# %% [markdown]
+# ## Eigenvectors and eigenvalues
+#
+# What does such a matrix tell us? We begin with a simpler one, $A$, and multiply three vectors by
+# it.
+
+# %%
+A = np.array([[2, 1], [1, 2]])
+for v in ([1, 0], [1, 1], [1, -1]):
+    print(f"A times {v} is {A @ v}")
 
 # %% [markdown]
-# The table is symmetric, as the order of two derivatives does not matter. Its off-diagonal entries
-# say that the valley runs askew to the axes. For any symmetric matrix there are perpendicular
-# directions along which it merely multiplies by a number, and `eigh` finds them: the *eigenvectors*
-# and their *eigenvalues*. Here they are the floor of the valley, with curvature 0.4, and its walls,
-# with 1,002. That is chapter 12's straight valley again, with a condition number of 2,500.
+# The first vector changes its direction. The other two keep theirs: $A$ multiplies $(1, 1)$ by 3,
+# and $(1, -1)$ by 1. A nonzero vector $v$ with $Av = \lambda v$ is an **eigenvector** of $A$, and
+# the number $\lambda$ is its **eigenvalue**.
 #
-# ## Newton's step
+# A symmetric $n \times n$ matrix always has $n$ perpendicular eigenvectors. So any vector is a sum
+# of components along them, and the matrix multiplies each component by its own eigenvalue. For
+# example, $(1, 0) = \frac12 (1, 1) + \frac12 (1, -1)$. Therefore $A$ times $(1, 0)$ is
+# $\frac32 (1, 1) + \frac12 (1, -1) = (2, 1)$, as we printed.
 #
-# If we move by $d$ from a point where the gradient is $g$, the gradient becomes about $g + Hd$. At
-# a minimum it is zero. So ask for that:
+# `np.linalg.eigh` finds the eigenvalues, and eigenvectors of length 1. Let us draw them on the
+# function $q(x, y) = x^2 + xy + y^2$, whose Hessian is $A$.
+
+# %%
+eigenvalues, eigenvectors = np.linalg.eigh(A)  # each column is an eigenvector
+
+figure, (plane, section) = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
+x, y = np.meshgrid(np.linspace(-2, 2, 100), np.linspace(-2, 2, 100))
+plane.contour(x, y, x**2 + x * y + y**2, [0.1, 0.5, 1, 1.5, 2, 2.5], colors="0.75")
+s = np.linspace(-1.5, 1.5, 100)
+for eigenvalue, v, color in zip(eigenvalues, eigenvectors.T, ["tab:blue", "tab:red"]):
+    plane.arrow(0, 0, *v, color=color, width=0.03, length_includes_head=True, zorder=3)
+    x, y = np.outer(v, s)
+    section.plot(s, x**2 + x * y + y**2, color=color, label=f"eigenvalue {eigenvalue:.0f}")
+plane.set(title="Lines of equal q, and the eigenvectors", xlabel="x", ylabel="y", aspect="equal")
+section.set(title="q along each eigenvector", xlabel="distance from the minimum", ylabel="q")
+section.legend()
+show(figure, "step17_eigenvectors")
+
+curvatures, directions = np.linalg.eigh(H)
+for curvature, direction in zip(curvatures, directions.T):
+    print(f"Rosenbrock: eigenvalue {curvature:6.1f} along {direction.round(2)}")
+
+# %% [markdown]
+# The eigenvectors are the axes of the ellipses. Along each one, $q$ is a parabola, and the
+# eigenvalue is its second derivative, or **curvature**. A small eigenvalue means a flat direction,
+# and a large one means a steep direction. At Rosenbrock's minimum, the curvature is 0.4 along the
+# valley, and 1,002 across it.
+#
+# This explains why gradient descent is slow. At a distance $s$ from the minimum along an
+# eigenvector, the gradient is $\lambda s$. So a step with learning rate $\eta$ multiplies $s$ by
+# $1 - \eta\lambda$. If $\eta > 2 / \lambda$, this factor is below $-1$, and the distance grows. The
+# curvature 1,002 therefore limits $\eta$ to about 0.002. With our $\eta = 0.001$, the distance
+# along the valley shrinks by only 0.04% in each step. The ratio of the largest to the smallest
+# curvature is the **condition number**. Here it is 2,500.
+#
+# ## Newton's method
+#
+# Suppose that the gradient at our point is $g$. After a step $d$, it is about $g + Hd$. At a
+# minimum, the gradient is zero. So we choose the step that solves
 #
 # $$H d = -g.$$
 #
-# This is *Newton's method*. Along each eigenvector it divides the slope by the curvature, so each
-# direction gets its own ideal rate, and there is none left for us to choose. On a quadratic
-# function it lands on the minimum in one step. On others we repeat it.
+# This is **Newton's method**. Along each eigenvector, it divides the gradient by the curvature. So
+# each direction gets its ideal learning rate, $1 / \lambda$. On a quadratic function, one step
+# reaches the minimum. On other functions, we repeat the step.
 
 # %%
 newton = [start]
@@ -85,7 +138,7 @@ descent, newton = np.array(descent), np.array(newton)
 figure, (plane, progress) = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
 grid = np.array(np.meshgrid(np.linspace(-1.6, 1.6, 300), np.linspace(-3.6, 2, 300)))
 plane.contour(*grid, rosenbrock(grid), [1, 10, 100, 400, 1000], colors="0.85", linewidths=1)
-for name, path, style in [("descent", descent, "-"), ("Newton", newton, "o-")]:
+for name, path, style in [("gradient descent", descent, "-"), ("Newton's method", newton, "o-")]:
     plane.plot(*path.T, style)
     distances = np.linalg.norm(path[1:] - 1, axis=1).clip(min=1e-16)
     progress.loglog(np.arange(1, len(path)), distances, style, label=name)
@@ -96,24 +149,25 @@ progress.legend()
 show(figure, "step17_newton")
 
 # %% [markdown]
-# Seven steps reach the limit of the arithmetic. Near the end, the number of correct digits doubles
-# with every step, where descent needs thousands of steps for each one.
+# Seven steps reach the precision of float64. Near the end, each step doubles the number of correct
+# digits. Gradient descent needs thousands of steps for each digit.
 #
-# Look also at the second step, which leaps out of the valley and makes the loss hundreds of times
-# worse. Far from a minimum, $g + Hd$ is a poor forecast. And the method seeks any point of zero
-# gradient: where the curvature is negative, it heads for the top of the hill. Practical versions
-# add a positive number to the diagonal of $H$, which shortens the step and turns it towards plain
-# descent, and raise that *damping* whenever a step fails to lower the loss.
+# But the second step leaves the valley, and makes the loss hundreds of times larger. For a long
+# step, $g + Hd$ is a poor approximation. Also, the method looks for any point with a zero gradient.
+# Where the curvature is negative, it moves toward a maximum. Practical versions add a positive
+# number to the diagonal of $H$. This **damping** makes the step shorter, and more like a step of
+# gradient descent.
 #
-# ## Curvature without the table
+# ## Hessian-vector products
 #
-# For a million parameters, $H$ takes a million sweeps and eight terabytes. But often we need only
-# its product with a vector $v$, and for a fixed $v$,
+# For a million parameters, the Hessian needs a million backward passes and 8 terabytes. But often
+# we need only its product with a vector $v$, the **Hessian-vector product**. For a constant $v$,
 #
 # $$Hv = \text{the gradient of } (g \cdot v).$$
 #
-# Since $g \cdot v$ is one number, that is one more sweep, whatever the size. Here it is for a chain
-# of 100,000 variables, each tied to the next by Rosenbrock's function.
+# The dot product $g \cdot v$ is one number, so this needs only one more backward pass. We try it on
+# a chain of 100,000 variables, with Rosenbrock's function between each variable and the next.
+# `dezero.hvp` does the same two passes in one call.
 
 
 # %%
@@ -128,34 +182,72 @@ p, v = dezero.Variable(np.ones(100_000)), np.random.randn(100_000)
 assert np.allclose(Hv.data, dezero.hvp(chain, p.data, v))
 
 # %% [markdown]
-# `dezero.hvp`, the *Hessian-vector product*, is those two sweeps (`dezero/calculus/derivatives.py`
-# has it, beside `jacobian` and `hessian`). It is enough to answer a question from chapter 12: what
-# is the largest rate that descent can bear? Multiply a vector by $H$ again and again. Its part
-# along the most curved direction grows fastest, and soon the vector is stretched by nearly that
-# curvature each time.
+# Such products are enough to find the largest eigenvalue, which limits the learning rate. Multiply
+# a vector by $H$ many times. Each product multiplies each component by its eigenvalue, so the
+# component with the largest eigenvalue soon dominates. With our matrix $A$, the vector $(1, 0)$
+# becomes $(2, 1)$, $(5, 4)$ and $(14, 13)$. Its direction approaches $(1, 1)$, and its growth
+# factor approaches 3. This method is **power iteration**.
 
 # %%
 for _ in range(40):
     v = dezero.hvp(chain, p.data, v / np.linalg.norm(v))
 largest = np.linalg.norm(v)
-print(f"largest curvature about {largest:.0f}, so the rate must be below {2 / largest:.4f}")
+print(f"largest eigenvalue about {largest:.0f}: the learning rate must be below {2 / largest:.4f}")
 
 # %% [markdown]
-# By hand, an inner row of this Hessian is $(-400, 1002, -400)$ around the diagonal. A vector of
-# alternating signs is stretched the most, by $1002 + 400 + 400 = 1802$. We came within about 1% of
-# that, and never formed a matrix that would have filled 80 gigabytes. Newton's equation can be
-# solved from such products too, and `docs/calculus.md` shows how to hand them to SciPy for that.
+# We can check this by hand. An inner row of this Hessian has $(-400, 1002, -400)$ around the
+# diagonal, and zeros elsewhere. A vector with alternating signs grows the most, by a factor of
+# $1002 + 400 + 400 = 1802$. Our estimate is within about 1% of that, and we never stored the
+# matrix, which would need 80 gigabytes.
+#
+# ## L-BFGS
+#
+# A **quasi-Newton method** needs no second derivatives at all. After a step $d$, the gradient has
+# changed by about $Hd$, so each step gives some information about $H$. **L-BFGS** uses the last
+# steps to approximate Newton's step. It then tries several step lengths if necessary, until the
+# loss falls enough. This is a **line search**.
+#
+# For that reason, you give its `step` method a function that computes the loss. (A `Parameter` is a
+# Variable that an optimizer may change.) L-BFGS works well if the loss is smooth and has no random
+# noise.
 
 # %%
-assert np.allclose(H, [[802, -400], [-400, 200]])
+point = dezero.Parameter(start.copy())
+lbfgs = dezero.optimizers.LBFGS().setup([point])
+while not lbfgs.converged:
+    lbfgs.step(lambda: rosenbrock(point))
+print(f"L-BFGS: distance {np.linalg.norm(point.data - 1):.0e} after {lbfgs.evaluations} gradients")
+
+assert np.allclose(H, [[802, -400], [-400, 200]]) and np.allclose(eigenvalues, [1, 3])
 assert np.linalg.norm(newton[-1] - 1) < 1e-9 and np.linalg.norm(descent[-1] - 1) > 1e-3
 assert rosenbrock(newton[2]) > 100 * rosenbrock(newton[1])
 assert 0.97 * 1802 < largest < 1802
+assert np.linalg.norm(point.data - 1) < 1e-6 and lbfgs.evaluations < 100
 
 # %% [markdown]
-# See Newton's method lose its speed in `exercises/ex17_a_flat_minimum.py`, and take its step
-# without a Hessian in `exercises/ex17_b_conjugate.py`.
+# ## Summary
 #
-# Here derivatives helped us to minimize a loss. But a derivative with a graph is a Variable like
-# any other, so it could be part of the loss. Most laws of physics are statements about derivatives.
-# Could a network be trained on a law, with no data at all?
+# - The Hessian is the Jacobian of the gradient. Its eigenvalues are the curvatures along its
+#   eigenvectors.
+# - Newton's method solves $Hd = -g$. It is very fast near a minimum, and needs damping far from
+#   one.
+# - A Hessian-vector product needs two backward passes and no matrix. Power iteration uses such
+#   products to find the largest eigenvalue.
+# - L-BFGS approximates Newton's method from gradients alone.
+#
+# ## Exercises
+#
+# - `exercises/ex17_a_flat_minimum.py`: predict when Newton's method becomes slow.
+# - `exercises/ex17_b_conjugate.py`: compute Newton's step from Hessian-vector products.
+#
+# ## Further reading
+#
+# - In stage 10 of the [build track](build/README.md), your own package runs Newton's method on
+#   Rosenbrock's function.
+# - The manual describes [Jacobians, Hessians and their use with SciPy](../docs/calculus.md), and
+#   [L-BFGS](../docs/optimizers.md#l-bfgs).
+# - `gradient`, `jacobian` and `hessian` are in
+#   [`dezero/calculus/derivatives.py`](../dezero/calculus/derivatives.py). `hvp` is in
+#   [`dezero/calculus/products.py`](../dezero/calculus/products.py).
+# - Nocedal and Wright, *Numerical Optimization* (2006), covers Newton's method, line searches and
+#   L-BFGS.

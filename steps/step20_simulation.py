@@ -1,18 +1,23 @@
 # %% [markdown]
-# # 20. Can a simulation be fitted?
+# # 20. Differentiable simulation
 #
-# Someone pulls a pendulum aside by 1.2 radians, lets go, and films it for six seconds. From each
-# frame we read an angle, not very accurately. How long is the string, and how strong the friction?
+# In this chapter, you will find physical constants from measurements, by differentiating through a
+# simulation. You will also see that an exact gradient can lead to a wrong answer. It needs
+# chapters 1, 4, 8 and 11 to 13.
 #
-# No network is needed to guess the law, because physics supplies it. With angle $\theta$, angular
-# speed $\omega$, length $\ell$, friction $c$ and gravity $g = 9.81$,
+# Someone pulls a pendulum to an angle of 1.2 radians, releases it, and records a video for six
+# seconds. From each frame, we measure the angle, with some noise. How long is the string, and how
+# strong is the friction?
+#
+# We do not need a network, because physics gives us the equations. With angle $\theta$, angular
+# velocity $\omega$, length $\ell$, friction $c$ and gravity $g = 9.81$,
 #
 # $$\frac{d\theta}{dt} = \omega, \quad \frac{d\omega}{dt} = -\frac{g}{\ell}\sin\theta - c\,\omega.$$
 #
-# No elementary formula solves these equations, so they are *simulated*: move a short time $h$
-# along the present slopes, look at the slopes again, and repeat. It is far more accurate to go
-# half a step first, and to use the slopes found there for the whole step. That is the midpoint
-# method, and it is all the solver that we need.
+# No simple formula solves these differential equations, so we use a numerical **solver**. The
+# simplest one is **Euler's method**: compute the derivatives, follow them for a short time $h$, and
+# repeat. The **midpoint method** is much more accurate. It first takes half a step, and then uses
+# the derivatives at that point for the whole step.
 
 # %%
 import matplotlib.pyplot as plt
@@ -29,79 +34,83 @@ GRAVITY, START, FRAME = 9.81, 1.2, 0.05  # in m/s², radians and seconds
 def simulate(length, friction, steps, h=FRAME):
     pull = -GRAVITY / length
 
-    def acceleration(angle, speed):
-        return pull * F.sin(angle) - friction * speed
+    def acceleration(angle, velocity):
+        return pull * F.sin(angle) - friction * velocity
 
-    angle, speed, angles = START, 0.0, []
+    angle, velocity, angles = START, 0.0, []
     for _ in range(steps):
-        mid_angle = angle + h / 2 * speed
-        mid_speed = speed + h / 2 * acceleration(angle, speed)
-        angle = angle + h * mid_speed
-        speed = speed + h * acceleration(mid_angle, mid_speed)
+        mid_angle = angle + h / 2 * velocity
+        mid_velocity = velocity + h / 2 * acceleration(angle, velocity)
+        angle = angle + h * mid_velocity
+        velocity = velocity + h * acceleration(mid_angle, mid_velocity)
         angles.append(angle)
     return F.stack(angles)
 
 
 # %% [markdown]
-# Having no camera, we make the film ourselves, with a string of 0.8 m and a friction of 0.3. The
-# film is simulated in steps ten times finer than those we shall fit with, since nature does not
-# use our solver, and each angle is then misread by about three degrees.
+# We have no camera, so we simulate the measurements, with a length of 0.8 m and a friction of 0.3.
+# A real pendulum does not have our solver's errors, so we use steps that are ten times smaller for
+# this. Then we add noise of about three degrees to each angle.
 
 # %%
 np.random.seed(0)
 times = FRAME * np.arange(1, 121)
-film = simulate(0.8, 0.3, 1200, FRAME / 10).data[9::10] + 0.05 * np.random.randn(120)
+measured = simulate(0.8, 0.3, 1200, FRAME / 10).data[9::10] + 0.05 * np.random.randn(120)
 
 # %% [markdown]
-# ## Reading the constants off the data
+# ## Finite differences of the data
 #
-# The second equation is linear in $g/\ell$ and $c$. If we had the speed and the acceleration at
-# each frame, least squares would give both constants at once, as in chapter 8. Differences between
-# neighbouring frames seem to offer just that.
+# The second equation is linear in $g/\ell$ and $c$. If we knew the velocity and the acceleration at
+# each frame, least squares would give both constants, as in chapter 8. The obvious way to get them
+# is to take finite differences between neighboring frames.
 
 # %%
-speeds = (film[2:] - film[:-2]) / (2 * FRAME)
-accelerations = (film[2:] - 2 * film[1:-1] + film[:-2]) / FRAME**2
-causes = np.column_stack([-np.sin(film[1:-1]), -speeds])
-slope, _ = np.linalg.lstsq(causes, accelerations)[0]
-print(f"length from differences: {GRAVITY / slope:.2f} m")
-print(
-    f"largest acceleration:    {np.abs(accelerations).max():.0f}, of {GRAVITY / 0.8:.0f} possible"
-)
+velocities = (measured[2:] - measured[:-2]) / (2 * FRAME)
+accelerations = (measured[2:] - 2 * measured[1:-1] + measured[:-2]) / FRAME**2
+terms = np.column_stack([-np.sin(measured[1:-1]), -velocities])
+gravity_over_length, _ = np.linalg.lstsq(terms, accelerations)[0]
+print(f"length from finite differences: {GRAVITY / gravity_over_length:.2f} m")
+print(f"largest estimated acceleration: {np.abs(accelerations).max():.0f}")
+print(f"largest possible acceleration:  {GRAVITY / 0.8:.0f}")
 
 # %% [markdown]
-# The string comes out far too short, and the second line says why. This is chapter 1 again, with
-# misreading in the place of rounding: a second difference divides the error of each angle by
-# $h^2$, which multiplies it by 400. The "accelerations" are mostly noise. Nor does it average out,
-# for an angle that is read too large also makes its own acceleration too negative, and that looks
-# like a stronger pull.
+# The length is much too short, and the accelerations show why. This is the problem of chapter 1,
+# with measurement noise instead of rounding error. A second difference divides the noise of each
+# angle by $h^2$, which multiplies it by 400. So the estimated accelerations are mostly noise.
 #
-# ## Differentiate the solver instead
+# More frames would not remove this error. If an angle is measured too large, its estimated
+# acceleration becomes too negative. That looks like a stronger force, and so like a shorter string.
 #
-# So leave the data alone. Guess the constants, simulate, and compare angles with angles. To improve
-# the guess we need the slope of that comparison with respect to the constants, and here is the
-# point: `simulate` is a loop of sums, products and sines. Give it Variables and it builds a graph,
-# like any other Python. The graph is that of a network 120 layers deep, in which every layer has
-# the same two weights.
+# ## Differentiating the solver
+#
+# So we do not differentiate the data. We guess the constants, simulate, and compare the simulated
+# angles with the measured ones. To improve the guess, we need the gradient of this loss with
+# respect to the constants.
+#
+# `simulate` is only a loop of sums, products and sines. If we give it Variables, it builds a graph,
+# like any other Python code. This is **differentiable simulation**. The graph is like a network
+# with 120 layers, in which every layer has the same two weights.
 
 
 # %%
-def misfit(length, friction, frames=120):
-    return F.mean((simulate(length, friction, frames) - film[:frames]) ** 2)
+def loss_of(length, friction, frames=120):
+    return F.mean((simulate(length, friction, frames) - measured[:frames]) ** 2)
 
 
 length = dezero.Variable(1.0)
-misfit(length, 0.3).backward()
-nudged = (misfit(1.0 + 1e-6, 0.3) - misfit(1.0 - 1e-6, 0.3)) / 2e-6
-print(f"through the solver: {length.grad:.6f}    by nudging: {nudged:.6f}")
+loss_of(length, 0.3).backward()
+numerical = (loss_of(1.0 + 1e-6, 0.3) - loss_of(1.0 - 1e-6, 0.3)) / 2e-6
+print(f"backward pass: {length.grad:.6f}    finite difference: {numerical:.6f}")
 
 # %% [markdown]
-# They agree. Each of the 120 steps uses the length, and the sweep adds up what each contributes, as
-# it did for the paths of chapter 4. Now descend, from a poor guess of 2 m. The Parameter holds the
-# logarithms of the constants, so that neither can become negative, and so that a step of 0.05
-# changes either of them by about 5%, whatever its units. `beta1=0.5` replaces the 0.9 in Adam's
-# average of the gradient, so that it has less momentum to overshoot with. To make the first try
-# easy, we give away the true friction, and seek only the length.
+# The two results agree. Each of the 120 steps uses the length, and the backward pass adds all their
+# contributions, as in chapter 4.
+#
+# Now we minimize the loss, starting from a poor guess of 2 m. The Parameter holds the logarithms of
+# the constants. So neither constant can become negative, and a step of 0.05 changes either one by
+# about 5%. `beta1=0.5` replaces the 0.9 in Adam's average of the gradient. With less momentum, Adam
+# goes less far past the minimum. To make the first attempt easy, we give it the true friction, and
+# fit only the length.
 
 
 # %%
@@ -115,7 +124,7 @@ class Pendulum(dezero.Model):
         return length, friction if self.known_friction is None else self.known_friction
 
     def forward(self, frames):
-        return misfit(*self.constants(), frames)
+        return loss_of(*self.constants(), frames)
 
 
 def fit(stages, known_friction=None):
@@ -129,17 +138,19 @@ def fit(stages, known_friction=None):
     return length, friction
 
 
-stuck = fit([(120, 0.05, 40)], known_friction=0.3)
+at_once = fit([(120, 0.05, 40)], known_friction=0.3)
 
 # %% [markdown]
-# The gradient is exact, and it has led nowhere near 0.8. To see why, draw the loss against the
-# length, once for the whole film and once for its first half second. Arrays broadcast through
-# `simulate`, so one call swings 200 pendulums.
+# ## A local minimum
+#
+# The gradient is exact, but the result is far from 0.8. To see why, we plot the loss against the
+# length: once for all the frames, and once for the first half second. `simulate` also works on
+# arrays, so one call simulates 200 pendulums.
 
 # %%
 lengths = np.linspace(0.3, 3, 200)
-swings = simulate(lengths, 0.3, 120).data  # (frames, pendulums)
-squares = (swings - film[:, None]) ** 2
+angles = simulate(lengths, 0.3, 120).data  # (frames, pendulums)
+squares = (angles - measured[:, None]) ** 2
 
 figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
 axes.plot(lengths, squares.mean(0), label="all 120 frames")
@@ -151,48 +162,73 @@ axes.legend(ncols=4, loc="upper center", fontsize="small")
 show(figure, "step20_landscape")
 
 # %% [markdown]
-# Over six seconds, a pendulum of the wrong length drifts out of step with the film. Once it is more
-# than half a swing behind, it fits better by falling further behind, into step with the *next*
-# swing. So the valley around the truth is narrow, and there is a shallow false one near 2 m.
-# Descent has found the bottom of that, and more steps would not get it out.
+# A pendulum that is too long swings too slowly, so its delay grows during the six seconds. When the
+# delay is more than half a period, a larger delay fits better, because it matches the *next* swing.
+# So the valley around the true length is narrow, and there is a second, shallow valley near 2 m.
+# Its lowest point is a **local minimum**: the loss is higher on both sides, but much lower
+# elsewhere. Our fit has stopped there, and more steps would not help.
 #
-# In half a second no pendulum can lose half a swing, and that curve is one wide bowl. So fit the
-# beginning first, and let each answer be the guess for a longer stretch. This time we seek the
-# friction too.
+# In the first half second, there is no time for such a delay. That curve has only one minimum. So
+# we fit the first frames first, and use each result as the initial guess for a longer interval.
+# This time, we fit the friction too.
 
 # %%
-found = fit([(10, 0.05, 30), (40, 0.05, 30), (120, 0.01, 30)])
+in_stages = fit([(10, 0.05, 30), (40, 0.05, 30), (120, 0.01, 30)])
 
 figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
-axes.plot(times, film, ".", color="gray", label="the film")
-axes.plot(times, simulate(*stuck, 120).data, label="fitted all at once")
-axes.plot(times, simulate(*found, 120).data, label="fitted in stages")
+axes.plot(times, measured, ".", color="gray", label="measured")
+axes.plot(times, simulate(*at_once, 120).data, label="fitted all at once")
+axes.plot(times, simulate(*in_stages, 120).data, label="fitted in stages")
 axes.set(xlabel="time (s)", ylabel="angle (radians)")
 axes.legend(ncols=3, loc="upper right", fontsize="small")
 show(figure, "step20_fit")
 
 # %% [markdown]
-# The curve runs through the middle of the dots, and the loss is near $0.05^2 = 0.0025$, which is
-# the misreading itself: nothing is left to explain. The length is right to about a centimetre.
-# (Seeking the friction is itself a way out of this false valley, as you can try: descent raises it
-# until the later swings die away, which also leaves only the beginning to fit. Not every problem
-# has such a back door.)
+# The new curve passes through the middle of the points. The loss is near $0.05^2 = 0.0025$, the
+# variance of the noise, so almost all of the remaining error is noise. The length is correct to
+# about a centimeter.
 #
-# Remember what was differentiated, though. It was the program and not the equation, so the fit
-# finds the constants with which *this solver* best imitates the film. A crude solver gets a perfect
-# gradient towards the wrong constants. The same method serves for any simulator that is written in
-# differentiable operations, and a term whose law you do not know can be a small network.
+# (In this problem, a free friction can also lead out of the local minimum. The optimizer first
+# raises the friction until the later swings disappear, so that only the first frames matter. Other
+# problems may have no such parameter.)
+#
+# Remember that we differentiated the program, not the equations. The fit finds the constants with
+# which *this solver* best matches the data. An inaccurate solver gives an exact gradient that leads
+# to wrong constants.
+#
+# The same method works for any simulator that is written with differentiable operations. If one
+# term of the equations is unknown, a small network can represent it. But our Python loop adds nodes
+# to the graph at every step, which is slow for long simulations. [Chapter 31](step31_scan.py)
+# solves this with `scan`, which records one step and repeats it.
 
 # %%
-assert abs(GRAVITY / slope - 0.8) > 0.15
-assert np.isclose(length.grad.data, nudged.data, rtol=1e-5)
-assert abs(stuck[0] - 2) < 0.2
-assert misfit(stuck[0], 0.3) < min(misfit(1.8, 0.3), misfit(2.3, 0.3))  # uphill on both sides
-assert abs(found[0] - 0.8) < 0.02 and abs(found[1] - 0.3) < 0.04
+assert abs(GRAVITY / gravity_over_length - 0.8) > 0.15
+assert np.isclose(length.grad.data, numerical.data, rtol=1e-5)
+assert abs(at_once[0] - 2) < 0.2
+assert loss_of(at_once[0], 0.3) < min(loss_of(1.8, 0.3), loss_of(2.3, 0.3))  # a local minimum
+assert abs(in_stages[0] - 0.8) < 0.02 and abs(in_stages[1] - 0.3) < 0.04
 
 # %% [markdown]
-# In `exercises/ex20_a_runge_kutta.py` you write a better solver, and in
-# `exercises/ex20_b_lost_slope.py` you mend one whose swing is right and whose gradient is not.
+# ## Summary
 #
-# Two numbers explained 120 frames, because one law holds at every moment. Pictures have a
-# regularity of the same kind: an edge is an edge wherever it lies. How are weights shared in space?
+# - Finite differences of noisy data amplify the noise. Compare a simulation with the data instead.
+# - A solver that is written with differentiable operations gives exact gradients with respect to
+#   its constants.
+# - The loss of a long simulation can have local minima. Fit a short interval first, and then extend
+#   it.
+# - The fitted constants are only as accurate as the solver.
+#
+# ## Exercises
+#
+# - `exercises/ex20_a_runge_kutta.py`: write a more accurate solver.
+# - `exercises/ex20_b_lost_slope.py`: repair a solver whose angles are right and whose gradient is
+#   wrong.
+#
+# ## Further reading
+#
+# - The manual describes [`scan`](../docs/loops.md).
+#   [`examples/neural_ode.py`](../examples/neural_ode.py) uses it to learn a pendulum's equation
+#   with a network.
+# - Hairer, Nørsett and Wanner, *Solving Ordinary Differential Equations I: Nonstiff Problems*
+#   (1993).
+# - Kidger, *On Neural Differential Equations* (2021).
