@@ -1,8 +1,8 @@
-"""11a (predict): One layer, used three times
+"""11a (predict): Counting the parameters of a shared layer
 
-`Net` below is given an input of shape (batch, n_in). Without running it, write how many numbers
-there are in all that `params()` then yields, as plain arithmetic on the sizes. Then say how many
-Parameters it yields.
+`Net` below gets an input of shape (batch, n_in). After that call, `params()` yields its Parameters.
+Answer without running the code. In `numbers`, write a formula for the total number of elements in
+those Parameters. In `PARAMETERS`, write how many Parameters there are.
 """
 
 from checker import check_when_run

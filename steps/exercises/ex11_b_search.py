@@ -1,9 +1,9 @@
-"""11b (implement): Find every Parameter, once
+"""11b (implement): Finding every Parameter once
 
-Write `find_params(owner)`. It returns a list of the Parameters among the attributes of an Owner, in
-the order in which it first meets them. An attribute may be a Parameter, another Owner, a list of
-such things (or of further lists), or something else, which is to be ignored. A Parameter that can
-be reached in two ways must come once.
+Write `find_params(owner)`. It returns a list of the Parameters in the attributes of an Owner, in
+the order in which it first finds them. An attribute can be a Parameter, another Owner, or a list. A
+list can contain any of these, including other lists. Ignore all other values. If a Parameter can be
+reached in two ways, return it only once.
 """
 
 from checker import check_when_run

@@ -1,7 +1,8 @@
-"""11c (repair): A network with no memory
+"""11c (repair): A network that cannot learn
 
-This network runs, `params()` finds its four Parameters, and all four get gradients. Yet it learns
-nothing, and it does not even give the same answer twice. Mend it, and keep the attribute names.
+This network runs, `params()` finds its four Parameters, and all four get gradients. But it learns
+nothing, and two calls with the same input give different results. Fix it, and keep the attribute
+names.
 """
 
 from checker import check_when_run

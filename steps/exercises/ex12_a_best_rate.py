@@ -1,11 +1,11 @@
-"""12a (predict): The best that plain descent can do
+"""12a (predict): The best learning rate for gradient descent
 
-A valley has the loss (gentle * x**2 + steep * y**2) / 2, with 0 < gentle < steep. Each step of SGD
-multiplies x by one factor and y by another. In the long run, the pace is set by whichever factor is
-larger in absolute value.
+A valley has the loss (gentle * x**2 + steep * y**2) / 2, with the curvatures 0 < gentle < steep.
+Each step of SGD multiplies x by one factor and y by another. After many steps, the speed of
+convergence depends on the factor with the larger absolute value.
 
-Write the rate above which descent explodes. Then write the best rate: the one that makes the larger
-of the two absolute values as small as it can be.
+In `limit`, write the learning rate above which gradient descent diverges. In `best_rate`, write the
+learning rate that makes the larger of the two absolute values as small as possible.
 """
 
 from checker import check_when_run

@@ -1,13 +1,13 @@
-"""12b (implement): An optimizer of your own
+"""12b (implement): RMSprop
 
-RMSprop is Adam with no average of the gradient, and no hats. For each Parameter p it keeps an array
-s, which starts as zeros. With g for the gradient, a step is
+RMSprop is Adam without the average of the gradient, and without bias correction. For each Parameter
+p, it keeps an array s, which starts at zero. With g for the gradient, a step is
 
     s = decay * s + (1 - decay) * g**2
     p = p - lr * g / (sqrt(s) + 1e-8)
 
-`update()` is inherited, and calls `update_one` for each Parameter that has a gradient. Write that
-method. Work on the arrays, `param.data` and `param.grad.data`.
+The inherited method `update()` calls `update_one` for each Parameter that has a gradient. Write
+`update_one`. Compute with the arrays `param.data` and `param.grad.data`.
 """
 
 from checker import check_when_run

@@ -1,7 +1,8 @@
-"""12c (repair): An Adam that miscounts
+"""12c (repair): Adam's bias correction
 
-Adam's first step should move every element by alpha. This one does so when it trains a single
-Parameter. With two, the second moves by only three quarters of that. Find the mistake.
+Adam's first step should move every element by alpha. This Adam does that when it trains one
+Parameter. With two Parameters, the second moves by only three quarters of alpha. Find the mistake,
+and fix it.
 """
 
 from checker import check_when_run

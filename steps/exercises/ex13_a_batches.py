@@ -1,8 +1,8 @@
-"""13a (implement): A loader in three lines
+"""13a (implement): Shuffled mini-batches
 
 Write `batches(x, t, size)`, which returns one epoch as a list of pairs (x_batch, t_batch). Every
-sample comes exactly once, with its own label, in a new random order at each call. Each batch has
-`size` samples, except that the last has whatever is left. Leave x and t unchanged.
+sample must appear exactly once, with its own label. Each call must use a new random order. Each
+mini-batch has `size` samples, except that the last one can be smaller. Do not change x or t.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
-"""13b (repair): A seed whose variety depends on its company
+"""13b (repair): Standardizing new samples
 
-`prepare` standardizes the training rows and some new rows. With it, a network scores well on a
-large held-out set. But given a bag of seeds that are all of one variety, it names all three
-varieties, and given a single seed it returns NaN. Find the mistake.
+`prepare` standardizes the training rows and some new rows. With it, a network is accurate on a
+large test set. But for a group of penguins that are all of one species, the network predicts all
+three species. For a single penguin, it returns NaN. Find the mistake, and fix it.
 """
 
 from checker import check_when_run

@@ -1,10 +1,11 @@
-"""14a (predict): How a residual stack grows
+"""14a (predict): The growth of residual blocks
 
-A residual block computes x + x @ W, where W is an n by n matrix of independent random weights, with
-mean 0 and standard deviation sigma. There is no activation. Each block has its own W.
+A residual block computes x + x @ W. W is an n by n matrix of independent random weights, with mean
+0 and standard deviation sigma. Each block has its own W, and there is no activation function.
 
-By what factor does a stack of `depth` blocks multiply the typical size (the root mean square) of x?
-Follow the chapter's argument. Then say whether small enough weights make the signal vanish.
+By what factor do `depth` such blocks multiply the size (the root mean square) of x? Follow the
+calculation in the chapter, and write the formula in `growth`. In `CAN_VANISH`, say whether very
+small weights make the output vanish.
 """
 
 from checker import check_when_run

@@ -1,10 +1,10 @@
 """14b (implement): Layer normalization
 
-x is a Variable of shape (batch, n), and gain and bias are Variables of shape (n,). From each row of
-x subtract the row's mean, and divide by sqrt(variance + 1e-5), where the variance is the mean
-square of the centred row. Then multiply by gain, and add bias.
+x is a Variable of shape (batch, n). gain and bias are Variables of shape (n,). Center each row of x
+by subtracting its mean. Divide it by sqrt(variance + 1e-5), where the variance is the mean square
+of the centered row. Then multiply by gain, and add bias.
 
-Build it from `mean`, `F.sqrt` and arithmetic, without `F.layer_norm`. You need write no backward.
+Use `mean`, `F.sqrt` and arithmetic, but not `F.layer_norm`. You do not need to write a backward.
 """
 
 from checker import check_when_run

@@ -1,10 +1,11 @@
 """15a (implement): Dropout
 
-Write dropout for a Variable x, without `F.dropout`. So that the check can follow your luck, the
-random numbers are given: `draws` is an array of x's shape, uniform between 0 and 1. Drop an element
-if its draw is below `ratio`, and scale the others so that each is right on average.
+Write dropout for a Variable x, without `F.dropout`. The random numbers are given, so that the check
+can compare your result: `draws` is an array with the shape of x, uniform between 0 and 1. Set an
+element to zero if its draw is below `ratio`. Scale the others, so that the expected value of each
+element is unchanged.
 
-`dezero.Config.train` is True, except inside `test_mode()`. There, x must pass unchanged.
+`dezero.Config.train` is True, except inside `test_mode()`. In test mode, return x unchanged.
 """
 
 from checker import check_when_run

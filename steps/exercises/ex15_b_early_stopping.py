@@ -1,8 +1,8 @@
-"""15b (repair): The best weights, which are always the last
+"""15b (repair): Early stopping that loses the best weights
 
-`train_with_early_stopping` calls `train_epoch()` a number of times, and should leave the Parameters
-as they were after the epoch with the lowest `validation_loss()`. It picks the right epoch, and yet
-the model always ends up as overfitted as if nothing had been restored.
+`train_with_early_stopping` calls `train_epoch()` several times. At the end, it should restore the
+Parameters from the epoch with the lowest `validation_loss()`. It finds the right epoch, but the
+model always ends with the weights of the last epoch. Find the mistake, and fix it.
 """
 
 from checker import check_when_run

@@ -1,15 +1,15 @@
-"""16a (predict): Backward, twice
+"""16a (predict): Calling backward twice
 
-`backward` takes `create_graph` too. Someone tries for a second derivative like this:
+`backward` also accepts `create_graph`. Someone tries to compute a second derivative like this:
 
     x = Variable(a)
     y = x**n
     y.backward(create_graph=True)
-    slope = x.grad
-    slope.backward()
+    first = x.grad
+    first.backward()
 
-Without running it, write what x.grad holds at the end, as plain arithmetic on a and n. Then write
-what it would hold if `x.cleargrad()` came just before the last line.
+Answer without running the code. In `as_written`, write the final value of x.grad as a formula in a
+and n. In `with_clearing`, write its value if `x.cleargrad()` is called just before the last line.
 """
 
 from checker import check_when_run

@@ -1,11 +1,12 @@
-"""16b (repair): A shortcut that loses the curvature
+"""16b (repair): A saved array in backward
 
-The sigmoid y = 1 / (1 + exp(-x)) has the slope y * (1 - y), so its backward can reuse the forward's
-result. This one trains networks correctly, and has no `.data` in it. Yet its second derivative is
-zero everywhere. Mend it.
+The sigmoid y = 1 / (1 + exp(-x)) has the derivative y * (1 - y), so its backward can reuse the
+result of its forward. This version trains networks correctly, and it does not use `.data`. But its
+second derivative is zero everywhere. Fix it.
 
-A Function finds the Variables of its call in `self.inputs[i]` and `self.outputs[i]()`. The extra
-parentheses are there because it refers to its outputs weakly, so as not to keep them alive.
+A Function finds its input Variables in `self.inputs[i]`, and its output Variables in
+`self.outputs[i]()`. The extra parentheses are needed because `self.outputs[i]` is a weak reference:
+it does not keep the Variable in memory, and you call it to get the Variable.
 """
 
 from checker import check_when_run

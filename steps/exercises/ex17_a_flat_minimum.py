@@ -1,8 +1,10 @@
-"""17a (predict): Newton on a flat floor
+"""17a (predict): Newton's method at a flat minimum
 
-Newton's method is applied to f(x) = scale * x**n, for an even n, starting from x = start. Write
-where it is after `steps` steps, as plain arithmetic. Then say whether, for a negative scale, it
-still heads for x = 0, which is now the top of a hill.
+Newton's method is applied to f(x) = scale * x**n, for an even n, starting from x = start. In
+`position`, write a formula for x after `steps` steps.
+
+If scale is negative, x = 0 is a maximum. In `CLIMBS_THE_HILL`, say whether the method still moves
+toward it.
 """
 
 from checker import check_when_run

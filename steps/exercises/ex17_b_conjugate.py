@@ -1,14 +1,15 @@
 """17b (implement): Newton's step without the Hessian
 
-The method of conjugate gradients solves H d = b using only products of H with vectors, if all of
-H's curvatures are positive. It is given below: for n unknowns, it needs at most n products.
+The conjugate gradient method solves H d = b, using only products of H with vectors. It requires
+that all eigenvalues of H are positive. For n unknowns, it needs at most n products. The method is
+given below.
 
 Write `newton_step(f, p, damping)`, which returns the array d for which
 
     (H + damping * I) d = -g
 
-where g and H are the gradient and the Hessian of f at the array p, and I is the identity. Do not
-form H. `dezero.hvp(f, p, v)` gives H times v.
+Here g and H are the gradient and the Hessian of the function f at the array p, and I is the
+identity matrix. Do not compute H itself. `dezero.hvp(f, p, v)` gives H times v.
 """
 
 from checker import check_when_run

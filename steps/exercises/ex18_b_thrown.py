@@ -1,9 +1,9 @@
-"""18b (repair): A throw at the wrong speed
+"""18b (repair): A hard constraint on the initial velocity
 
-This time the weight is thrown: it starts at time t0 from the position u0, with the velocity v0.
-`candidate` should meet both conditions whatever the network is, and leave the network free to shape
-the rest. After training, the position at t0 is exact and the residual is small, but the motion is
-that of some other throw. Mend it.
+This time, the mass starts at time t0 from the position u0, with the velocity v0. `candidate` should
+satisfy both initial conditions for any network, and should not restrict anything else. After
+training, the position at t0 is exact and the residual is small. But the initial velocity is wrong.
+Fix it.
 """
 
 from checker import check_when_run

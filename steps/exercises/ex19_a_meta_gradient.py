@@ -1,10 +1,11 @@
 """19a (predict): MAML with one weight
 
 A model has a single weight w. Its support loss is c * (w - a)**2 / 2, and its query loss is
-(w - b)**2 / 2. It takes `steps` steps of descent on the support loss, at the given rate.
+(w - b)**2 / 2. It takes `steps` steps of gradient descent on the support loss, with the learning
+rate `rate`.
 
-Write the adapted weight, and then the derivative of the query loss at that weight by the weight w
-that it started from. Both are plain arithmetic.
+In `adapted`, write a formula for the adapted weight. In `meta_gradient`, write the derivative of
+the query loss after adaptation, with respect to the initial weight w.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
-"""19b (repair): The right weights, and the wrong gradient
+"""19b (repair): An inner loop with a wrong meta-gradient
 
-`adapt` takes steps of descent on `loss(w)` from the Variable w. The weights that it returns are
-exactly right, and meta-learning with it even works, after a fashion. But the meta-gradient does not
-agree with finite differences. Mend it.
+`adapt` takes steps of gradient descent on `loss(w)`, starting from the Variable w. The weights that
+it returns are correct, and meta-learning with it even works to some degree. But the meta-gradient
+does not agree with finite differences. Fix it.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
-"""20b (repair): The right swing with the wrong slope
+"""20b (repair): A solver with a wrong gradient
 
-`final_angle` simulates a pendulum, and its angles are right. It even has a gradient by the length.
-But that gradient disagrees with nudging, more so the longer the simulation, and a fit that follows
-it goes astray. Find the one mistake.
+`final_angle` simulates a pendulum, and its angles are correct. It also has a gradient with respect
+to the length. But that gradient does not agree with finite differences, and the error grows with
+the number of steps. A fit that uses it can fail. Find the one mistake, and fix it.
 """
 
 from checker import check_when_run

@@ -28,7 +28,7 @@ def check(exam):
                 (i + 1) * w + 3 * (w + 1) * w + w * o
             ),
             "The last layer has no bias.": lambda b, i, w, o: (i + w + 2) * w + (w + 1) * o,
-            "Those are the matrices alone. Two layers have a bias too.": lambda b, i, w, o: (
+            "You have counted only the matrices. Two layers also have a bias.": lambda b, i, w, o: (
                 (i + w + o) * w
             ),
         },
@@ -37,7 +37,7 @@ def check(exam):
         "PARAMETERS",
         5,
         {
-            "A shared Parameter comes once.": 9,
+            "A shared Parameter is yielded only once.": 9,
             "One layer has no bias.": 6,
             "Count each W and each b, not the layers.": 3,
         },

@@ -2,7 +2,7 @@ from dezero import Parameter, Variable
 
 HINTS = [
     "Write an inner function that takes any value, and calls itself on what the value contains.",
-    "There are three cases: Parameter, Owner (use vars) and list. Do nothing for the rest.",
+    "There are three cases: Parameter, Owner (use vars) and list. Ignore all other values.",
     "Collect into one list, and append a Parameter only if no item of the list `is` it.",
 ]
 
@@ -42,8 +42,8 @@ def check(exam):
         Owner(first=Owner(W=a), second=Owner(W=a, b=b), other=twin),
         [a, b, twin],
         {
-            "A shared Parameter comes twice, and would be updated twice.": [a, a, b, twin],
-            "Two Parameters with equal values are still two. Compare them with `is`.": [a, b],
+            "A shared Parameter appears twice, so it would be updated twice.": [a, a, b, twin],
+            "Different Parameters can have equal values. Compare them with `is`.": [a, b],
         },
     )
 

@@ -3,7 +3,7 @@ import numpy as np
 HINTS = [
     "Print model.hidden.W after each of two calls.",
     "Which lines run once, and which run at every call?",
-    "Make the hidden layer in __init__.",
+    "Create the hidden layer in __init__.",
 ]
 
 
@@ -23,8 +23,8 @@ def check(exam):
     )
     exam.require(
         all(p is q for p, q in zip(before, model.params())),
-        "After a second call the network has other Parameters: a layer is made anew each "
-        "time that `forward` runs.",
+        "After a second call, the network has different Parameters. `forward` creates a new layer"
+        " each time that it runs.",
     )
 
     exam.stage("values")
@@ -33,7 +33,7 @@ def check(exam):
     )
     h = x @ model.hidden.W.data + model.hidden.b.data
     W, b = model.out.W.data, model.out.b.data
-    exam.same(y, np.tanh(h) @ W + b, "The output", {"The tanh has gone.": h @ W + b})
+    exam.same(y, np.tanh(h) @ W + b, "The output", {"The tanh is missing.": h @ W + b})
 
 
 UNTOUCHED = "5aab70c48216"

@@ -44,7 +44,7 @@ def check(exam):
             by_formula(p, gs, *settings),
             "The result of the updates",
             {
-                "Nothing has moved. Change `param.data`, not the name `param`.": p,
+                "The Parameters did not change. Assign to `param.data`, not to `param`.": p,
                 "s starts from zero at every step. Store it for the next one.": by_formula(
                     p, gs, *settings, remember=False
                 ),

@@ -5,7 +5,7 @@ from dezero import Parameter, Variable
 HINTS = [
     "How often does update_one run in one update()?",
     "Print self.n when the second Parameter takes its first step.",
-    "Keep a count for each Parameter, beside its m and s.",
+    "Keep a count for each Parameter, together with its m and s.",
 ]
 
 
@@ -34,14 +34,14 @@ def check(exam):
         exam.stage(stage)
         p, gs = exam.rng.normal(size=(size, 2)), exam.rng.normal(size=(3, size, 2))
         counts = {
-            "The count goes up for each Parameter, rather"
-            " than once for each step.": lambda step, size=size: (
+            "The count increases for each Parameter. "
+            "It should increase once for each step.": lambda step, size=size: (
                 (step - 1) * size + np.arange(1, size + 1)[:, None]
             ),
-            "The count stays at 1, so the hats go on enlarging averages that no longer need "
-            "it.": lambda step: 1,
-            "The hats are gone. Without them, the first "
-            "step is three times too long.": lambda step: np.inf,
+            "The count stays at 1, so the bias "
+            "correction is too large after the first step.": lambda step: 1,
+            "The bias correction is missing. Without it, "
+            "the first step is three times too long.": lambda step: np.inf,
         }
         mistakes = {message: by_formula(p, gs, alpha, count) for message, count in counts.items()}
         expected = by_formula(p, gs, alpha, lambda step: step)

@@ -2,7 +2,7 @@ import numpy as np
 
 HINTS = [
     "np.random.permutation(n) gives the numbers below n in a random order.",
-    "Cut that one permutation into pieces, starting at range(0, len(x), size).",
+    "Split that one permutation into pieces, which start at range(0, len(x), size).",
     "For each piece `rows`, the batch is (x[rows], t[rows]).",
 ]
 
@@ -29,21 +29,21 @@ def check(exam):
             [len(b[0]) for b in epoch],
             [size] * 4 + [3] * (n > 4 * size),
             "The list of batch sizes",
-            {"The samples that are left over never come.": [size] * 4},
+            {"The last, smaller mini-batch is missing.": [size] * 4},
         )
         xs, ts = (np.concatenate(part) for part in zip(*epoch))
         exam.require(
             np.array_equal(np.sort(ts), t),
-            "Some samples come twice, and others never. Cut all batches from one permutation.",
+            "Some samples appear twice, and others never. Take all batches from one permutation.",
         )
         exam.require(
             np.array_equal(xs, x[ts.astype(int)]),
-            "The samples have lost their labels. Pick the same rows from x and from t.",
+            "The samples have the wrong labels. Select the same rows from x and from t.",
         )
         again = np.concatenate([b[1] for b in batches(*given, size)])
         exam.require(
             not np.array_equal(ts, again),
-            "Two epochs came in the same order. Shuffle anew at each call.",
+            "Two epochs had the same order. Shuffle again at each call.",
         )
 
 

@@ -2,14 +2,14 @@ import numpy as np
 
 HINTS = [
     "The chapter gives the mean square of x @ W. Expand (x + x @ W)**2.",
-    "The cross term averages to zero, so mean squares add, and sizes do not.",
-    "One block multiplies the mean square by 1 + n * sigma**2. The size is its root.",
+    "The cross term averages to zero. So add the mean squares, not the sizes.",
+    "One block multiplies the mean square by 1 + n * sigma**2. The size is its square root.",
 ]
 
 
 def measured(n, sigma, depth):
-    # A scaled quarter turn does exactly what random weights do on average: its result is at right
-    # angles to x, and has n * sigma**2 times the mean square.
+    # A scaled rotation by 90 degrees does exactly what random weights do on average: its result is
+    # perpendicular to x, and has n * sigma**2 times the mean square.
     W = sigma * np.sqrt(n) * np.kron(np.eye(n // 2), [[0, 1], [-1, 0]])
     x = np.ones(n)
     for _ in range(depth):
@@ -27,12 +27,12 @@ def check(exam):
             int(exam.rng.integers(3, 10)),
         ),
         {
-            "You have added the sizes of x and x @ W. It is "
-            "their mean squares that add.": lambda n, s, d: (1 + s * n**0.5) ** d,
-            "That is the growth of the mean square. The size is its root.": lambda n, s, d: (
+            "You have added the sizes of x and "
+            "x @ W. Add their mean squares instead.": lambda n, s, d: (1 + s * n**0.5) ** d,
+            "That is the growth of the mean square. The size is its square root.": lambda n, s, d: (
                 (1 + n * s**2) ** d
             ),
-            "There is no rectifier here to halve the mean square.": lambda n, s, d: (
+            "There is no ReLU here to halve the mean square.": lambda n, s, d: (
                 (1 + n * s**2 / 2) ** (d / 2)
             ),
             "That is x @ W alone. The block adds x to it.": lambda n, s, d: (s * n**0.5) ** d,

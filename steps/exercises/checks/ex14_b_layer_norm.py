@@ -3,7 +3,8 @@ import numpy as np
 HINTS = [
     "A row's mean is a mean over axis 1.",
     "With keepdims=True it has shape (batch, 1), and broadcasts against x.",
-    "Let centred = x - x.mean(axis=1, keepdims=True). The variance is the same mean of centred**2.",
+    "Let centered = x - x.mean(axis=1, keepdims=True). The variance is the same mean of "
+    "centered**2.",
 ]
 
 
@@ -30,15 +31,14 @@ def check(exam):
             "You standardize the columns, as batch normalization does. Use the rows.": lambda *xs: (
                 normalized(*xs, axis=0)
             ),
-            "You standardize the whole batch at once. Each "
-            "row needs its own figures.": lambda *xs: normalized(*xs, axis=None),
+            "You standardize the whole batch at once. "
+            "Each row needs its own mean and variance.": lambda *xs: normalized(*xs, axis=None),
             "Divide by the square root of the variance.": lambda *xs: normalized(
                 *xs, root=lambda v: v + 1e-5
             ),
-            "Add 1e-5 under the root, or a row of equal numbers will give 0 / 0.": lambda *xs: (
-                normalized(*xs, root=np.sqrt)
-            ),
-            "The 1e-5 belongs under the root, whose slope at 0 is infinite.": lambda *xs: (
+            "Add 1e-5 inside the square root, or a "
+            "row of equal numbers will give 0 / 0.": lambda *xs: normalized(*xs, root=np.sqrt),
+            "Put the 1e-5 inside the square root, whose derivative at 0 is infinite.": lambda *xs: (
                 normalized(*xs, root=lambda v: np.sqrt(v) + 1e-5)
             ),
         },

@@ -1,8 +1,8 @@
 import dezero
 
 HINTS = [
-    "A comparison of arrays gives a mask, which multiplies like ones and zeros.",
-    "What share of the elements survives? Divide by it.",
+    "A comparison of arrays gives a mask. In a product, True is 1 and False is 0.",
+    "What fraction of the elements is kept? Divide by it.",
     "In training, return x * (draws >= ratio) / (1 - ratio). Otherwise return x.",
 ]
 
@@ -25,10 +25,10 @@ def check(exam):
         dropped,
         inputs,
         {
-            "The survivors are not scaled up, so the next "
-            "layer gets less than in test mode.": lambda x, r, d: x * (d >= r),
-            "`ratio` is the share that is dropped. Divide "
-            "by the share that survives.": lambda x, r, d: x * (d >= r) / r,
+            "The kept elements are not scaled up, so "
+            "the mean is smaller than in test mode.": lambda x, r, d: x * (d >= r),
+            "`ratio` is the fraction that is dropped. "
+            "Divide by the fraction that is kept.": lambda x, r, d: x * (d >= r) / r,
             "You keep the elements that should be dropped.": lambda x, r, d: x * (d < r) / (1 - r),
         },
         what="The result",

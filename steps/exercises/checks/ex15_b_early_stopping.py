@@ -22,8 +22,8 @@ def check(exam):
             list(weights[best]),
             "The list of final weights",
             {
-                "These are the last epoch's weights. Updates work in place, so what you kept as "
-                "the best has changed along with them.": list(weights[-1])
+                "These are the last epoch's weights. Updates work in place, so they also changed "
+                "the arrays that you kept.": list(weights[-1])
             },
         )
 

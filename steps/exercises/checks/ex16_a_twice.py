@@ -2,17 +2,17 @@ from dezero import Variable
 
 HINTS = [
     "What is in x.grad when the second pass begins?",
-    "A backward pass adds to what it finds there, as in chapter 5.",
+    "A backward pass adds its result to the value that is already in x.grad.",
 ]
 
 
 def measured(a, n, clear=False):
     x = Variable(a)
     (x**n).backward(create_graph=True)
-    slope = x.grad
+    first = x.grad
     if clear:
         x.cleargrad()
-    slope.backward()
+    first.backward()
     return x.grad
 
 
@@ -25,9 +25,9 @@ def check(exam):
         measured,
         inputs,
         {
-            "That is what was hoped for. But x.grad was not "
-            "empty when the second pass began.": lambda a, n: measured(a, n, clear=True),
-            "That is x.grad after the first pass. The second reaches x too.": lambda a, n: (
+            "That is the second derivative alone. But x.grad was not empty when the second pass "
+            "began.": lambda a, n: measured(a, n, clear=True),
+            "That is x.grad after the first pass. The second pass changes it too.": lambda a, n: (
                 n * a ** (n - 1)
             ),
         },
@@ -36,11 +36,7 @@ def check(exam):
         "with_clearing",
         lambda a, n: measured(a, n, clear=True),
         inputs,
-        {
-            "Clearing makes x forget its gradient, but `slope` still has its graph.": lambda a, n: (
-                0.0
-            )
-        },
+        {"Clearing resets x.grad, but the first derivative still has its graph.": lambda a, n: 0.0},
     )
 
 

@@ -4,7 +4,7 @@ import dezero
 
 HINTS = [
     "What type is self.y?",
-    "backward needs a y that remembers how it was made from x.",
+    "backward needs a y that is connected to x in the graph.",
     "Use y = self.outputs[0]().",
 ]
 
@@ -22,6 +22,13 @@ def check(exam):
     def curvature(x):
         return dezero.grad(dezero.grad(f(x), x, create_graph=True)[0], x)[0]
 
+    uncalled = (
+        "`self.outputs[0]` is a weak reference, not a Variable. Call it to get the Variable: "
+        "`self.outputs[0]()`."
+    )
+    for kind in (TypeError, AttributeError):
+        for word in ("ReferenceType", "weakref", "weak reference"):
+            exam.if_raised(kind, uncalled, word)
     exam.values(f, sigmoid, inputs)
     exam.derivatives(f, inputs, order=1)
     exam.values(
@@ -29,8 +36,9 @@ def check(exam):
         lambda x: sigmoid(x) * (1 - sigmoid(x)) * (1 - 2 * sigmoid(x)),
         inputs,
         {
-            "The y in `backward` has no link to x. A saved array has none, and neither has a "
-            "new Variable made from one. Use the Function's own output.": np.zeros_like,
+            "The y in `backward` is not connected to x. A saved array has no graph, and neither "
+            "has a new Variable that is made "
+            "from it. Use the Function's own output.": np.zeros_like,
         },
         variables=True,
         stage="second derivative",

@@ -1,8 +1,8 @@
 import dezero
 
 HINTS = [
-    "With one variable, the step is minus the slope divided by the curvature.",
-    "Write both out, and cancel all that you can.",
+    "With one variable, the step is minus the first derivative divided by the second.",
+    "Write both derivatives, and simplify the fraction.",
     "One step takes x to x - x / (n - 1).",
 ]
 
@@ -28,15 +28,15 @@ def check(exam):
             int(rng.integers(2, 6)),
         ),
         {
-            "That is Newton's method for a zero of f. We "
-            "want a zero of its slope.": lambda c, n, x, k: x * (1 - 1 / n) ** k,
+            "That is Newton's method for a zero of "
+            "f. We want a zero of its derivative.": lambda c, n, x, k: x * (1 - 1 / n) ** k,
             "Only a quadratic is solved in one step.": lambda c, n, x, k: 0.0,
-            "x / (n - 1) is the length of a step, not where it ends.": lambda c, n, x, k: (
+            "x / (n - 1) is the length of a step, not the new position.": lambda c, n, x, k: (
                 x / (n - 1) ** k
             ),
         },
     )
-    exam.choice("CLIMBS_THE_HILL", True, {"Where is the scale in your formula?": False})
+    exam.choice("CLIMBS_THE_HILL", True, {"Does your formula depend on the scale?": False})
 
 
 UNTOUCHED = "7aa51365da79"

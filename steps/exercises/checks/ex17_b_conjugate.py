@@ -3,7 +3,7 @@ import numpy as np
 import dezero.functions as F
 
 HINTS = [
-    "dezero.value_and_grad(f)(p) returns the value and g.",
+    "dezero.gradient(f)(p) returns g.",
     "`multiply` is a function of v. What is (H + damping * I) times v?",
     "Pass lambda v: dezero.hvp(f, p, v) + damping * v, and -g.",
 ]
@@ -20,15 +20,29 @@ def solved(f, p, damping):
 
 def check(exam):
     step = exam.function("newton_step")
+    exam.if_raised(
+        TypeError,
+        "`dezero.grad` differentiates a result, and f is a function. Use `dezero.gradient(f)(p)`.",
+        "grad takes a result",
+    )
+    exam.if_raised(
+        TypeError,
+        "p is an array, so `f(p)` has no graph. Use `dezero.gradient(f)(p)`.",
+        "grad: xs[0]",
+    )
+    exam.if_raised(
+        TypeError,
+        "Is g the gradient alone? `value_and_grad(f)(p)` returns a pair: the value and g.",
+        "'tuple'",
+    )
     exam.values(
         step,
         solved,
         lambda: (bowl, exam.rng.normal(size=4), 0.0),
         {
-            "That step goes uphill. The right side is minus the gradient.": lambda *a: -solved(*a),
-            "Return the step d, not the point that it leads to.": lambda f, p, k: (
-                p + solved(f, p, k)
-            ),
+            "That step increases f. The right side "
+            "of the equation is minus the gradient.": lambda *a: -solved(*a),
+            "Return the step d, not the new point p + d.": lambda f, p, k: p + solved(f, p, k),
         },
         atol=1e-7,
     )

@@ -7,7 +7,7 @@ from dezero import Parameter, Variable, grad
 
 HINTS = [
     "grad(y, [x, t]) returns two gradients.",
-    "Differentiate u_x by x once more.",
+    "Differentiate u_x with respect to x again.",
     "Both calls of grad need create_graph=True.",
 ]
 
@@ -28,26 +28,26 @@ def check(exam):
         expected,
         "The residual",
         {
-            "That has u_x in it. Differentiate by x twice.": -u - k * u_x,
+            "That uses u_x. Differentiate with respect to x twice.": -u - k * u_x,
             "u_xx is the derivative of u_x, not its square.": -u - k * u_x**2,
             "The term k * u_xx is subtracted.": -u - k * a**2 * u,
             "Return the residual at each point, not the loss.": np.mean(expected**2),
         },
     )
 
-    exam.stage("gradient by a Parameter")
+    exam.stage("gradient with respect to a Parameter")
     cut = (
-        "Training cannot get back through this residual. Every `grad` needs "
-        "create_graph=True, the last one too, and nothing may use `.data`."
+        "Training cannot differentiate this residual. Every `grad` needs create_graph=True, the "
+        "last one too. Do not use `.data`."
     )
     exam.require(isinstance(result, Variable), cut)
     try:
         with warnings.catch_warnings(action="error"):
-            (slope,) = grad(result, height)
+            (gradient,) = grad(result, height)
     except (RuntimeError, Warning):
         exam.fail(cut)
     exam.same(
-        slope,
+        gradient,
         expected.sum() / height.data,
         "The residual's gradient",
         {cut: -u.sum() / height.data},

@@ -4,9 +4,9 @@ import dezero.functions as F
 from dezero import Variable, grad
 
 HINTS = [
-    "Differentiate the formula by t, on paper, and put t = t0.",
-    "The network's term has the value 0 at t0. What is its slope there?",
-    "Its factor must have a zero slope at t0 too. The chapter used a square.",
+    "Differentiate the formula with respect to t, on paper, and set t = t0.",
+    "The network's term has the value 0 at t0. What is its derivative there?",
+    "The derivative of its factor must be zero at t0 too. The chapter used a square.",
 ]
 
 
@@ -32,16 +32,16 @@ def check(exam):
         v0,
         "The velocity at t0",
         {
-            "The network's value at t0 is added to the velocity. Its factor needs a zero "
-            "slope there.": v0 + np.exp(a * t0),
-            "The weight starts from rest. Where has v0 gone?": 0.0,
+            "The network's value at t0 is added to the velocity. The derivative of its factor must"
+            " be zero there.": v0 + np.exp(a * t0),
+            "The initial velocity is zero. The term with v0 is missing.": 0.0,
         },
     )
     exam.stage("freedom")
     exam.require(
         abs(float(acceleration - at_start(2.0)[2])) > 1e-6,
-        "Both conditions hold, but the network has no say in the acceleration at t0. That"
-        " is for the equation to decide.",
+        "Both conditions hold, but the network cannot change the acceleration at t0. The equation"
+        " must determine that.",
     )
 
 

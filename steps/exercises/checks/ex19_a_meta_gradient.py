@@ -2,7 +2,8 @@ from dezero import Variable, grad
 
 HINTS = [
     "What does one step do to w - a?",
-    "The chain rule has two factors: the query loss by the adapted weight, and that weight by w.",
+    "The chain rule has two factors. One is the derivative of the query loss with respect to the "
+    "adapted weight. The other is the derivative of that weight with respect to w.",
     "The first is the adapted weight minus b. The second is (1 - rate * c) ** steps.",
 ]
 
@@ -33,8 +34,10 @@ def check(exam):
         descended,
         lambda: inputs(2),
         {
-            "The gradient shrinks as w nears a, so the "
-            "steps are not all alike.": lambda w, a, c, rate, n: w - n * rate * c * (w - a)
+            "The gradient shrinks as w approaches "
+            "a, so the steps have different lengths.": lambda w, a, c, rate, n: (
+                w - n * rate * c * (w - a)
+            )
         },
     )
     exam.predict(
@@ -42,8 +45,10 @@ def check(exam):
         measured,
         lambda: inputs(3),
         {
-            "That is the slope by the adapted weight. Multiply by how that weight moves with "
-            "w.": lambda w, a, b, *rest: descended(w, a, *rest) - b,
+            "That is the derivative with respect to the adapted weight. Multiply it by the "
+            "derivative of that weight with respect to w.": lambda w, a, b, *rest: (
+                descended(w, a, *rest) - b
+            ),
             "Each of the steps contributes a factor, not only one.": lambda w, a, b, c, rate, n: (
                 (descended(w, a, c, rate, n) - b) * (1 - rate * c)
             ),

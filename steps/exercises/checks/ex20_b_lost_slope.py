@@ -3,7 +3,7 @@ import numpy as np
 HINTS = [
     "The gradient is right for one step, and wrong for two. What does the second step use?",
     "Follow the path from the length to the first angle, and from there to the second speed.",
-    "What NumPy computes from .data is a constant to the graph. Use F.sin.",
+    "A value that is computed from .data is a constant in the graph. Use F.sin.",
 ]
 
 
@@ -28,12 +28,12 @@ def check(exam):
         final_angle,
         reference,
         lambda: (length(), int(exam.rng.integers(5, 15))),
-        {"The sine is gone. It equals the angle only for small swings.": linear},
+        {"The sine is missing. It is close to the angle only for small angles.": linear},
         variables=True,
     )
     cut = (
-        "The length changes each angle, and each angle changes the next speed. The graph has lost "
-        "one of those links: look for a value that leaves it on the way."
+        "The length changes each angle, and each angle changes the next speed. The graph has lost"
+        " one of those connections. Look for a value that is taken out of the graph."
     )
     exam.derivatives(lambda x: final_angle(x, 8), lambda: (length(),), {"cut": cut})
 

@@ -1,9 +1,9 @@
-"""11a (predict): One layer, used three times
+"""11a (predict): Counting the parameters of a shared layer
 
-A Linear layer owns a matrix of inputs times outputs, and a bias for each output. The batch size is
-no part of either. `middle` is one object with one W and one b, however often it is called or
-listed. Its three uses are paths that meet, so their gradients add, as in chapter 4. That makes five
-Parameters: two, two, and the last layer's W.
+A Linear layer has a matrix of shape (inputs, outputs), and one bias for each output. Neither
+depends on the batch size. `middle` is one object with one W and one b, no matter how often it is
+listed or called. The gradients from its three uses are added, as in chapter 4. So there are five
+Parameters: two for each hidden layer, and the last layer's W.
 """
 
 import dezero

@@ -1,8 +1,9 @@
-"""11b (implement): Find every Parameter, once
+"""11b (implement): Finding every Parameter once
 
-One recursive function deals with all three kinds of value. Repeats are recognized by identity: two
-Parameters that happen to hold equal numbers, as new biases do, are still two. If a shared one came
-twice, the update loop would subtract its gradient twice, and so double its rate.
+One recursive function handles all three kinds of value. It detects repeats by identity, with `is`.
+Two Parameters can have equal values, as new biases do, and still be different Parameters. If a
+shared Parameter appeared twice, the update would subtract its gradient twice. That would double its
+learning rate.
 """
 
 from dezero import Parameter

@@ -1,8 +1,8 @@
-"""11c (repair): A network with no memory
+"""11c (repair): A network that cannot learn
 
-`L.Linear(width)` makes a new layer with new random weights. In `forward`, that happened at every
-call, so whatever an update had taught the old layer was thrown away with it. Layers are made once,
-in `__init__`, and only called in `forward`.
+`L.Linear(width)` creates a new layer with new random weights. In `forward`, that happened at every
+call, so the old layer and all its updates were discarded. Create layers once, in `__init__`. In
+`forward`, only call them.
 """
 
 import dezero

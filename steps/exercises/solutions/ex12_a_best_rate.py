@@ -1,9 +1,10 @@
-"""12a (predict): The best that plain descent can do
+"""12a (predict): The best learning rate for gradient descent
 
-The factors are 1 - rate * gentle and 1 - rate * steep. The second passes -1 at 2 / steep. Below
-that, raising the rate improves the first and, once it is negative, worsens the second. They balance
-when 1 - rate * gentle = rate * steep - 1. So the best rate zigzags, and is barely short of
-exploding: 2 / 51 against 2 / 50 in the chapter's valley.
+The factors are 1 - rate * gentle and 1 - rate * steep. The second reaches -1 at the rate 2 / steep.
+Below that, a larger rate improves the first factor. It makes the second worse, once that is
+negative. The best rate makes their absolute values equal: 1 - rate * gentle = rate * steep - 1. So
+at the best rate, y oscillates and almost diverges. In the chapter's valley, the best rate is 2 / 51
+and the limit is 2 / 50.
 """
 
 

@@ -1,8 +1,8 @@
-"""12b (implement): An optimizer of your own
+"""12b (implement): RMSprop
 
-Each Parameter needs an s of its own that lasts from one update to the next, so s lives in a dict on
-the optimizer. The update is not something to differentiate, so it works on arrays. And it changes
-`param.data`: assigning to `param` would only move a local name.
+Each Parameter needs its own s, which must last from one update to the next. So the optimizer stores
+s in a dict. We do not differentiate the update, so it computes with arrays. It must change
+`param.data`: an assignment to `param` would change only a local variable.
 """
 
 import numpy as np

@@ -1,8 +1,8 @@
-"""12c (repair): An Adam that miscounts
+"""12c (repair): Adam's bias correction
 
-`update_one` runs once for each Parameter, so a single counter in it counts Parameters as well as
-steps. The hats must divide out the weight that an average has gathered so far, which depends on how
-often that very average was updated. So the count belongs with m and s.
+`update_one` runs once for each Parameter. So a single counter in it increases several times in one
+step. The bias correction of an average depends on how often that average has been updated. So each
+Parameter needs its own count, stored with its m and s.
 """
 
 import numpy as np

@@ -1,8 +1,8 @@
-"""13a (implement): A loader in three lines
+"""13a (implement): Shuffled mini-batches
 
-Shuffle the row numbers, not the arrays. One permutation then serves for both x and t, so they stay
-in step, and the caller's arrays are untouched. A slice that runs past the end is just shorter,
-which takes care of the last batch.
+Shuffle the row numbers, not the arrays. The same permutation then selects from x and from t, so
+each sample keeps its label, and the caller's arrays do not change. A slice that goes past the end
+of an array is just shorter, so the last mini-batch needs no special code.
 """
 
 import numpy as np

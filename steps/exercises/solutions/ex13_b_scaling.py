@@ -1,9 +1,10 @@
-"""13b (repair): A seed whose variety depends on its company
+"""13b (repair): Standardizing new samples
 
-The network learned what the numbers mean on the training set's scale, so new rows must be put on
-that same scale. By their own mean and deviation, a bag of long seeds is made to look average, and a
-single seed is 0 / 0. A large fair sample hides the fault, since its figures are close to the
-training set's. Pooling both sets is wrong too: it lets held-out data shape the model.
+The network learned on the scale of the training set, so new rows must use that same scale. With
+their own mean and standard deviation, a group of large penguins looks average, and a single penguin
+gives 0 / 0. A large random test set hides the mistake, because its statistics are close to those of
+the training set. Using the statistics of both sets together is also wrong. That is data leakage:
+the test data influences the model.
 """
 
 import numpy as np

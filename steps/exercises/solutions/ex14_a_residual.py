@@ -1,11 +1,11 @@
-"""14a (predict): How a residual stack grows
+"""14a (predict): The growth of residual blocks
 
-Square x + x @ W and average over the weights. The cross term is linear in W, so it averages to
-zero, and the mean squares add: a block multiplies the mean square by 1 + n * sigma**2. The size is
-the root of that, once for each block.
+Square x + x @ W, and average over the weights. The cross term is linear in W, so it averages to
+zero, and the mean squares add. So one block multiplies the mean square by 1 + n * sigma**2, and the
+size by the square root of that.
 
-The factor is never below 1, so small weights are now the safe choice: the stack starts close to the
-identity. With the usual sigma**2 = 1 / n, though, twenty blocks multiply the size by 1,024.
+The factor is never below 1. Small weights are therefore safe: each block starts close to the
+identity function. But with the usual sigma**2 = 1 / n, twenty blocks multiply the size by 1,024.
 """
 
 

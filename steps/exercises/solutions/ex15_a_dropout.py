@@ -1,9 +1,9 @@
 """15a (implement): Dropout
 
-An element survives with probability 1 - ratio, so dividing by that restores its mean. The mask is a
-constant array, and dropout is just a product with it. So the product's backward does the rest: a
-dropped element gets no gradient, and the others get theirs scaled. The switch is read at each call,
-as the same model serves for both training and testing.
+An element is kept with probability 1 - ratio, so dividing by that restores its expected value. The
+mask is a constant array, and dropout is a multiplication by it. So we need no backward: a dropped
+element gets a zero gradient, and the others get a scaled one. `Config.train` is read at each call,
+because the same model is used for both training and testing.
 """
 
 import dezero

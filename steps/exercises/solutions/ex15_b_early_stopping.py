@@ -1,7 +1,8 @@
-"""15b (repair): The best weights, which are always the last
+"""15b (repair): Early stopping that loses the best weights
 
-An optimizer changes `param.data` in place. A list of those arrays is therefore no snapshot: it
-holds the live weights, and moves on with them. `.copy()` makes one, and so does saving to a file.
+An optimizer changes `param.data` in place. A list of those arrays refers to the current weights, so
+its contents change with every update. To keep the old values, copy each array with `.copy()`, or
+save the weights to a file.
 """
 
 

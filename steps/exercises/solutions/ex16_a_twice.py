@@ -1,8 +1,9 @@
-"""16a (predict): Backward, twice
+"""16a (predict): Calling backward twice
 
-`backward` adds to `.grad`. The first pass leaves the slope there, and the second adds the second
-derivative to it, which gives a sum that means nothing. Clearing in between does no harm to `slope`,
-which keeps its graph. `dezero.grad` avoids the trap by never touching `.grad`.
+`backward` adds to `.grad`. The first pass stores the first derivative there. The second pass adds
+the second derivative to it, and that sum has no useful meaning. Clearing x.grad between the passes
+does not affect `first`, which keeps its graph. `dezero.grad` avoids this problem, because it never
+changes `.grad`.
 """
 
 

@@ -1,9 +1,9 @@
-"""16b (repair): A shortcut that loses the curvature
+"""16b (repair): A saved array in backward
 
-`forward` works on arrays, so what it saved was an array, and a constant to the graph. Wrapping that
-in a new Variable does not help, for the new one has no creator. The output Variable holds the same
-numbers and knows that it came from x. The second sweep goes through it into this very Function
-again, which is how one formula gives every order.
+`forward` computes with arrays, so the saved result was an array, which the graph treats as a
+constant. Putting it in a new Variable does not help, because that Variable has no creator. The
+output Variable has the same values, and it is connected to x. The second backward pass goes through
+it into this same Function again. That is how one formula gives derivatives of every order.
 """
 
 import numpy as np

@@ -1,9 +1,11 @@
-"""17a (predict): Newton on a flat floor
+"""17a (predict): Newton's method at a flat minimum
 
-The slope over the curvature is x / (n - 1), so each step multiplies x by (n - 2) / (n - 1). For n =
-2 that is one step to the minimum. For n = 4 it is only a factor of 2/3 a step: the digits double
-only where the curvature at the minimum is not zero. The scale cancels, sign and all. So the method
-needs no rate, and for the same reason it cannot tell a hill from a valley.
+The first derivative divided by the second is x / (n - 1). So each step multiplies x by
+(n - 2) / (n - 1). For n = 2, one step reaches the minimum. For n = 4, the factor is only 2/3. The
+number of correct digits doubles at each step only if the curvature at the minimum is not zero.
+
+The scale cancels, and so does its sign. That is why the method needs no learning rate. It is also
+why the method cannot distinguish a maximum from a minimum.
 """
 
 

@@ -1,8 +1,8 @@
 """17b (implement): Newton's step without the Hessian
 
-The solver never looks inside the matrix, so a function that multiplies by it is enough, and (H +
-damping * I) v is H v + damping * v. The memory is that of a few vectors, whatever the size. With
-much damping, d approaches -g / damping: a step of plain descent, at the rate 1 / damping.
+The solver never reads the entries of the matrix, so a function that multiplies by it is enough.
+That product is H v + damping * v. The method stores only a few vectors. With a large damping, d
+approaches -g / damping, which is a step of gradient descent with the learning rate 1 / damping.
 """
 
 import numpy as np
@@ -25,5 +25,5 @@ def conjugate_gradients(multiply, b):
 
 
 def newton_step(f, p, damping):
-    _, g = dezero.value_and_grad(f)(p)
+    g = dezero.gradient(f)(p)
     return conjugate_gradients(lambda v: dezero.hvp(f, p, v) + damping * v, -g)

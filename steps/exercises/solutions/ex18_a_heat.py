@@ -1,8 +1,8 @@
 """18a (implement): The heat equation
 
-One sweep from u gives both first derivatives, and a second sweep from u_x gives u_xx. Every sweep
-is recorded, the last one too: the values would be the same without that, but training has to go
-back through them to reach the weights.
+One backward pass from u gives both first derivatives. A second pass, from u_x, gives u_xx. Both
+passes need `create_graph=True`. Without it in the second pass, the values would be the same. But
+training must differentiate through both passes to reach the weights.
 """
 
 from dezero import grad

@@ -1,8 +1,9 @@
-"""18b (repair): A throw at the wrong speed
+"""18b (repair): A hard constraint on the initial velocity
 
-By the product rule, the slope of s * net(t) at s = 0 is net(t0), which the network could set to
-anything, and so it chose the throw. A factor must vanish there together with its slope, as s**2
-does. s**3 would go too far: it also fixes the acceleration at zero, which the equation may forbid.
+By the product rule, the derivative of s * net(t) at s = 0 is net(t0). The network can give that any
+value, so it changed the initial velocity. Both the factor and its derivative must be zero at s = 0,
+which is true for s**2. The factor s**3 restricts too much. It also makes the initial acceleration
+zero, which can contradict the equation.
 """
 
 

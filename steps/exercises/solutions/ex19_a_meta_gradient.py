@@ -1,9 +1,10 @@
 """19a (predict): MAML with one weight
 
-Each step multiplies the distance from a by 1 - rate * c, as in chapter 12. So that factor, once for
-each step, is also the slope of the adapted weight by the first one: it is the chapter's I - rate *
-H. With many steps it goes to zero. A learner that converges forgets where it began, and the
-meta-gradient vanishes, as gradients did in chapter 14.
+Each step multiplies w - a by 1 - rate * c, as in chapter 12. This factor is the chapter's
+I - rate * H. Its power (1 - rate * c)**steps is the derivative of the adapted weight with respect
+to the initial weight. With many steps, that power approaches zero. If the inner loop converges, its
+result does not depend on where it started. The meta-gradient then vanishes, like the gradients in
+chapter 14.
 """
 
 

@@ -1,9 +1,11 @@
-"""19b (repair): The right weights, and the wrong gradient
+"""19b (repair): An inner loop with a wrong meta-gradient
 
-With `g.data`, a step is a constant, so the graph says that moving the start moves the end by just
-as much. That leaves out the factor I - rate * H for each step. The gradient must be taken with
-`create_graph=True`, and used as a Variable. The shortcut has a name, first-order MAML, and is
-sometimes chosen because it is cheaper. It should be a choice, and not an accident.
+With `g.data`, each step is a constant in the graph. The derivative of the adapted w with respect to
+the initial w is then the identity, and the factor I - rate * H of each step is missing. Compute the
+gradient with `create_graph=True`, and use it as a Variable.
+
+The version without the Hessian term is called first-order MAML. People sometimes choose it on
+purpose, because it is cheaper.
 """
 
 from dezero import grad

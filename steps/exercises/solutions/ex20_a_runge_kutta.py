@@ -1,8 +1,9 @@
-"""20a (implement): A better solver
+"""20a (implement): The Runge-Kutta method
 
-Each trial point starts from y again: the trials only find slopes. The weights 1, 2, 2, 1 add up to
-6. Halving h cuts the error of a whole simulation sixteenfold, against fourfold for the midpoint
-method. There is no backward to write, since the step is made of operations that have one.
+Each of the four points starts from y, because they are used only to evaluate derivatives. The
+weights 1, 2, 2 and 1 add up to 6. Halving h divides the error of a whole simulation by 16. For the
+midpoint method, it divides the error by only 4. We need no backward, because each operation in the
+step already has one.
 """
 
 

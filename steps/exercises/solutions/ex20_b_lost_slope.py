@@ -1,9 +1,9 @@
-"""20b (repair): The right swing with the wrong slope
+"""20b (repair): A solver with a wrong gradient
 
-np.sin(angle.data) has the right value, and no history. The length then seemed to act only through
-the factor 9.81 / length of each step, and not through the angles that it had changed in earlier
-steps. A gradient that is partly there is harder to notice than one that is missing, so compare a
-new simulator with nudging once.
+np.sin(angle.data) has the right value, but no graph. So the gradient included only the direct
+effect of the length, through 9.81 / length in each step. It missed the effect through the angles of
+the earlier steps. An incomplete gradient is harder to notice than a missing one, so always compare
+a new simulator with finite differences.
 """
 
 import numpy as np

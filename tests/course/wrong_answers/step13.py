@@ -1,9 +1,9 @@
 WRONG = {
     "13a": [
         ("np.random.permutation(len(x))", "np.arange(len(x))", "same order"),
-        ("range(0, len(x), size)", "range(0, len(x) - size + 1, size)", "left over"),
-        ("t[rows]", "t[np.sort(rows)]", "lost their labels"),
-        ("np.random.permutation(len(x))", "np.random.randint(len(x), size=len(x))", "come twice"),
+        ("range(0, len(x), size)", "range(0, len(x) - size + 1, size)", "smaller mini-batch"),
+        ("t[rows]", "t[np.sort(rows)]", "wrong labels"),
+        ("np.random.permutation(len(x))", "np.random.randint(len(x), size=len(x))", "appear twice"),
     ],
     "13b": [
         ("(x_new - mean) / deviation", "(x_new - x_new.mean(0)) / x_new.std(0)", "their own mean"),

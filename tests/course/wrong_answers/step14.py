@@ -1,10 +1,10 @@
 WRONG = {
     "14a": [
-        ("(depth / 2)", "depth", "its root"),
+        ("(depth / 2)", "depth", "its square root"),
         (
             "(1 + n * sigma**2) ** (depth / 2)",
             "(1 + sigma * n**0.5) ** depth",
-            "mean squares that add",
+            "Add their mean squares",
         ),
         ("= False", "= True", "when W is zero"),
     ],

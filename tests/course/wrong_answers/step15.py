@@ -1,7 +1,7 @@
 WRONG = {
     "15a": [
         (" / (1 - ratio)", "", "not scaled up"),
-        ("/ (1 - ratio)", "/ ratio", "share that survives"),
+        ("/ (1 - ratio)", "/ ratio", "fraction that is kept"),
         ("not dezero.Config.train", "False", "still drop in test mode"),
     ],
     "15b": [

@@ -1,6 +1,6 @@
 WRONG = {
     "19a": [
-        ("- b) * (1 - rate * c) ** steps", "- b)", "how that weight moves"),
+        ("- b) * (1 - rate * c) ** steps", "- b)", "derivative of that weight"),
         ("- b) * (1 - rate * c) ** steps", "- b) * (1 - rate * c)", "Each of the steps"),
     ],
     "19b": [
