@@ -1,19 +1,23 @@
 # %% [markdown]
-# # 1. Why not just nudge the input?
+# # 1. Numerical differentiation
 #
-# A neural network is a function with a great many adjustable numbers in it. To train one, we
-# measure how wrong its answers are, and ask of each adjustable number: if this were a little
-# larger, would the answers be better or worse, and how quickly? That is a derivative. Everything
-# else in this course rests on being able to compute derivatives of functions that exist only as
-# programs.
+# In this chapter you will learn to estimate a derivative from the values of a function. You will
+# also learn why this method has limited accuracy, and why it is too slow for training. You need no
+# earlier chapter.
 #
-# Calculus seems to have settled the matter on its first day. The derivative is the limit of
+# A neural network is a function with many adjustable numbers, called **parameters**. To train it,
+# we measure the error of its answers with one number, called the **loss**. Then we ask, for each
+# parameter: how fast does the loss change when this parameter changes? That rate is a derivative.
+# So we need the derivatives of functions that are written as programs.
+#
+# The derivative is defined as the limit of
 #
 # $$\frac{f(x + h) - f(x)}{h}$$
 #
-# as the step $h$ shrinks to zero. So nudge the input, see how far the output moves, and divide.
-# This is called a *finite difference*, and it needs no knowledge of what is inside $f$. Let us try
-# it on a function whose derivative we can also find by hand:
+# as the step $h$ goes to zero. With a small, fixed $h$, this quotient is called a **finite
+# difference**. Estimating a derivative in this way is called **numerical differentiation**. It only
+# calls $f$, and does not need to know how $f$ works. We try it on a function whose derivative we
+# know:
 #
 # $$f(x) = e^{\sin x}, \qquad f'(x) = e^{\sin x} \cos x.$$
 
@@ -37,13 +41,13 @@ def one_sided(f, x, h):
 x = 1.0
 exact = np.exp(np.sin(x)) * np.cos(x)
 
-print(f"by hand      {exact:.12f}")
+print(f"exact        {exact:.12f}")
 for h in [1e-1, 1e-2, 1e-3, 1e-4]:
     print(f"h = {h:.0e}    {one_sided(f, x, h):.12f}")
 
 # %% [markdown]
-# Each step ten times smaller buys about one more correct digit of 1.2534. A NumPy float carries
-# about sixteen digits, so we should be able to have them all by going on to $h = 10^{-16}$.
+# Each time we divide the step by ten, we get about one more correct digit. A NumPy float has about
+# sixteen digits. So we might expect to get all of them with $h = 10^{-16}$.
 
 # %%
 for h in [1e-8, 1e-10, 1e-12, 1e-14, 1e-16]:
@@ -51,9 +55,9 @@ for h in [1e-8, 1e-10, 1e-12, 1e-14, 1e-16]:
     print(f"h = {h:.0e}    {estimate:.12f}    error {abs(estimate - exact):.0e}")
 
 # %% [markdown]
-# The estimates get *worse*, and the last says that the function is flat.
+# The estimates get *worse*. The last one is 0.
 #
-# ## Where the digits go
+# ## Rounding error and truncation error
 #
 # Look at the two numbers that we subtract when $h = 10^{-12}$.
 
@@ -63,35 +67,40 @@ print(f"f(x)     = {f(x):.15f}")
 print("1 + 1e-16 == 1 is", 1 + 1e-16 == 1)
 
 # %% [markdown]
-# Each is good to sixteen digits, but the first twelve are the same in both, and the subtraction
-# throws those away. What is left has four digits, the last of them doubtful. Dividing by $h$ makes
-# the number large again but cannot bring back what was lost. At $h = 10^{-16}$ nothing is left at
-# all: floats near 1 are spaced $\varepsilon \approx 2 \times 10^{-16}$ apart, so $x + h$ rounds
-# back to $x$.
+# Each number is correct to about sixteen digits. But the first twelve digits are the same in both,
+# and the subtraction removes them. Only four digits remain, and the last of them is unreliable.
+# This loss of digits is called **cancellation**. Dividing by $h$ does not restore them.
 #
-# There are thus two errors, and they pull in opposite directions.
+# At $h = 10^{-16}$, no digit remains. The distance from 1 to the next float is
+# $\varepsilon \approx 2 \times 10^{-16}$, which is called the **machine epsilon**. So $x + h$ is
+# rounded to $x$.
 #
-# - **Rounding.** Each value of $f$ is off by about $\varepsilon$, and we divide by $h$. This error
-#   is about $\varepsilon / h$, and asks for a large step.
-# - **Truncation.** The function curves, and we measure the slope of a chord. By Taylor's formula,
-#   $f(x + h) = f(x) + h f'(x) + \tfrac12 h^2 f''(x) + \dots$, so the estimate is off by about
-#   $\tfrac12 h f''(x)$. This error asks for a small step.
+# A finite difference therefore has two errors.
 #
-# The best that we can do is to make them equal. Leaving out factors of ordinary size,
-# $h = \varepsilon / h$ gives $h = \sqrt{\varepsilon} \approx 10^{-8}$, and an error of the same
-# size. Half of our sixteen digits are gone.
+# - **Rounding error.** Each value of $f$ has an error of about $\varepsilon$, and we divide by $h$.
+#   The result has an error of about $\varepsilon / h$. A larger step reduces it.
+# - **Truncation error.** We measure the slope of a line through two points, but the function is
+#   curved. Taylor's formula says that $f(x + h) = f(x) + h f'(x) + \tfrac12 h^2 f''(x) + \dots$, so
+#   the estimate has an error of about $\tfrac12 h f''(x)$. A smaller step reduces it.
 #
-# ## A better nudge
+# The total error is smallest when the two are about equal. If we ignore constant factors, this
+# means $h = \varepsilon / h$. So the best step is $h = \sqrt{\varepsilon} \approx 10^{-8}$, and the
+# error is also about $10^{-8}$. We lose half of the sixteen digits.
 #
-# Step to both sides, and take the *central* difference:
+# ## The central difference
+#
+# Our first formula is the **one-sided difference**, or forward difference. The **central
+# difference** takes a step to each side:
 #
 # $$\frac{f(x + h) - f(x - h)}{2h}.$$
 #
-# The term $\tfrac12 h^2 f''(x)$ is the same on both sides and cancels. The next term is in $h^3$,
-# and dividing by $2h$ leaves a truncation error of about $h^2$. Now the balance is
-# $h^2 = \varepsilon / h$, so we expect the best step near $10^{-5}$, with an error near $10^{-11}$.
-# We can test all of these predictions in one picture. Rounding is erratic, and at any one point a
-# step may be lucky, so we average the error over 200 points near $x = 1$.
+# The term $\tfrac12 h^2 f''(x)$ is the same on both sides, so the subtraction removes it. The next
+# term is proportional to $h^3$. After the division by $2h$, the truncation error is about $h^2$.
+# The two errors are now equal when $h^2 = \varepsilon / h$. So we expect a best step near
+# $10^{-5}$, and an error near $10^{-11}$.
+#
+# One plot can test these predictions. Rounding error varies from point to point, so we average the
+# error over 200 points near $x = 1$.
 
 
 # %%
@@ -100,10 +109,10 @@ def central(f, x, h):
 
 
 points = np.linspace(0.8, 1.2, 200)
-slopes = np.exp(np.sin(points)) * np.cos(points)
+derivatives = np.exp(np.sin(points)) * np.cos(points)
 steps = np.logspace(-16, -1, 61)
 errors = {
-    name: np.array([np.abs(method(f, points, h) - slopes).mean() for h in steps])
+    name: np.array([np.abs(method(f, points, h) - derivatives).mean() for h in steps])
     for name, method in [("one-sided", one_sided), ("central", central)]
 }
 
@@ -111,7 +120,7 @@ figure, axes = plt.subplots(figsize=(7, 4.5))
 for name, error in errors.items():
     axes.loglog(steps, error, ".-", label=name)
     print(f"{name:9}  best step {steps[error.argmin()]:.0e}, error {error.min():.0e}")
-axes.axhline(np.finfo(float).eps, color="gray", linestyle="--", label="what a float can hold")
+axes.axhline(np.finfo(float).eps, color="gray", linestyle="--", label="machine epsilon")
 axes.text(1e-13, 1e-1, "rounding dominates")
 axes.text(1e-7, 1e-1, "truncation dominates")
 axes.set(xlabel="step h", ylabel="error of the derivative")
@@ -119,20 +128,22 @@ axes.legend(loc=(0.03, 0.1))
 show(figure, "step01_errors")
 
 # %% [markdown]
-# Read the picture from right to left, the way that we shrank the step. Both errors fall, the
-# central one twice as steeply, until they meet the same rising line of rounding error. Each curve
-# is a V, and no choice of step gets under its bottom, which is far above the dashed line at
-# $\varepsilon$.
+# Read the plot from right to left, in the direction of smaller steps. At first both errors
+# decrease, and the curve of the central difference is twice as steep. Then rounding error becomes
+# the larger part, and both errors increase. Each curve has the shape of a V. Its lowest point is
+# far above the dashed line at $\varepsilon$.
 #
-# ## The larger trouble
+# ## The cost for many inputs
 #
-# Ten good digits would be plenty for training a network. What rules nudging out is its cost.
+# Ten correct digits are enough for training a network. The real problem is the cost.
 #
-# When a function has several inputs, it has a slope for each: the rate at which the output changes
-# when that input moves and the others stand still. This is the *partial derivative*, written
-# $\partial f / \partial x_i$, and the list of them all is the *gradient*. Since the others must
-# stand still, every input needs its own nudge. Here is the gradient of $\sum_i x_i^2$, whose slopes
-# are $2 x_i$, with a count of the calls that it takes.
+# A function with several inputs has one derivative for each input. The **partial derivative**
+# $\partial f / \partial x_i$ is the rate at which the output changes when $x_i$ changes and the
+# other inputs are fixed. The list of all partial derivatives is the **gradient**.
+#
+# Because the other inputs must be fixed, each input needs its own finite difference. Here we
+# compute the gradient of $\sum_i x_i^2$, whose partial derivatives are $2 x_i$. We also count the
+# calls of the function.
 
 # %%
 calls = 0
@@ -144,30 +155,30 @@ def sum_of_squares(xs):
     return np.sum(xs**2)
 
 
-def gradient_by_nudging(f, xs, h=1e-5):
+def numerical_gradient(f, xs, h=1e-5):
     gradient = np.zeros(len(xs))
     for i in range(len(xs)):
-        nudge = np.zeros(len(xs))
-        nudge[i] = h
-        gradient[i] = (f(xs + nudge) - f(xs - nudge)) / (2 * h)
+        step = np.zeros(len(xs))
+        step[i] = h
+        gradient[i] = (f(xs + step) - f(xs - step)) / (2 * h)
     return gradient
 
 
 xs = np.linspace(1, 2, 1000)
-gradient = gradient_by_nudging(sum_of_squares, xs)
-print(f"slopes from {gradient[0]:.4f} to {gradient[-1]:.4f}, in {calls} calls")
+gradient = numerical_gradient(sum_of_squares, xs)
+print(f"partial derivatives from {gradient[0]:.4f} to {gradient[-1]:.4f}, in {calls} calls")
 
 # %% [markdown]
-# Two calls for each input. In training, the inputs that we nudge are the adjustable numbers, and a
-# modest network has a million of them. If one call takes a hundredth of a second, one gradient
-# takes more than five hours, and training needs many thousands of gradients.
+# The gradient takes two calls for each input. In training, these inputs are the parameters, and
+# even a small network can have a million of them. If one call takes 0.01 seconds, one gradient
+# takes more than five hours. Training needs thousands of gradients.
 #
-# Keep the central difference all the same. It is so simple that it is hard to get wrong, which
-# makes it the right judge of cleverer methods, and chapter 9 uses it for that.
+# The central difference is still useful. It is simple, so it is easy to write correctly. Chapter 9
+# uses it to test faster methods.
 #
-# Something better does exist. Here is `dezero`, the package that this course explains, on the
-# function that we began with. The lines will mean more after chapter 3. For now, notice that there
-# is no $h$ in them, and look at the error.
+# Here is one of those methods. We use `dezero`, the package that this course explains, on our first
+# function. Chapter 3 explains these lines. For now, notice that they have no step $h$, and look at
+# the error.
 
 # %%
 v = dezero.Variable(x)
@@ -175,8 +186,8 @@ F.exp(F.sin(v)).backward()
 print(f"dezero       {v.grad:.12f}    error {abs(float(v.grad) - exact):.0e}")
 
 # %% [markdown]
-# Every chapter ends by asserting what it has claimed, so that you need not take its word. Move `x`
-# and `points` elsewhere, and see which claims survive.
+# Every chapter checks its claims with `assert` statements. You can change `x` and `points`, and see
+# which claims are still true.
 
 # %%
 for error in errors.values():
@@ -187,10 +198,28 @@ assert np.allclose(gradient, 2 * xs) and calls == 2 * len(xs)
 assert abs(float(v.grad) - exact) < 1e-14
 
 # %% [markdown]
-# In `exercises/ex01_a_truncation.py` you work out a truncation error exactly, and in
-# `exercises/ex01_b_large_inputs.py` you mend a step that fails far from 1. Run an exercise's file
-# to check your answer, and add `--hint` if you are stuck.
+# ## Summary
 #
-# The digits were lost in subtracting two nearly equal outputs to find the small change between
-# them. What if a number kept that change apart from its value all along, so that there was nothing
-# to subtract?
+# - A finite difference estimates a derivative from two values of the function.
+# - A large step causes truncation error, and a small step causes rounding error.
+# - The central difference with $h \approx 10^{-5}$ gives about ten correct digits, when the inputs
+#   and the values are near 1.
+# - A numerical gradient takes two calls for each input. That is too slow for training, but it is a
+#   good test.
+#
+# Chapter 2 computes derivatives without a step, and so without cancellation.
+#
+# ## Exercises
+#
+# Run an exercise's file to check your answer. Add `--hint` if you need help.
+#
+# - `exercises/ex01_a_truncation.py`: find a truncation error exactly.
+# - `exercises/ex01_b_large_inputs.py`: fix a step that fails for large inputs.
+#
+# ## Further reading
+#
+# - [Debugging](../docs/debugging.md) describes how dezero uses finite differences to test
+#   gradients.
+# - William H. Press and others, *Numerical Recipes: The Art of Scientific Computing*, third edition
+#   (2007), section 5.7.
+# - Bengt Fornberg, "Generation of Finite Difference Formulas on Arbitrarily Spaced Grids" (1988).

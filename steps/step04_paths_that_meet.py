@@ -1,15 +1,19 @@
 # %% [markdown]
-# # 4. What if two paths meet?
+# # 4. Gradient accumulation and topological order
 #
-# The engine of chapter 3 got a whole neuron right. Here it is again, with a far easier problem:
-# the slope of $x^2$ at $x = 3$, which is 6. (Each Node now also takes a serial number when it is
-# made. We shall have a use for that shortly.)
+# In this chapter you will learn how the backward pass handles a value that is used more than once.
+# The gradients must be added, and the operations must be visited in the right order. You need
+# chapter 3.
+#
+# The engine of chapter 3 gave the right gradient for a neuron. Here it is again, with an easier
+# problem: the derivative of $x^2$ at $x = 3$, which is 6. Each Node now also gets a serial number,
+# which we will use later.
 
 # %%
 import itertools
 import math
 
-from pictures import show
+from pictures import show, show_steps
 
 import dezero
 
@@ -18,7 +22,7 @@ serials = itertools.count()  # next(serials) gives 0, then 1, then 2, ...
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.serial = next(serials)
 
@@ -31,8 +35,8 @@ class Node:
 
 def overwrite(node, grad=1.0):  # chapter 3's backward
     node.grad = grad
-    for source, slope in node.links:
-        overwrite(source, grad * slope)
+    for source, local_derivative in node.links:
+        overwrite(source, grad * local_derivative)
 
 
 x = Node(3.0)
@@ -41,22 +45,24 @@ overwritten = x.grad
 print(overwritten)
 
 # %% [markdown]
-# Half the answer, and no error message. The product has two links and both lead to `x`. Each
-# delivers a 3, and the second delivery replaces the first.
+# The result is half of the right answer, and there is no error message. The product has two links,
+# and both lead to `x`. Each link gives `x` the gradient 3, and the second overwrites the first.
 #
 # ## Gradients add
 #
-# What should happen when a number $a$ is used by two operations, with results $b$ and $c$? Nudge
-# $a$ by a small $h$. Then $b$ moves by $h \, \partial b / \partial a$, which moves the output $y$
-# by that times $\partial y / \partial b$. The same happens through $c$. Both effects are real, and
-# any interplay between them is of the order of $h^2$, which vanishes in the limit. So they add:
+# Suppose that two operations use a number $a$, and that their results are $b$ and $c$. Change $a$
+# by a small amount $h$. Then $b$ changes by $h \, \partial b / \partial a$, and the output $y$
+# changes by that amount times $\partial y / \partial b$. The same happens through $c$. Any
+# interaction between the two effects is proportional to $h^2$, so we can ignore it in the limit.
+# Therefore the two effects add:
 #
 # $$\frac{\partial y}{\partial a}
 #   = \frac{\partial y}{\partial b} \frac{\partial b}{\partial a}
 #   + \frac{\partial y}{\partial c} \frac{\partial c}{\partial a}.$$
 #
-# This is the chain rule in its full form, with one term for each use of $a$. The mend takes one
-# character, `+=` for `=`. We also count the links that the pass follows.
+# This is the **multivariable chain rule**. It has one term, or *contribution*, for each use of $a$.
+# Adding the contributions is called **gradient accumulation**. The fix is one character: `+=`
+# instead of `=`. We also count the links that the backward pass follows.
 
 # %%
 followed = 0
@@ -65,9 +71,9 @@ followed = 0
 def every_path(node, grad=1.0):
     global followed
     node.grad += grad
-    for source, slope in node.links:
+    for source, local_derivative in node.links:
         followed += 1
-        every_path(source, grad * slope)
+        every_path(source, grad * local_derivative)
 
 
 x = Node(3.0)
@@ -75,9 +81,9 @@ every_path(x * x)
 print(x.grad)
 
 # %% [markdown]
-# That is right, and it is right for every graph: it walks each path from the output to a leaf,
-# multiplies the local slopes along it, and adds up the paths. But how many paths are there? Try a
-# program that does nothing but double a number by adding it to itself.
+# This function is correct for every graph. It follows each path from the output to a leaf,
+# multiplies the local derivatives on that path, and adds the results of all paths. But how many
+# paths are there? We try a program that repeatedly adds a number to itself.
 
 
 # %%
@@ -95,21 +101,22 @@ for times in [4, 8, 12, 16]:
     print(f"{times:2} additions: {followed:7,} links followed")
 
 # %% [markdown]
-# Every addition doubles the number of paths. Sixty of them would keep this function busy for
-# thousands of years, and a neural network, in which each neuron feeds many others, branches far
-# more than this.
+# Each addition doubles the number of paths. With sixty additions, this function would run for
+# thousands of years. A neural network has even more paths, because many neurons use the output of
+# each neuron.
 #
-# The waste is easy to name. Each time that a piece of gradient arrives at a Node, we carry that
-# piece all the way down to the leaves. We should collect the pieces, and pass on their sum once.
+# The cause is repeated work. Each time a Node receives a contribution, we propagate that
+# contribution to the leaves. Instead, we should add all the contributions first, and propagate
+# their sum once.
 #
-# ## Once, but when?
+# ## The order of the backward pass
 #
-# Here is a graph small enough to follow by hand:
+# Here is a graph that is small enough to follow by hand:
 #
 # $$a = x^2, \qquad b = a^2, \qquad y = a + b.$$
 #
-# So $y = x^2 + x^4$, and the slope at $x = 2$ is $2x + 4x^3 = 36$. We let `dezero` draw it, with
-# the gradients that we should get.
+# So $y = x^2 + x^4$, and the derivative at $x = 2$ is $2x + 4x^3 = 36$. We draw the graph with
+# `dezero`, to see the correct gradients.
 
 # %%
 v = dezero.Variable(2.0, "x")
@@ -122,19 +129,27 @@ output.backward(retain_grad=True)
 show(dezero.draw(output), "step04_paths")
 
 # %% [markdown]
-# The gradient of `a` is 9. Of that, 1 comes straight from the addition, and 8 by the longer way
-# through `b`, as 4 along each of the two arrows.
+# The gradient of `a` is 9, which is the sum of three contributions. The addition contributes 1. The
+# multiplication that computes `b` uses `a` twice, and contributes 4 for each use.
 #
-# Let us give each Node a single turn, in which it hands its gradient to its inputs. The output
-# goes first. Its inputs are `a` and `b`, so one of those goes next. Does it matter which?
+# The stepper shows each addition as *had + contribution = now*. Watch the gradient of `a` change
+# from 0 to 1, 5 and 9. Only after that is it used to compute the gradient of `x`.
+
+# %%
+show_steps(dezero.draw(output), "step04_backward")
+
+# %% [markdown]
+# Now we change our engine so that it visits each Node once. In that visit, the Node adds a
+# contribution to each of its inputs. The output is first. Its inputs are `a` and `b`, so one of
+# them is next. Does it matter which one?
 
 
 # %%
-def take_turns(nodes):
+def visit_in_order(nodes):
     nodes[0].grad = 1.0
     for node in nodes:
-        for source, slope in node.links:
-            source.grad += node.grad * slope
+        for source, local_derivative in node.links:
+            source.grad += node.grad * local_derivative
 
 
 by_order = {}
@@ -143,25 +158,27 @@ for order in ["yabx", "ybax"]:
     a = x * x
     b = a * a
     named = {"x": x, "a": a, "b": b, "y": a + b}
-    take_turns([named[letter] for letter in order])
+    visit_in_order([named[letter] for letter in order])
     by_order[order] = x.grad
     print(f"{', '.join(order)}:  a.grad = {a.grad}, x.grad = {x.grad}")
 
 # %% [markdown]
-# In the first order, `a` took its turn when it had received only the 1. The other 8 came later, and
-# was never passed on. Notice how well the mistake hides: `a.grad` ends up right, and only `x.grad`
-# is wrong.
+# It does. In the first order, we visited `a` when its gradient was only 1. The other 8 was added
+# later, and was never propagated to `x`. This mistake is hard to notice: the final `a.grad` is
+# right, and only `x.grad` is wrong.
 #
-# So the rule is that **a Node must wait until everything that uses it has had its turn.** An order
-# with that property is called a reverse *topological order*. There are algorithms for finding one,
-# but we have one already. A result cannot be computed before its inputs exist, so every user of a
-# Node is younger than that Node. Going from the youngest to the oldest is always safe, and that is
-# what the serial numbers are for.
+# So the rule is: **visit a Node only after all the Nodes that use it.** An order in which each Node
+# comes after its inputs is called a **topological order**. The backward pass needs the reverse of
+# such an order.
+#
+# There are algorithms that find a topological order, but we already have one. A result is always
+# created after its inputs, so the order of creation is topological. We only need to sort the Nodes
+# by serial number, from the newest to the oldest.
 
 
 # %%
 def history(y):
-    """Every Node that y was computed from, and y itself: each once, the youngest first."""
+    """Every Node that y was computed from, and y itself: each once, the newest first."""
     found, pending = {y}, [y]
     while pending:
         for source, _ in pending.pop().links:
@@ -172,7 +189,7 @@ def history(y):
 
 
 def backward(y):
-    take_turns(history(y))
+    visit_in_order(history(y))
 
 
 x = Node(2.0)
@@ -187,24 +204,24 @@ links = sum(len(node.links) for node in history(end))
 print(f"60 additions: {links} links followed, gradient {start.grad:.4g}")
 
 # %% [markdown]
-# The sum over $2^{60}$ paths took 120 multiplications. We call such a pass a *sweep*. It has a
-# further merit: it does not recurse. Python allows about a thousand nested calls, which would have
-# stopped our earlier functions on any long computation.
+# The sum over $2^{60}$ paths took 120 multiplications. This backward pass also uses no recursion.
+# Python allows about a thousand nested calls by default, so our earlier functions would fail on a
+# long computation.
 #
-# This is the whole algorithm, and nothing in the rest of the course replaces it:
+# This is the complete backpropagation algorithm. The rest of the course uses it without change.
 #
-# 1. While computing, record each operation and its inputs.
+# 1. In the forward pass, record each operation and its inputs.
 # 2. Give the output the gradient 1.
-# 3. Go through the record from the youngest to the oldest, and *add* to each input the result's
-#    gradient times the local slope.
+# 3. Visit the operations from the newest to the oldest. To the gradient of each input, *add* the
+#    gradient of the result times the local derivative.
 #
-# You will find the same steps in `dezero/core/autograd.py`, where `ancestors` sorts by serial
-# number and `sweep` does the adding. As a last test, let both engines differentiate a tangle that
-# nobody would care to do by hand.
+# The same steps are in `dezero/core/autograd.py`. There, `ancestors` sorts by serial number, and
+# the function `sweep` runs the backward pass. As a last test, both engines differentiate a function
+# that has many shared values.
 
 
 # %%
-def tangle(p, q):
+def shared_values(p, q):
     for _ in range(5):
         p, q = p * q + p, p * p + q
     return p * q
@@ -212,8 +229,8 @@ def tangle(p, q):
 
 ours = [Node(0.3), Node(-0.4)]
 theirs = [dezero.Variable(0.3), dezero.Variable(-0.4)]
-backward(tangle(*ours))
-tangle(*theirs).backward()
+backward(shared_values(*ours))
+shared_values(*theirs).backward()
 for node, variable in zip(ours, theirs):
     print(f"ours {node.grad:.12f}   dezero {variable.grad:.12f}")
 
@@ -226,8 +243,25 @@ assert start.grad == 2**60 and links == 120
 assert all(math.isclose(node.grad, float(other.grad)) for node, other in zip(ours, theirs))
 
 # %% [markdown]
-# Count paths and links in `exercises/ex04_a_paths.py`. In `exercises/ex04_b_nearest_first.py`, an
-# order that sounds safe turns out not to be.
+# ## Summary
 #
-# We can now find every slope of any program made of our operations, for about the cost of running
-# it again. We wanted them in order to train a network. Is this little engine enough for that?
+# - When a value is used several times, its gradient is the sum of one contribution for each use.
+# - Following every path separately is correct, but it can take exponential time.
+# - In reverse topological order, each gradient is complete before it is used. Each link is then
+#   followed once.
+# - The order of creation is a topological order.
+#
+# Chapter 5 trains a network with this engine. Chapter 6 extends the engine to arrays, and does not
+# need chapter 5. In the [build track](build/README.md), stages 3, 5 and 6 match this chapter.
+#
+# ## Exercises
+#
+# - `exercises/ex04_a_paths.py`: count the paths and the links in a graph.
+# - `exercises/ex04_b_nearest_first.py`: fix an engine that visits the Nodes in the wrong order.
+#
+# ## Further reading
+#
+# - [Architecture](../docs/architecture.md) follows one gradient through dezero. The backward pass
+#   is in [autograd.py](../dezero/core/autograd.py).
+# - Jorge Nocedal and Stephen J. Wright, *Numerical Optimization*, second edition (2006). It has a
+#   chapter on calculating derivatives.

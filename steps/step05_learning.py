@@ -1,13 +1,18 @@
 # %% [markdown]
-# # 5. Can it learn?
+# # 5. Gradient descent and a first network
 #
-# Think of a lamp wired to three switches, so that flipping any one of them changes it from off to
-# on, or from on to off. Write -1 and 1 for the two positions of a switch, and for off and on. Then
-# the lamp is the product of the three switches. We shall show a network the eight cases, or
-# *examples*, each with its right answer, or *target*. We tell it nothing about the rule, and see
-# whether slopes alone can lead it to those answers.
+# In this chapter you will learn to train a neural network with gradient descent, and why the
+# gradients must be cleared in every step. You need chapters 3 and 4.
 #
-# First the engine, gathered from chapters 3 and 4 into one class. Only subtraction is new.
+# Our task is a lamp with three switches. Changing any one switch turns the lamp on if it was off,
+# and off if it was on. We write -1 and 1 for the two positions of a switch, and also for off and
+# on. Then the state of the lamp is the product of the three switches.
+#
+# There are eight combinations of switches. Each is an **example**, and its right answer is its
+# **target**. The network gets the examples and the targets, but not the rule. It must learn the
+# answers from gradients alone.
+#
+# First, here is the engine of chapters 3 and 4, in one class. Only subtraction is new.
 
 # %%
 import itertools
@@ -25,7 +30,7 @@ serials = itertools.count()
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.serial = next(serials)
 
@@ -51,26 +56,29 @@ class Node:
                     pending.append(source)
         self.grad = 1.0
         for node in sorted(found, key=lambda node: node.serial, reverse=True):
-            for source, slope in node.links:
-                source.grad += node.grad * slope
+            for source, local_derivative in node.links:
+                source.grad += node.grad * local_derivative
 
 
-cases = list(itertools.product([-1.0, 1.0], repeat=3))
-targets = [math.prod(switches) for switches in cases]
+examples = list(itertools.product([-1.0, 1.0], repeat=3))
+targets = [math.prod(switches) for switches in examples]
 
 # %% [markdown]
 # ## A network
 #
-# A neuron, as in chapter 3, is the tanh of a weighted sum plus a bias. A *layer* is several neurons
-# that read the same inputs, each with weights of its own. A *network* is a chain of layers, each
-# reading the outputs of the one before. The weights and biases are its *parameters*: the numbers
-# that training may change.
+# As in chapter 3, a neuron computes the tanh of a weighted sum plus a bias. A **layer** is a group
+# of neurons that have the same inputs but different weights. A **network** is a sequence of layers,
+# in which the outputs of one layer are the inputs of the next. This kind of network is called a
+# **multilayer perceptron** (MLP). The weights and biases are its **parameters**: the numbers that
+# training changes.
 #
-# Plain lists will hold them. A neuron is a list of its bias and its weights, a layer is a list of
-# neurons, and a network is a list of layers. The sizes 3-4-4-1 mean three inputs, two layers of
-# four neurons, and one neuron for the answer. We start the parameters at random, since neurons that
-# began alike could get the same gradients and never come to differ. The arguments `number` and
-# `tanh` will let us run the same network on `dezero`, as a check.
+# Our network has the sizes 3-4-4-1: three inputs, two layers of four neurons, and one output
+# neuron. These sizes come from the example in Andrej Karpathy's micrograd lecture.
+#
+# We store the parameters in lists. A neuron is a list of its bias and its weights. A layer is a
+# list of neurons, and a network is a list of layers. The initial values are random, because
+# identical neurons could get identical gradients and stay identical. The arguments `number` and
+# `tanh` let us run the same network with `dezero`, as a check.
 
 
 # %%
@@ -98,45 +106,46 @@ print(len(parameters(make_network([3, 4, 4, 1]))), "parameters")
 # %% [markdown]
 # That is $4 \times (1 + 3) + 4 \times (1 + 4) + (1 + 4) = 41$.
 #
-# ## One number for how wrong it is
+# ## The loss
 #
-# A backward pass starts from a single output, so we must sum up the eight mistakes in one number,
-# the *loss*. We take the *mean squared error*, the mean of the squared differences between the
-# network's predictions and the targets. It is 0 only when every answer is right, and a network that
-# always says 0 has a loss of 1.
+# A backward pass starts from one output. So we combine the eight errors into one number, the
+# **loss**. We use the **mean squared error**: the mean of the squared differences between the
+# predictions and the targets. It is 0 only when every prediction is exact. A network that always
+# predicts 0 has a loss of 1.
 #
-# The loss is computed from Nodes, so it is a Node too, and its graph reaches back through all eight
-# predictions to the parameters. Each parameter is used in all eight, so here we depend on the
-# adding of chapter 4.
+# The loss is computed from Nodes, so it is also a Node. Its graph contains all eight predictions.
+# Every prediction uses every parameter, so we need the gradient accumulation of chapter 4.
 
 
 # %%
 def loss_of(network, number=Node, tanh=Node.tanh):
     total = number(0.0)
-    for switches, target in zip(cases, targets):
-        miss = predict(network, switches, number, tanh) - number(target)
-        total = total + miss * miss
-    return total * number(1 / len(cases))
+    for switches, target in zip(examples, targets):
+        error = predict(network, switches, number, tanh) - number(target)
+        total = total + error * error
+    return total * number(1 / len(examples))
 
 
 ours, theirs = make_network([3, 4, 4, 1]), make_network([3, 4, 4, 1], dezero.Variable)
 loss_of(ours).backward()
 loss_of(theirs, dezero.Variable, F.tanh).backward()
-gap = max(abs(p.grad - float(q.grad)) for p, q in zip(parameters(ours), parameters(theirs)))
-print(f"loss {loss_of(ours).value:.2f}; the 41 gradients differ from dezero's by at most {gap:.0e}")
+difference = max(abs(p.grad - float(q.grad)) for p, q in zip(parameters(ours), parameters(theirs)))
+print(f"loss {loss_of(ours).value:.2f}")
+print(f"the 41 gradients differ from dezero's by at most {difference:.0e}")
 
 # %% [markdown]
-# ## Downhill
+# ## Gradient descent
 #
-# If a parameter's gradient is positive, raising it raises the loss, so we should lower it, and the
-# other way about. Move every parameter against its gradient $g$, in proportion to it:
+# If the gradient of a parameter is positive, increasing the parameter increases the loss. So we
+# should decrease it. If the gradient is negative, we should increase it. One formula covers both
+# cases, for a parameter $p$ with the gradient $g$:
 #
 # $$p \leftarrow p - \eta \, g.$$
 #
-# The small positive number $\eta$ is the *learning rate*. Each parameter moves by $-\eta g$, and so
-# changes the loss by about $-\eta g^2$, which is never positive. That holds only as far as the
-# slopes do, so we take a short step, find the slopes afresh, and repeat. This is *gradient
-# descent*. Here is the loop that nearly everyone writes first.
+# The small positive number $\eta$ is the **learning rate**. The parameter changes by $-\eta g$, so
+# the loss changes by about $-\eta g^2$, which is never positive. This estimate is accurate only for
+# a small change. So we take a small step, compute the gradients again, and repeat. This method is
+# **gradient descent**. Here is a first attempt.
 
 
 # %%
@@ -151,16 +160,15 @@ def first_attempt(network, steps=300, rate=0.2):
     return losses
 
 
-stale_network = make_network([3, 4, 4, 1])
-stale = first_attempt(stale_network)
-print("loss every 50 steps:", *(f"{loss:.3f}" for loss in stale[::50]))
-print(f"largest parameter: {max(abs(p.value) for p in parameters(stale_network)):.0f}")
+uncleared_network = make_network([3, 4, 4, 1])
+uncleared = first_attempt(uncleared_network)
+print("loss every 50 steps:", *(f"{loss:.3f}" for loss in uncleared[::50]))
+print(f"largest parameter: {max(abs(p.value) for p in parameters(uncleared_network)):.0f}")
 
 # %% [markdown]
-# The loss falls to zero, and then, with nothing left to learn, it climbs again. Parameters that
-# began between -1 and 1 have grown into the thousands. Yet we have just checked the gradients. Or
-# rather, we checked the *first* gradients. Let us ask for the same gradient three times, changing
-# nothing in between.
+# The loss decreases to zero, and then it increases again. The parameters started between -1 and 1,
+# and the largest is now in the thousands. We checked the gradients above, but only those of the
+# *first* step. So we compute the same gradient three times, without changing any parameter.
 
 # %%
 network = make_network([3, 4, 4, 1])
@@ -171,13 +179,15 @@ for _ in range(3):
 print(*(f"{grad:.5f}" for grad in repeated))
 
 # %% [markdown]
-# It grows each time. `backward` *adds* to `grad`, as it must, and it cannot tell a contribution of
-# this pass from one left by the last. The intermediate Nodes are made anew in every forward pass
-# and start from zero, but the parameters live on. So each step was taken along the sum of all
-# gradients so far. Like a ball without friction, the parameters kept moving after the slope that
-# pushed them had gone, far out to where every tanh is flat and no slope could bring them back.
+# The gradient grows each time. `backward` *adds* to `grad`, and `grad` still holds the result of
+# the previous backward pass. The intermediate Nodes are new in each forward pass, so their
+# gradients start from zero. But the parameters are the same objects in every step.
 #
-# The cure is to clear the gradients before each backward pass.
+# So each step used the sum of all the earlier gradients. The parameters continued to change after
+# the loss had reached zero. They became so large that every tanh was flat, and the new gradients
+# were too small to correct them.
+#
+# The fix is to **clear the gradients** before each backward pass.
 
 
 # %%
@@ -196,51 +206,72 @@ def train(network, steps=300, rate=0.2):
 
 network = make_network([3, 4, 4, 1])
 cleared = train(network)
-answers = [predict(network, switches).value for switches in cases]
-for switches, target, answer in zip(cases, targets, answers):
+predictions = [predict(network, switches).value for switches in examples]
+for switches, target, prediction in zip(examples, targets, predictions):
     print(
-        *(f"{switch:2.0f}" for switch in switches), f"  lamp {target:2.0f}  network {answer:5.2f}"
+        *(f"{switch:2.0f}" for switch in switches),
+        f"  lamp {target:2.0f}  network {prediction:5.2f}",
     )
 
 # %% [markdown]
-# All eight are right. Did it take a network, or would one neuron have done? We train that too, and
-# draw the three runs together.
+# All eight predictions are close to their targets. Could one neuron also learn this task? We train
+# one, and plot the three runs together.
 
 # %%
-alone = train(make_network([3, 1]))
+one_neuron = train(make_network([3, 1]))
 
 figure, axes = plt.subplots(figsize=(7, 4))
 axes.plot(cleared, label="3-4-4-1")
-axes.plot(stale, label="3-4-4-1, gradients never cleared")
-axes.plot(alone, "--", color="gray", label="one neuron")
+axes.plot(uncleared, label="3-4-4-1, gradients never cleared")
+axes.plot(one_neuron, "--", color="gray", label="one neuron")
 axes.set(xlabel="step", ylabel="loss")
 axes.legend()
 show(figure, "step05_losses")
 
 # %% [markdown]
-# The lone neuron settles at a loss of 1, no better than always saying 0. For it, raising a switch
-# always pushes the answer the same way, while for the lamp the effect of one switch depends on the
-# others. The network can express that, because its inner neurons come to respond to combinations of
-# switches. Nobody told them which combinations: each parameter only followed its own slope.
+# The loss of the single neuron stays near 1, which is no better than always predicting 0. In one
+# neuron, increasing an input always moves the output in the same direction. For the lamp, the
+# effect of one switch depends on the other switches. The network can represent this, because its
+# **hidden layers**, the layers before the last, learn to respond to combinations of switches. We
+# did not choose these combinations. Gradient descent found them.
 #
-# The run that never clears is the one to remember. (Its loss jumps by halves because its answers
-# are stuck at -1 or 1, where each wrong one costs $2^2 / 8$.) The mistake raises no error, and at
-# first the loss even falls faster than it should. Had we stopped at step 100, we would have called
-# it a success, so a falling loss does not prove that a training loop is right. `dezero` adds up
-# gradients in the same way, and there you clear one with `p.cleargrad()`.
+# Now look at the run that never clears the gradients. Its loss changes in steps of 0.5, because its
+# predictions are all -1 or 1, and each wrong one adds $2^2 / 8$. The mistake raises no error, and
+# at first the loss decreases faster than in the correct run. At step 100, the training looks
+# successful. So a decreasing loss does not prove that a training loop is correct.
+#
+# `dezero` accumulates gradients in the same way. You clear one gradient with `p.cleargrad()`, and
+# all the gradients of a model with `model.cleargrads()`. In PyTorch, this method is called
+# `zero_grad`.
 
 # %%
-assert len(parameters(network)) == 41 and gap < 1e-12
-assert cleared[-1] < 0.02 and np.array_equal(np.sign(answers), targets)
-assert alone[-1] > 0.99
+assert len(parameters(network)) == 41 and difference < 1e-12
+assert cleared[-1] < 0.02 and np.array_equal(np.sign(predictions), targets)
+assert one_neuron[-1] > 0.99
 assert np.allclose(repeated, np.array([1, 2, 3]) * repeated[0]) and repeated[0] != 0
-assert np.mean(stale[-100:]) > 10 * cleared[-1]
+assert np.mean(uncleared[-100:]) > 10 * cleared[-1]
 
 # %% [markdown]
-# We chose the learning rate without saying how: `exercises/ex05_a_learning_rate.py` finds its
-# limits. In `exercises/ex05_b_restless_line.py`, a training loop needs mending.
+# ## Summary
 #
-# Forward, clear, backward, update: the largest networks are trained by this same loop. But each of
-# our steps takes a millisecond or so, for 41 parameters and eight cases. A small network for
-# handwritten digits has 100,000 parameters and 60,000 cases, and at this pace one step would take
-# hours. Why is our engine so slow?
+# - A network is a sequence of layers of neurons. Its parameters are the weights and biases.
+# - The loss measures the error of all the predictions with one number.
+# - Gradient descent subtracts the learning rate times the gradient from each parameter.
+# - A training step has four parts: forward pass, clear the gradients, backward pass, update.
+#   Without the clearing, old gradients are silently added to the new ones.
+#
+# Large networks are trained with the same loop, but our engine is too slow for them. One step takes
+# about a millisecond, for 41 parameters and eight examples. With 100,000 parameters and 60,000
+# examples, one step would take hours. Chapter 6 makes the engine faster. In the
+# [build track](build/README.md), stages 14 and 15 add layers and optimizers to your own framework.
+#
+# ## Exercises
+#
+# - `exercises/ex05_a_learning_rate.py`: find the best and the largest learning rate for a parabola.
+# - `exercises/ex05_b_restless_line.py`: fix a training loop that does not converge.
+#
+# ## Further reading
+#
+# - [Training](../docs/training.md) shows this loop with dezero's layers and optimizers.
+# - Andrej Karpathy's micrograd lecture trains a network of the same sizes on other data.
+# - Jorge Nocedal and Stephen J. Wright, *Numerical Optimization*, second edition (2006).

@@ -1,14 +1,17 @@
 # %% [markdown]
-# # 6. Why is that so slow?
+# # 6. Variables and Functions on arrays
 #
-# Before making anything faster, we should see where the time goes. We need a job whose size we can
-# turn up, so take $n$ separate neurons, each with one input, one weight and one bias, and add up
-# the squares of their outputs:
+# In this chapter you will learn why an engine for single numbers is slow, and how two classes,
+# Variable and Function, extend it to arrays. You need chapters 3 and 4.
+#
+# First we measure the speed of our engine, on a problem whose size we can choose. We take $n$
+# separate neurons, each with one input, one weight and one bias. The final output, which we call
+# the loss $L$, is the sum of the squares of their outputs:
 #
 # $$L = \sum_{i=1}^{n} \tanh(w_i x_i + b_i)^2.$$
 #
-# The next cell is the engine of chapter 5, unchanged. The one after it finds the gradient of the
-# weights twice: with the engine, and with the formula
+# The next cell is the engine of chapters 3 and 4, in one class. The cell after it computes the
+# gradient of the weights in two ways. One uses the engine. The other uses the formula
 # $\partial L / \partial w_i = 2 y_i (1 - y_i^2) \, x_i$, where $y_i$ is the output of neuron $i$.
 
 # %%
@@ -28,7 +31,7 @@ serials = itertools.count()
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.serial = next(serials)
 
@@ -54,8 +57,8 @@ class Node:
                     pending.append(source)
         self.grad = 1.0
         for node in sorted(found, key=lambda node: node.serial, reverse=True):
-            for source, slope in node.links:
-                source.grad += node.grad * slope
+            for source, local_derivative in node.links:
+                source.grad += node.grad * local_derivative
 
 
 # %%
@@ -88,32 +91,39 @@ print(f"with Nodes         {seconds(with_nodes, arrays) * 1000:8.2f} ms")
 print(f"by hand, in NumPy  {seconds(by_hand, arrays) * 1000:8.2f} ms")
 
 # %% [markdown]
-# Your times will differ from anyone else's, but the first should be hundreds or thousands of
-# times the second. Both do much the same arithmetic, so the arithmetic is not what we are waiting
-# for. It is the bookkeeping. For each multiplication, which a processor does in about a nanosecond,
-# we build an object, a list and two tuples, and later find that object, sort it and visit it.
+# The times depend on your computer, but the first should be hundreds or thousands of times the
+# second. Both methods do about the same arithmetic. The difference is **overhead**: the work of
+# recording and visiting each operation. A processor multiplies two numbers in about a nanosecond.
+# For each multiplication, our engine also creates an object, a list and two tuples. Later it finds,
+# sorts and visits that object.
 #
-# Polishing that code might gain a factor of two. To gain hundreds, we must keep fewer books: one
-# record for a whole array.
+# Small improvements to this code might make it twice as fast. To make it hundreds of times as fast,
+# we must record one operation for a whole array. In deep learning, an array with any number of axes
+# is called a **tensor**.
 #
-# ## From slopes to rules
+# ## A backward method for each operation
 #
-# Can we simply put arrays into our Nodes? For `+`, `*` and tanh that nearly works, since each
-# element of the result depends on one element of each input, and an array of local slopes says it
-# all. But many operations mix elements. If 10,000 numbers go in and 10,000 come out, there is a
-# local slope for every pair, a hundred million in all, and usually nearly all of them are zero.
+# Can we simply put arrays into our Nodes? For `+`, `*` and tanh, this almost works. These
+# operations are **elementwise**: each element of the result depends on one element of each input.
+# So one array can hold all the local derivatives.
 #
-# We never needed the slopes themselves, only the result of multiplying a gradient by them. So let
-# each operation bring a *rule* for doing that, as cheaply as it knows how. This divides the Node's
-# work between two classes.
+# But many operations combine different elements. With 10,000 inputs and 10,000 outputs, there is a
+# local derivative for each pair. That is a hundred million numbers, and usually almost all of them
+# are zero.
 #
-# - A **Variable** holds an array, its gradient, and the operation that created it.
-# - A **Function** is one use of an operation. It remembers its inputs and its output. Its `forward`
-#   computes the output, and its `backward` turns the output's gradient into the inputs' gradients.
+# We do not need the local derivatives themselves. We need only their product with the incoming
+# gradient. So each operation gets a method that computes this product efficiently. We replace the
+# Node with two classes.
 #
-# From here on we write `x` for an input, `y` for an output, and `gx` and `gy` for their gradients.
-# The gradient of an array holds, for each element, the slope of the final loss with respect to that
-# element. So **a gradient always has the shape of its Variable.**
+# - A **Variable** holds an array, its gradient, and the operation that created it. In PyTorch, this
+#   class is called `Tensor`.
+# - A **Function** is one use of an operation. It stores its inputs and its output. Its `forward`
+#   method computes the output. Its `backward` method computes the gradients of the inputs from the
+#   gradient of the output.
+#
+# From now on, `x` is an input, `y` is an output, and `gx` and `gy` are their gradients. The
+# gradient of an array holds the derivative of the loss with respect to each element. So **a
+# gradient always has the same shape as its Variable.**
 
 
 # %%
@@ -143,7 +153,7 @@ class Function:
 
 
 def history(y):
-    """Every Function that y was computed with: each once, the youngest first."""
+    """Every Function that y was computed with: each once, the newest first."""
     found, pending = set(), [y]
     while pending:
         f = pending.pop().creator
@@ -154,17 +164,19 @@ def history(y):
 
 
 # %% [markdown]
-# This is the sweep of chapter 4, with `f.backward(...)` where the multiplication by a slope used to
-# be. A `grad` is `None` until its first piece arrives. In `Add()(self, other)`, the first pair of
-# brackets makes a new Function, and the second runs its `__call__`, which does the recording for
-# every kind of operation.
+# This is the backward pass of chapter 4. The call `f.backward(...)` replaces the multiplication by
+# a local derivative. A `grad` is `None` until it receives its first contribution.
 #
-# One detail is deliberate. We write `x.grad + gx`, which makes a new array, and not `+=`, which
-# would write into the old one. As you are about to see, an addition hands the *same* array to both
-# of its inputs, and changing it for one would change it for the other.
+# In `Add()(self, other)`, the first pair of parentheses creates a new Function. The second pair
+# runs its `__call__` method, which records the operation in the graph. All operations share this
+# method.
 #
-# The engine now knows no calculus at all. That is all in the operations, each of which returns a
-# tuple with one gradient for each input.
+# Notice that we write `x.grad + gx`, which creates a new array. `+=` would modify the existing
+# array. That would be wrong, because an addition returns the *same* array as the gradient of both
+# inputs. A change to one gradient would also change the other.
+#
+# The engine now contains no derivative formulas. They are all in the operations. Each `backward`
+# returns a tuple, with one gradient for each input.
 
 
 # %%
@@ -202,8 +214,8 @@ class Sum(Function):
 
 
 # %% [markdown]
-# The first three are chapter 3's table, applied to every element at once. `Sum` is an addition with
-# many terms, so it copies its one gradient to all of them.
+# The first three classes apply the table of chapter 3 to every element. `Sum` is an addition with
+# many terms, so it copies its incoming gradient to all of them.
 
 
 # %%
@@ -219,7 +231,7 @@ def with_arrays(ws, xs, bs):
 
 
 record = history(loss_of(*map(Variable, arrays)))
-print("recorded, the youngest first:", *(type(f).__name__ for f in record))
+print("recorded, the newest first:", *(type(f).__name__ for f in record))
 
 sizes = [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
 times = {f: [seconds(f, arrays[:, :n]) for n in sizes] for f in [with_nodes, with_arrays, by_hand]}
@@ -234,20 +246,22 @@ axes.legend()
 show(figure, "step06_times")
 
 # %% [markdown]
-# Five Functions have replaced 80,001 Nodes. In the picture, the cost of Nodes climbs in step with
-# $n$ from the start. The cost of arrays is flat at first, because it is all bookkeeping and there
-# are five records whatever $n$ is. It starts to rise only when the arithmetic begins to count, and
-# from there on it stays within a small factor of the formula that we derived by hand.
+# Five Functions have replaced 80,001 Nodes. In the plot, the time for Nodes is about proportional
+# to $n$. The time for arrays is constant at first, because it is almost all overhead, and there are
+# always five Functions. It increases only when the arithmetic becomes significant. From there on,
+# it is within a small factor of the time for the formula.
 #
-# Look at the left edge too. For a single number, arrays are the slower. A framework like this is
-# fast when each operation is large, so a Python loop over elements is the thing to avoid.
+# Also look at the left side of the plot. For a single number, arrays are slower than Nodes. A
+# framework of this kind is fast when each operation is large. So avoid Python loops over elements.
 #
-# `dezero/core/` has these same two classes. Most of what they add is convenience and error
-# messages, but two differences are worth knowing. Our Function and its output refer to each other,
-# which keeps their arrays in memory until Python's garbage collector comes round. In `dezero`, a
-# Function holds its outputs only by *weak references*, which keep nothing alive. You call such a
-# reference to get the object, so our `self.output` becomes `self.outputs[0]()`. And a `grad` in
-# `dezero` is itself a Variable, with the array in `grad.data`. Chapter 9 says why.
+# `dezero/core/` has the same two classes. They add many convenient methods and error messages.
+# There are also two differences in design.
+#
+# - Our Function and its output refer to each other. Such a **reference cycle** keeps the arrays in
+#   memory until Python's garbage collector runs. In `dezero`, a Function has only **weak
+#   references** to its outputs. A weak reference does not keep an object in memory. You call it to
+#   get the object, so our `self.output` becomes `self.outputs[0]()`.
+# - In `dezero`, a `grad` is a Variable, and its array is `grad.data`. Chapter 9 explains why.
 
 # %%
 w, x, b = (dezero.Variable(array) for array in arrays)
@@ -260,9 +274,27 @@ assert len(record) == 5
 assert speedup > 3  # far below what we expect, since the computer may be busy
 
 # %% [markdown]
-# See what `+=` would have done in `exercises/ex06_a_shared_array.py`. Then close this chapter and
-# write the engine yourself, in `exercises/ex06_b_engine.py`.
+# ## Summary
 #
-# Our job was chosen with care: all of its arrays had the same shape. In a real network, one bias
-# serves every example. NumPy will gladly add one number to 10,000. What is the gradient of that
-# one number?
+# - An engine for single numbers spends almost all of its time on overhead. With arrays, there is
+#   one record for many numbers.
+# - A Variable holds an array and its gradient. Both have the same shape.
+# - A Function has a `forward` and a `backward` method. The engine only records the Functions,
+#   orders them, and adds the gradients.
+# - Gradients can share one array, so the engine must not add to them in place.
+#
+# In this chapter, all the input arrays had the same shape. Chapter 7 handles different shapes. In
+# the [build track](build/README.md), you write a whole framework with this design. Its stages 1, 4
+# and 7 match this chapter.
+#
+# ## Exercises
+#
+# - `exercises/ex06_a_shared_array.py`: fix an engine that gives a wrong gradient for `(a + b) + a`.
+# - `exercises/ex06_b_engine.py`: write the engine yourself, without looking at this chapter.
+#
+# ## Further reading
+#
+# - [Architecture](../docs/architecture.md) describes dezero's engine. The two classes are in
+#   [function.py](../dezero/core/function.py) and [variable.py](../dezero/core/variable.py).
+# - James Bradbury and others, *JAX: composable transformations of Python+NumPy programs* (software,
+#   2018). It differentiates array programs with a different design, which transforms functions.

@@ -1,11 +1,17 @@
 # %% [markdown]
-# # 7. What is the backward of a broadcast?
+# # 7. Broadcasting and vector-Jacobian products
 #
-# Suppose that a layer has three neurons and we run two examples through it. The weighted sums form
-# an array of shape (2, 3), with a row for each example. The biases have shape (3,), and NumPy adds
-# them to every row. This stretching of a smaller array to fit a larger one is *broadcasting*.
+# In this chapter you will learn to write the backward of operations that copy, sum and move
+# elements. You will also learn what every `backward` computes, and a simple test for it. You need
+# chapters 4 and 6.
 #
-# Here is the engine of chapter 6, without its operators, and its `Add` on just this problem.
+# A **layer** is a group of neurons that have the same inputs. One set of input values is called an
+# **example**. Suppose that a layer has three neurons, and we run it on two examples. The weighted
+# sums form an array of shape (2, 3), with one row for each example. The biases have shape (3,), and
+# NumPy adds them to every row. This automatic repetition of a smaller array to match a larger one
+# is called **broadcasting**.
+#
+# Here is the engine of chapter 6, without its operators. We try its `Add` on this problem.
 
 # %%
 import itertools
@@ -60,15 +66,20 @@ naive_shape = bias.grad.shape
 print(f"the bias has shape {bias.data.shape}, and its gradient {naive_shape}")
 
 # %% [markdown]
-# (Starting a backward pass from an array of ones, as here, is the same as starting from the sum of
-# the array's elements.) Three biases have got six slopes. Worse, the update `b = b - rate * b.grad`
-# would broadcast too, and quietly turn the bias into a matrix.
+# Our backward pass starts from an array of ones. That gives the gradient of the sum of the output's
+# elements.
 #
-# Chapter 4 tells us what is right. Each bias was used twice, once in each row, and the gradients of
-# a number's uses add. So we must sum over the rows: **what forward copies, backward adds up.**
+# The result is wrong: three biases have six derivatives. Training would subtract a multiple of this
+# gradient from the bias. That subtraction would also broadcast, and the bias would become a matrix,
+# with no error message.
 #
-# NumPy broadcasts in two ways. It puts new axes in front, and it stretches axes of length 1. The
-# function `sum_to` undoes the first and then the second. With it, each bias gets 1 from each row.
+# Chapter 4 gives the correct rule. Each bias was used twice, once in each row, and the
+# contributions of all uses add. So we must sum over the rows. **Where the forward pass copies, the
+# backward pass sums.**
+#
+# NumPy broadcasts in two ways. It adds new axes at the front, and it repeats along axes of
+# length 1. The function `sum_to` sums over the first kind of axis, and then over the second. Each
+# bias now gets 1 from each row.
 
 
 # %%
@@ -90,25 +101,28 @@ Add()(sums, bias).backward()
 print(bias.grad)
 
 # %% [markdown]
-# NumPy has many more ways to move numbers about: sums along an axis, reshaping, indexing. We could
-# reason out each one in this way, and hope. But one fact covers them all, and gives us a test.
+# NumPy has many other operations that move numbers, such as sums along an axis, reshaping and
+# indexing. One rule gives the backward of all of them. It also gives us a test.
 #
-# ## Backward is a transpose
+# ## The vector-Jacobian product
 #
-# Lay out the elements of an operation's input in one line, and those of its output in another. The
-# local slopes then form a table $J_{ij} = \partial y_i / \partial x_j$, with a row for each output
-# and a column for each input. It is called the *Jacobian* matrix. The chain rule of chapter 4, with
-# one term for each use of $x_j$, reads
+# Write the elements of an operation's input as one vector $x$, and the elements of its output as
+# one vector $y$. The local derivatives $J_{ij} = \partial y_i / \partial x_j$ form the **Jacobian**
+# matrix. It has a row for each output element, and a column for each input element. The chain rule
+# of chapter 4 has one term for each use of $x_j$:
 #
 # $$\mathit{gx}_j = \sum_i \mathit{gy}_i \, J_{ij},
 #   \qquad \text{or} \qquad \mathit{gx} = J^\top \mathit{gy}.$$
 #
-# The sum runs down a column of $J$, which is a row of its *transpose* $J^\top$, so in NumPy this is
-# `gx = J.T @ gy`. Every `backward` is a way of multiplying by $J^\top$ without building it.
+# The sum is over a column of $J$. The **transpose** $J^\top$ is $J$ with its rows and columns
+# exchanged, so that column is a row of $J^\top$. In NumPy, the formula is `gx = J.T @ gy`, or
+# equally `gx = gy @ J`. This is called a **vector-Jacobian product** (VJP). Every `backward`
+# computes a vector-Jacobian product, usually without building $J$. Compare this with forward mode,
+# which computes the Jacobian-vector product $Jv$.
 #
-# Operations that only copy, move and add are *linear*: their slopes are constants, and the forward
-# pass itself is $y = Jx$. Here are four of them. We write each `backward` by thinking about where
-# the numbers went, and then see whether it is the transpose.
+# Operations that only copy, move and add are **linear**. Their Jacobian is constant, and the
+# forward pass is $y = Jx$. Here are four linear operations. To write each `backward`, we ask where
+# each input element was used. Then we check that the result is the transpose.
 
 
 # %%
@@ -130,7 +144,7 @@ class Sum(Function):
     def forward(self, x):
         return x.sum(self.axis)
 
-    def backward(self, gy):  # put the lost axis back, and copy along it
+    def backward(self, gy):  # restore the summed axis, and copy along it
         return (np.broadcast_to(np.expand_dims(gy, self.axis), self.inputs[0].data.shape),)
 
 
@@ -145,23 +159,23 @@ class Reshape(Function):
         return (gy.reshape(self.inputs[0].data.shape),)
 
 
-class Pick(Function):
+class NaiveGetItem(Function):
     def __init__(self, index):
         self.index = index
 
     def forward(self, x):
         return x[self.index]
 
-    def backward(self, gy):  # each gradient goes back to where its number came from
+    def backward(self, gy):  # each gradient goes to the position that was selected
         gx = np.zeros(self.inputs[0].data.shape)
         gx[self.index] = gy
         return (gx,)
 
 
 # %% [markdown]
-# To see the matrix of a linear function, feed it an array that is all zeros but for a single 1.
-# What comes out is one column. We do that for `forward`, and separately for `backward`. (We leave
-# out `Reshape`, which keeps the elements in their order.)
+# We can find the matrix of a linear function by calling it. If the input has a single 1 and is 0
+# elsewhere, the output is one column of the matrix. We do this for `forward`, and separately for
+# `backward`. We omit `Reshape`, because it does not change the order of the elements.
 
 
 # %%
@@ -173,7 +187,7 @@ figure, panels = plt.subplots(2, 3, figsize=(9, 6), layout="constrained")
 examples = [
     ("broadcast (3,) to (2, 3)", BroadcastTo((2, 3)), (3,)),
     ("sum (2, 3) over axis 0", Sum(0), (2, 3)),
-    ("pick [3, 0] from (4,)", Pick([3, 0]), (4,)),
+    ("index [3, 0] of (4,)", NaiveGetItem([3, 0]), (4,)),
 ]
 matrices = []
 for (title, f, shape), (top, bottom) in zip(examples, panels.T):
@@ -189,23 +203,23 @@ for (title, f, shape), (top, bottom) in zip(examples, panels.T):
 show(figure, "step07_transposes")
 
 # %% [markdown]
-# Dark squares are 1 and pale ones 0. Each lower matrix is the one above it, with rows and columns
-# exchanged. Now compare the first two pairs crosswise. The backward of the broadcast *is* the sum,
-# and the backward of the sum is the broadcast.
+# Dark squares are 1, and light squares are 0. Each lower matrix is the transpose of the matrix
+# above it. Now compare the broadcast with the sum. The backward of the broadcast is the sum, and
+# the backward of the sum is the broadcast.
 #
 # ## The dot-product test
 #
-# Building matrices will not do for large arrays, but there is a short cut. Write $u \cdot v$ for
-# the *dot product*, `np.sum(u * v)`. If the operation is linear, then for any $x$ and any
-# $\mathit{gy}$,
+# For large arrays, these matrices are too large to build. There is a cheaper test. Write
+# $u \cdot v$ for the **dot product**, which is `np.sum(u * v)`. If the operation is linear, then
+# for any $x$ and any $\mathit{gy}$,
 #
 # $$\mathit{gy} \cdot (Jx) = \sum_{i,j} \mathit{gy}_i \, J_{ij} \, x_j
 #   = (J^\top \mathit{gy}) \cdot x.$$
 #
-# The left side uses only `forward`, and the right side only `backward`. If `backward` multiplies by
-# any other matrix, the two sides will differ for almost every random choice of $x$ and
-# $\mathit{gy}$. There is no step $h$ here, so the gap between them should be mere rounding, near
-# $10^{-15}$.
+# The left side uses only `forward`, and the right side uses only `backward`. If `backward`
+# multiplies by a wrong matrix, the two sides differ for almost every random $x$ and $\mathit{gy}$.
+# This is the **dot-product test**. It has no step $h$, so a correct `backward` leaves only a
+# rounding error, near $10^{-15}$.
 
 # %%
 rng = np.random.default_rng(0)
@@ -220,39 +234,43 @@ def dot_test(f, shape):
     return abs(np.sum(gy * y) - np.sum(gx * x))
 
 
-gaps = {
+errors = {
     "broadcast": dot_test(BroadcastTo((5, 4, 3)), (4, 1)),
     "sum": dot_test(Sum(1), (5, 4, 3)),
     "reshape": dot_test(Reshape((2, 6)), (4, 3)),
-    "pick [3, 0]": dot_test(Pick([3, 0]), (4,)),
-    "pick [3, 0, 3]": dot_test(Pick([3, 0, 3]), (4,)),
+    "index [3, 0]": dot_test(NaiveGetItem([3, 0]), (4,)),
+    "index [3, 0, 3]": dot_test(NaiveGetItem([3, 0, 3]), (4,)),
 }
-for name, gap in gaps.items():
-    print(f"{name:15} {gap:.0e}")
+for name, error in errors.items():
+    print(f"{name:15} {error:.0e}")
 
 # %% [markdown]
-# The last row has caught us out. An index can name one element twice, and then picking is copying,
-# so backward must add. Our assignment kept only the last gradient: chapter 4's mistake in new
-# clothes. Even `gx[index] += gy` would not do, since NumPy reads all the old values before it
-# writes any. The function made for this is `np.add.at`.
+# The last row shows a mistake. An index can contain the same position twice. Then the forward pass
+# copies that element, so the backward pass must sum. Our assignment kept only the last
+# contribution, which is the same mistake as at the start of chapter 4.
+#
+# Even `gx[index] += gy` is wrong, because NumPy reads all the old values before it writes any new
+# ones. The function `np.add.at` adds every contribution.
 
 
 # %%
-class GetItem(Pick):
+class GetItem(NaiveGetItem):
     def backward(self, gy):
         gx = np.zeros(self.inputs[0].data.shape)
         np.add.at(gx, self.index, gy)
         return (gx,)
 
 
-mended = dot_test(GetItem([3, 0, 3]), (4,))
-print(f"pick [3, 0, 3]  {mended:.0e}")
+fixed = dot_test(GetItem([3, 0, 3]), (4,))
+print(f"index [3, 0, 3] {fixed:.0e}")
 
 # %% [markdown]
-# `dezero/core/ops.py` has these operations in pairs, each the backward of the other: `BroadcastTo`
-# with `SumTo`, and `GetItem` with `Scatter`, which is our `np.add.at`. To finish, we broadcast a
-# column of four numbers to (4, 3), reshape it to (2, 6), pick four elements and sum them, with
-# our operations and with `dezero`.
+# In `dezero/core/ops.py`, these operations form pairs, in which each is the backward of the other.
+# One pair is `BroadcastTo` and `SumTo`. Another is `GetItem` and `Scatter`, which does the work of
+# our `np.add.at`.
+#
+# Finally, we compare our operations with `dezero`. We broadcast a column of four numbers to shape
+# (4, 3), reshape it to (2, 6), select four elements, and sum them.
 
 # %%
 column, row = rng.normal(size=(4, 1)), rng.normal(size=3)
@@ -266,20 +284,37 @@ F.sum((theirs + row).reshape(2, 6)[[0, 0, 0, 1], [1, 1, 4, 5]]).backward()
 print("ours", ours.grad.ravel(), " dezero", theirs.grad.data.ravel())
 
 # %% [markdown]
-# Each gradient counts how often that number reached the final sum. The first number fills places 0
-# to 2 of row 0, and we picked place 1 twice. We picked no copy of the third.
+# Each gradient is the number of times that the element was used in the final sum. The first element
+# was copied to positions 0 to 2 of row 0, and we selected position 1 twice. We selected no copy of
+# the third element.
 
 # %%
 assert naive_shape == (2, 3) and np.array_equal(bias.grad, [2, 2, 2])
 assert all(np.array_equal(backward, forward.T) for forward, backward in matrices)
-assert [name for name, gap in gaps.items() if gap > 1e-12] == ["pick [3, 0, 3]"]
-assert mended < 1e-12
+assert [name for name, error in errors.items() if error > 1e-12] == ["index [3, 0, 3]"]
+assert fixed < 1e-12
 assert np.array_equal(ours.grad, theirs.grad.data)
 
 # %% [markdown]
-# Count copies in `exercises/ex07_a_copies.py`, and find the backward of two more linear operations
-# in `exercises/ex07_b_transposes.py`.
+# ## Summary
 #
-# We can now add a layer's biases. Its weighted sums, for all neurons and all examples at once, are
-# a matrix product, and that is where a network spends most of its time. What is the backward of
-# `x @ W`?
+# - Broadcasting copies elements, so its backward sums the gradient to the shape of the input.
+# - Every `backward` computes a vector-Jacobian product, $J^\top \mathit{gy}$.
+# - For a linear operation, the backward is the transpose of the forward. The dot-product test
+#   checks this.
+# - An index can repeat a position, so the backward of indexing must add.
+#
+# We can now add the biases of a layer. Chapter 8 computes its weighted sums, which are a matrix
+# product. In the [build track](build/README.md), stages 11 and 12 match this chapter.
+#
+# ## Exercises
+#
+# - `exercises/ex07_a_copies.py`: predict gradients by counting the copies of an element.
+# - `exercises/ex07_b_transposes.py`: write the backward of two more linear operations.
+#
+# ## Further reading
+#
+# - [Calculus](../docs/calculus.md) describes `dezero.vjp` and `dezero.jacobian`. The operations of
+#   this chapter are in [ops.py](../dezero/core/ops.py).
+# - Gilbert Strang, *Linear Algebra and Its Applications*, second edition (1980). It explains linear
+#   maps and transposes.

@@ -1,14 +1,17 @@
 # %% [markdown]
-# # 8. And of a matrix product?
+# # 8. Matrix products and linear regression
 #
-# Put $N$ examples in the rows of a matrix $X$, each with $D$ inputs. Put the weights of $H$ neurons
-# in the columns of a matrix $W$. The weighted sum of neuron $h$ on example $n$ is then
+# In this chapter you will learn the backward of a matrix product. Then you will train a model with
+# gradient descent, and compare the result with the exact solution. You need chapters 6 and 7.
 #
-# $$Y_{nh} = \sum_d X_{nd} \, W_{dh},$$
+# Put $N$ examples in the rows of a matrix $X$. Each example has $D$ inputs. Put the weights of $H$
+# neurons in the columns of a matrix $W$. The weighted sum of neuron $h$ for example $n$ is
 #
-# which is the matrix product `Y = X @ W`, of shapes $(N, D)$ and $(D, H)$, giving $(N, H)$. All the
-# loops of a layer in chapter 5 have become one operation. Let us add it to the engine of chapter 7,
-# which the next cell repeats.
+# $$Y_{nh} = \sum_d X_{nd} \, W_{dh}.$$
+#
+# This is the **matrix product** `Y = X @ W`. The shapes $(N, D)$ and $(D, H)$ give the shape
+# $(N, H)$. One operation computes the weighted sums of a whole layer, for all the examples. We will
+# add it to the engine of chapter 7, which the next cell repeats.
 
 # %%
 import itertools
@@ -49,12 +52,12 @@ class Function:
 
 
 # %% [markdown]
-# For a product of numbers, each factor gets the gradient times the other factor. Let us guess that
-# matrices do the same.
+# In a product of numbers, each factor gets the incoming gradient times the other factor. Our first
+# guess is that the same rule holds for matrices.
 #
-# We can try the guess with the dot-product test of chapter 7. While $W$ stands still, the product
-# is linear in $X$, so $\mathit{gY} \cdot Y$ must equal $\mathit{gX} \cdot X$. For the same reason
-# it must equal $\mathit{gW} \cdot W$. The three numbers should agree.
+# We can check the guess with the dot-product test of chapter 7. When $W$ is fixed, the product is
+# linear in $X$. So $\mathit{gY} \cdot Y$ must equal $\mathit{gX} \cdot X$. For the same reason, it
+# must equal $\mathit{gW} \cdot W$. All three numbers should agree.
 
 
 # %%
@@ -82,28 +85,30 @@ print("square matrices:", guessed)
 try:
     dot_test(Guess(), 5, 3, 2)
 except ValueError:
-    print("shapes (5, 3) and (3, 2): backward cannot even multiply them")
+    print("shapes (5, 3) and (3, 2): backward fails, because the shapes do not match")
 
 # %% [markdown]
-# The second failure is the kinder one. With square matrices the guess runs, returns the right
-# shapes, and is wrong. When you test an operation, give every axis a different length.
+# The guess fails both tests. The first failure is more dangerous: with square matrices, the code
+# runs and returns the right shapes, but the values are wrong. So when you test an operation, give
+# every axis a different length.
 #
-# ## Follow one element
+# ## The gradient of one element
 #
-# Where is the weight $W_{dh}$ used? Once for each example $n$, in $Y_{nh}$, where it is multiplied
-# by $X_{nd}$. Its gradient is the sum over those uses. Likewise the input $X_{nd}$ is used once by
-# each neuron $h$, multiplied by $W_{dh}$. So
+# The weight $W_{dh}$ is used once for each example $n$. It is multiplied by $X_{nd}$, and the
+# product is added to $Y_{nh}$. Its gradient is the sum over these uses. In the same way, the input
+# $X_{nd}$ is used once by each neuron $h$, and is multiplied by $W_{dh}$. So
 #
 # $$\mathit{gW}_{dh} = \sum_n X_{nd} \, \mathit{gY}_{nh}, \qquad
 #   \mathit{gX}_{nd} = \sum_h \mathit{gY}_{nh} \, W_{dh}.$$
 #
-# Each is a sum over a shared index, and so is nearly a matrix product. A product wants the shared
-# index last in its left factor and first in its right one, and a transpose puts it there:
+# Each formula is a sum over a shared index, like a matrix product. In a matrix product, the shared
+# index is the last index of the left factor, and the first index of the right factor. A transpose
+# moves it to that position:
 #
 # $$\mathit{gW} = X^\top \mathit{gY}, \qquad \mathit{gX} = \mathit{gY} \, W^\top.$$
 #
-# If you forget these, the shapes will remind you. $\mathit{gW}$ must be $(D, H)$, and there is only
-# one way to get that from an $(N, D)$ and an $(N, H)$.
+# The shapes can help you to remember these formulas. $\mathit{gW}$ must have the shape $(D, H)$.
+# Only one product of an $(N, D)$ matrix and an $(N, H)$ matrix, with transposes, has that shape.
 
 
 # %%
@@ -117,20 +122,21 @@ derived = dot_test(MatMul(), 5, 3, 2)
 print(derived)
 
 # %% [markdown]
-# Notice the cost. Forward is one matrix product, and backward is two of the same size. That is why
-# a gradient, with its forward pass, is reckoned at about three times the cost of a prediction.
+# Now the three numbers agree. Notice the cost: the forward pass is one matrix product, and the
+# backward pass is two products of the same cost. So a gradient, including its forward pass, costs
+# about three times as much as a prediction.
 #
-# ## A problem with a known answer
+# ## Linear regression
 #
-# A function with parameters to train is called a *model*. The simplest one that uses a matrix
-# product is *linear regression*: predict $XW + b$, with no tanh, and minimize the mean squared
-# error as in chapter 5. It makes a good trial for an engine, because linear algebra can find the
-# best $W$ and $b$ directly, with no gradients at all.
+# A **model** is a function with parameters that we train. The simplest model with a matrix product
+# is **linear regression**. It predicts $XW + b$, with no tanh. Each example has a right answer,
+# called its **target**. We want the $W$ and $b$ whose predictions are closest to the targets. This
+# is a good test of an engine, because linear algebra can also find them directly.
 #
-# We need chapter 7's `Add`, and a loss. An operation can be as large as we like, provided that we
-# know its backward, so we make the whole loss one Function. For $M$ elements it is
-# $\frac1M \sum_i (y_i - t_i)^2$, where $t$ holds the targets, and its slope with respect to $y_i$
-# is $\frac2M (y_i - t_i)$.
+# The loss is the **mean squared error**. For $M$ predictions $y_i$ with targets $t_i$, it is
+# $\frac1M \sum_i (y_i - t_i)^2$. Its derivative with respect to $y_i$ is $\frac2M (y_i - t_i)$. A
+# Function can be any computation whose backward we know, so we write the whole loss as one
+# Function. We also need the `Add` of chapter 7.
 
 
 # %%
@@ -158,9 +164,18 @@ class MeanSquaredError(Function):
 
 
 # %% [markdown]
-# We make up 200 examples with three inputs each. Their targets follow the weights 2, -1 and 0.5 and
-# the bias 3, with some noise added. The loop is that of chapter 5: forward, clear, backward,
-# update.
+# We generate 200 examples, with three inputs each. The targets are computed with the weights 2, -1
+# and 0.5 and the bias 3, plus some random noise.
+#
+# We train with **gradient descent**. The gradient is the direction in which the loss increases
+# fastest, so we move each parameter a little in the opposite direction. The factor that sets the
+# size of the step, here 0.1, is the **learning rate**. Each step has four parts.
+#
+# 1. Run the forward pass, to compute the loss.
+# 2. Clear the gradients of the parameters. The backward pass *adds* to `grad`, so the gradient of
+#    the previous step would otherwise remain in it.
+# 3. Run the backward pass.
+# 4. Subtract the learning rate times the gradient from each parameter.
 
 # %%
 X = rng.normal(size=(200, 3))
@@ -182,8 +197,9 @@ for _ in range(200):
         p.data = p.data - 0.1 * p.grad
 
 # %% [markdown]
-# NumPy's `lstsq`, for *least squares*, gives the direct answer. It knows nothing of biases, but a
-# bias is just the weight of an input that is always 1.
+# Minimizing a squared error is called a **least squares** problem, and NumPy's `lstsq` solves it
+# directly. It has no bias, so we add an input that is always 1. The weight of that input is the
+# bias.
 
 # %%
 best = np.linalg.lstsq(np.hstack([X, np.ones((200, 1))]), T)[0].ravel()
@@ -194,26 +210,29 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained"
 for values, goal, name in zip(np.transpose(path), best, ["W[0]", "W[1]", "W[2]", "b"]):
     left.axhline(goal, color="gray", linestyle=":")
     left.plot(values[:40], label=name)
-left.set(xlabel="step", ylabel="value", title="Parameters, and the answers of least squares")
+left.set(xlabel="step", ylabel="value", title="Parameters and the least squares solution")
 left.legend(loc=(0.78, 0.41))
 right.semilogy(np.abs(path - best).max(axis=1))
-right.set(xlabel="step", ylabel="largest difference", title="How far there is to go")
+right.set(xlabel="step", ylabel="largest difference", title="Difference from the solution")
 show(figure, "step08_regression")
 
 # %% [markdown]
-# Two unrelated methods agree in every printed digit. Neither gives exactly 2, -1, 0.5 and 3, since
-# both fit the noisy examples that they were shown. On the left, each parameter slows as it nears
-# its dotted line, because the gradient shrinks there. On the right, a straight line on a
-# logarithmic scale means that each step removes the same fraction of what remains, until only
-# rounding is left.
+# The two methods agree in every printed digit. Neither gives exactly 2, -1, 0.5 and 3, because the
+# targets contain noise.
 #
-# ## Handing over
+# In the left plot, each parameter changes more slowly near its dotted line, because the gradient is
+# smaller there. The right plot has a logarithmic scale. Its straight line means that each step
+# reduces the difference by the same factor, until only rounding error remains.
 #
-# Our engine is complete. With chapter 6's `Tanh` between two matrix products, it would train a
-# network of any size. From now on we use `dezero`, and you know what it does when it runs. Its
-# Variables have NumPy's operators and indexing, and methods such as `sum`, `mean` and `reshape`.
-# Here is the same loss in it, at a random point. Bare arrays such as `X` count as constants there,
-# and no time is spent on their gradients.
+# ## From our engine to dezero
+#
+# Our small engine is now complete. With the `Tanh` of chapter 6 between matrix products, it can
+# train a network with many layers. From now on we use `dezero`, which works in the same way.
+#
+# Its Variables have NumPy's operators and indexing, and methods such as `sum`, `mean` and
+# `reshape`. You clear a gradient with `W.cleargrad()`. (PyTorch clears gradients with `zero_grad`.)
+# Plain arrays such as `X` are constants, so dezero does not compute their gradients. Here is the
+# same loss in both engines, at a random point.
 
 # %%
 start = [rng.normal(size=(3, 1)), rng.normal(size=1)]
@@ -232,10 +251,29 @@ assert np.abs(path[-1] - best).max() < 1e-9
 assert all(np.allclose(p.grad, q.grad.data) for p, q in zip(ours, theirs))
 
 # %% [markdown]
-# In `exercises/ex08_a_two_layers.py` you do the engine's work for a whole network. In
-# `exercises/ex08_b_column_of_targets.py`, a regression has the right gradients and learns the wrong
-# thing.
+# ## Summary
 #
-# Twice now, a backward that looked reasonable has been wrong, and the dot-product test has saved
-# us. But that test is for linear operations, and when you write an operation of your own, there
-# will be no `lstsq` to compare with. How will you know that it is right?
+# - For `Y = X @ W`, the gradients are `gX = gY @ W.T` and `gW = X.T @ gY`.
+# - Test an operation with a different length for every axis. Square matrices can hide mistakes.
+# - Gradient descent repeats four parts: forward pass, clear the gradients, backward pass, update.
+# - For linear regression, gradient descent with a suitable learning rate converges to the least
+#   squares solution.
+#
+# The dot-product test works only for linear operations. Chapter 9 shows a test for any operation.
+#
+# We do not extend our own engine after this chapter. If you want to build a whole framework, with
+# higher derivatives, layers, optimizers and an LSTM, follow the [build track](build/README.md). Its
+# stage 13 matches this chapter.
+#
+# ## Exercises
+#
+# - `exercises/ex08_a_two_layers.py`: write the backward pass of a two-layer network by hand.
+# - `exercises/ex08_b_column_of_targets.py`: fix a regression that has correct gradients but wrong
+#   predictions.
+#
+# ## Further reading
+#
+# - [Training](../docs/training.md) shows the training loop in dezero. `MatMul` is in
+#   [ops.py](../dezero/core/ops.py).
+# - Gene H. Golub and Charles F. Van Loan, *Matrix Computations*, fourth edition (2013). It covers
+#   matrix products and least squares.

@@ -1,19 +1,26 @@
 # %% [markdown]
-# # 10. Right on paper, NaN in practice?
+# # 10. Numerical stability
 #
-# Many networks are *classifiers*: they choose among several classes, such as the ten digits. Such
-# a network puts out one *score* $z_k$ for each class, and the highest wins. To train it we need a
-# loss, and "how many were wrong" will not do, since a count has no slope.
+# In this chapter you will learn why a correct formula can fail with floats, how to find the
+# operation that failed, and how to rewrite it. You need chapters 8 and 9.
 #
-# So we turn the scores into probabilities. Exponentials make them positive, and dividing by their
-# sum makes them add up to 1. This is the *softmax*. The loss, called the *cross entropy*, is minus
-# the logarithm of the probability given to the true class $t$:
+# Many networks are **classifiers**: they choose one of several classes, such as the ten digits. A
+# classifier outputs one score $z_k$ for each class, and predicts the class with the highest score.
+# The scores are also called **logits**. To train it, we need a loss. The number of wrong
+# predictions is not suitable, because its derivative is zero almost everywhere.
+#
+# So we convert the scores to probabilities. The exponential makes them positive, and dividing by
+# the sum makes them add up to 1. This function is the **softmax**. The loss is the negative
+# logarithm of the probability of the true class $t$. It is called the **cross entropy**:
 #
 # $$p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}, \qquad L = -\log p_t.$$
 #
-# It is near 0 when the network is sure and right, and large when it is sure and wrong. Let us write
-# it just as it stands, with a row of scores for each example and the mean of their losses, and
-# check it as chapter 9 taught us. The true classes are integers, which `gradcheck` does not nudge.
+# The loss is near 0 when the true class has a probability near 1. It is large when that probability
+# is near 0.
+#
+# We write the code directly from the formula. Each example has one row of scores, and we take the
+# mean of the losses. Then we check the gradient, as in chapter 9. The true classes are integers, so
+# `gradcheck` treats them as constants.
 
 # %%
 import matplotlib.pyplot as plt
@@ -35,17 +42,17 @@ rng = np.random.default_rng(0)
 print(dezero.gradcheck(plain_loss, rng.normal(size=(4, 3)), np.array([0, 2, 1, 1])))
 
 # %% [markdown]
-# Now for some data. There are three classes of points in the plane, in three clouds that overlap a
-# little. The model is chapter 8's $XW + b$, with a column of $W$ for each class. The coordinates
-# run to a few hundred, as they might if they were pixels or prices.
+# The check passes. Now we train on some data: three groups of points in the plane, which overlap a
+# little. The model is $XW + b$, as in chapter 8, with one column of $W$ for each class. The
+# coordinates are as large as a few hundred, like pixel values or prices.
 #
-# NumPy is about to warn us several times. We silence it with `np.errstate`, to see what becomes of
-# a program whose warnings nobody reads.
+# NumPy would print several warnings here. We turn them off with `np.errstate`, to see what happens
+# when a program ignores them.
 
 # %%
 labels = np.arange(150) % 3
-centres = np.array([[200.0, 0.0], [-100.0, 170.0], [-100.0, -170.0]])
-X = centres[labels] + rng.normal(scale=80, size=(150, 2))
+centers = np.array([[200.0, 0.0], [-100.0, 170.0], [-100.0, -170.0]])
+X = centers[labels] + rng.normal(scale=80, size=(150, 2))
 
 
 def train(loss_of, steps):
@@ -63,19 +70,22 @@ def train(loss_of, steps):
 
 
 with np.errstate(all="ignore"):
-    broken, _ = train(plain_loss, 5)
-print(np.round(broken, 3))
+    unstable, _ = train(plain_loss, 5)
+print(np.round(unstable, 3))
 
 # %% [markdown]
-# The first loss is $\log 3 = 1.099$, as it should be for three equal scores. After that comes NaN,
-# "not a number", which is what floats give for $0/0$, $\infty/\infty$ or $0 \times \infty$. Any
-# arithmetic on a NaN gives a NaN, so one backward pass spreads it to every parameter, and the run
-# never recovers. By the time that you see it, it is everywhere, and says nothing of where it began.
+# The first loss is $\log 3 = 1.099$, which is correct for three equal scores. The other losses are
+# **NaN**, which means "not a number". Floats give NaN for $0/0$, $\infty/\infty$ and
+# $0 \times \infty$.
 #
-# ## Find the first one
+# Arithmetic with a NaN gives another NaN. So one backward pass can make every parameter NaN, and
+# training cannot recover. When you see a NaN in the loss, you do not know which operation caused
+# it.
 #
-# Inside `dezero.detect_anomaly()`, every operation's result is inspected as it is made, and the
-# first that is not finite raises an error.
+# ## Finding the first value that is not finite
+#
+# Inside `dezero.detect_anomaly()`, dezero checks the result of every operation. The first operation
+# that produces an infinity or a NaN raises an error.
 
 # %%
 try:
@@ -86,32 +96,37 @@ except dezero.AnomalyError as error:
     print(error)
 
 # %% [markdown]
-# It names the operation and our line, and the culprit is not the division that made the NaN. It is
-# the exponential before it. The largest float is about $1.8 \times 10^{308}$, or $e^{709.8}$, and
-# after one step some scores are above 709.8. Their exponentials *overflow* to infinity, and the
-# softmax becomes $\infty/\infty$. With 32-bit floats the limit is a score of only 88.7.
+# The error names the operation and the line of our code. The division produced the NaN, but the
+# cause is the exponential before it.
 #
-# There is a second trap at the other end. A very negative score *underflows*: its exponential
-# rounds to 0, whose logarithm is $-\infty$. In both cases the loss itself is a perfectly ordinary
-# number. Only our route to it leaves the range of floats.
+# The largest float is about $1.8 \times 10^{308}$, which is $e^{709.8}$. After one step, some
+# scores are above 709.8. Their exponentials become infinity, which is called **overflow**. The
+# softmax is then $\infty/\infty$. With 32-bit floats, a score above 88.7 is enough.
 #
-# ## Another route
+# Very negative scores also cause a problem. Their exponentials are rounded to 0, which is called
+# **underflow**. The logarithm of 0 is $-\infty$.
 #
-# Take the logarithm on paper, and the division goes away:
+# In both cases, the true loss has an ordinary size. Only the intermediate results are outside the
+# range of floats. We need a **numerically stable** formula: one that gives an accurate result with
+# floats.
+#
+# ## Log-sum-exp
+#
+# If we simplify the logarithm on paper, the division disappears:
 #
 # $$L = \log \sum_j e^{z_j} - z_t.$$
 #
-# The first term is called *log-sum-exp*. For any number $m$, we can take a factor $e^m$ out of the
-# sum:
+# The first term is called **log-sum-exp**. For any number $m$, we can move a factor $e^m$ out of
+# the sum:
 #
 # $$\log \sum_j e^{z_j} = m + \log \sum_j e^{z_j - m}.$$
 #
-# Choose $m$ to be the largest score. Then no exponent is above 0, so nothing overflows. And one
-# exponent is exactly 0, so the sum is at least 1 and its logarithm is safe. The other terms may
-# still underflow, but beside that 1 they would not have counted anyway.
+# Let $m$ be the largest score. Then no exponent is above 0, so nothing overflows. One exponent is
+# exactly 0, so the sum is at least 1, and its logarithm is finite. Other terms can still underflow,
+# but they are too small to change that sum.
 #
-# To compare the two routes, we take two classes, hold the wrong one's score at 0, and move the true
-# one's from -1000 to 1000.
+# We compare the two formulas with two classes. The wrong class has the score 0. The score of the
+# true class goes from -1000 to 1000.
 
 
 # %%
@@ -121,7 +136,7 @@ def stable_loss(z, t):
 
 
 def measure(loss_of, score):
-    """The loss and its slope, when the true class has `score` and one other class has 0."""
+    """The loss and its derivative, when the true class has `score` and one other class has 0."""
     z = Variable([[score, 0.0]])
     loss = loss_of(z, np.array([0]))
     loss.backward()
@@ -134,39 +149,41 @@ with np.errstate(all="ignore"):
 stable = np.array([measure(stable_loss, score) for score in scores])
 
 figure, panels = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-for i, (panel, name) in enumerate(zip(panels, ["loss", "slope of the loss"])):
-    panel.plot(scores, plain[:, i], color="C1", linewidth=7, alpha=0.6, label="as written")
+for i, (panel, name) in enumerate(zip(panels, ["loss", "derivative of the loss"])):
+    panel.plot(scores, plain[:, i], color="C1", linewidth=7, alpha=0.6, label="direct formula")
     panel.plot(scores, stable[:, i], color="C0", label="with log-sum-exp")
     panel.set(xlabel="score of the true class", ylabel=name)
 panels[0].legend()
 show(figure, "step10_range")
 
 # %% [markdown]
-# The two agree wherever both exist, but the thick line stops a little beyond 700 on either side,
-# while the thin one goes on. The right panel shows the slope. Differentiating our new formula gives
-# $\partial L / \partial z_k = p_k$ for a wrong class and $p_t - 1$ for the true one, so however
-# wrong the network is, it gets a gradient between -1 and 1 that points the right way.
+# The two formulas agree where both are finite. But the thick line ends near -740 and near 700,
+# and the thin line continues.
 #
-# `F.softmax_cross_entropy` takes this route. It is given scores, never probabilities, because once
-# a probability has rounded to 0 nothing can recover it. The same shift is in `shifted` and
-# `LogSumExp`, in `dezero/functions/softmax.py`.
+# The right plot shows the derivative. From the new formula, $\partial L / \partial z_k = p_k$ for a
+# wrong class, and $p_t - 1$ for the true class. So the derivative is always between -1 and 1, even
+# for a very wrong prediction.
+#
+# `F.softmax_cross_entropy` uses the stable formula. It takes scores instead of probabilities,
+# because a probability that was rounded to 0 cannot be recovered. In PyTorch, this loss is called
+# `cross_entropy`.
 
 # %%
 losses, accuracy = train(stable_loss, 100)
-packaged, _ = train(F.softmax_cross_entropy, 5)
+built_in, _ = train(F.softmax_cross_entropy, 5)
 print("ours  ", np.round(losses[:5], 3))
-print("dezero", np.round(packaged, 3))
-print(f"after 100 steps, {accuracy:.0%} of the points are classed correctly")
+print("dezero", np.round(built_in, 3))
+print(f"after 100 steps, {accuracy:.0%} of the points are classified correctly")
 
 # %% [markdown]
-# The same data and the same steps now give a working classifier. The loss does jump at first,
-# because such large inputs make the steps too long, and scaling them down would be wise. But that
-# is now something that we can see and mend.
+# With the same data and the same learning rate, the classifier now works. The loss increases in the
+# first step, because the large inputs make the updates too large. It would be better to scale the
+# inputs down. But the loss is now finite, so we can see this problem.
 #
-# ## When only the backward pass fails
+# ## A NaN in the backward pass
 #
-# A finite loss does not promise a finite gradient. The distance between two points is
-# $\sqrt{\sum_i (a_i - b_i)^2}$, and when they coincide it is simply 0.
+# A finite loss can have a gradient that is not finite. The distance between two points is
+# $\sqrt{\sum_i (a_i - b_i)^2}$. When the points are equal, the distance is 0.
 
 
 # %%
@@ -184,36 +201,57 @@ try:
     with dezero.detect_anomaly():
         distance(Variable([1.0, 2.0]), np.array([1.0, 2.0])).backward()
 except dezero.AnomalyError as error:
-    steep = error
+    backward_error = error
     print(error)
 
 # %% [markdown]
-# The square root is infinitely steep at 0. Its backward makes an infinity, the square's backward
-# multiplies that by 0, and there is the NaN. An ordinary traceback would point at `backward()`,
-# which tells us nothing. This error points at the line of the *forward* pass that made the
-# operation.
+# The derivative of the square root is infinite at 0. The backward of the square multiplies that
+# infinity by 0, and the result is NaN. An ordinary traceback would show only the call of
+# `backward()`. This error shows the line of the *forward* pass that created the operation.
 #
-# No rearranging can help this time, since the distance has a sharp point there, like $|x|$ at 0,
-# and really has no slope. We must change the function: use the squared distance, or round off the
-# point by adding a tiny number under the root. Inspecting every result costs time, so turn
-# `detect_anomaly` on when you have a NaN to explain, and off again afterwards.
+# This time, no equivalent formula can help. The distance is not differentiable at this point, like
+# $|x|$ at 0. We must change the function. We can use the squared distance, or add a small number
+# under the square root.
+#
+# Checking every result takes time. So use `detect_anomaly` only while you search for the cause of a
+# NaN.
 
 # %%
-assert np.isclose(broken[0], np.log(3)) and np.isnan(broken[-1])
+assert np.isclose(unstable[0], np.log(3)) and np.isnan(unstable[-1])
 assert overflow.function == "Exp" and "e = F.exp(z)" in str(overflow)
 finite = np.isfinite(plain).all(axis=1)
 assert np.allclose(plain[finite], stable[finite]) and not finite[0] and not finite[-1]
 assert np.allclose(stable[:, 0], np.logaddexp(0, -scores))  # log(1 + exp(-score)), by NumPy
-assert np.isfinite(losses).all() and accuracy > 0.9 and np.allclose(losses[:5], packaged)
+assert np.isfinite(losses).all() and accuracy > 0.9 and np.allclose(losses[:5], built_in)
 assert float(d) == 0 and np.isnan(a.grad.data).all()
-assert steep.function == "Sqrt" and steep.backward and "F.sqrt(" in str(steep)
+assert (
+    backward_error.function == "Sqrt"
+    and backward_error.backward
+    and "F.sqrt(" in str(backward_error)
+)
 
 # %% [markdown]
-# Keep both passes of an operation finite in `exercises/ex10_a_softplus.py`, and track down an
-# infinity in `exercises/ex10_b_one_row.py`.
+# ## Summary
 #
-# You can now build an engine, extend it, check it, and find out why it failed. What remains is to
-# put it to work, and for that, look again at `train`. We made `W` and `b` by hand, cleared each by
-# name, and updated each by name. A deep network has hundreds of such arrays. Leave one out of the
-# clearing and you have the runaway of chapter 5. Leave it out of the update and it silently never
-# learns. Who keeps the parameters?
+# - A correct formula can overflow or underflow in an intermediate result.
+# - Subtracting the largest score makes log-sum-exp and the cross entropy numerically stable.
+# - The backward pass can produce a NaN even when the forward pass is finite.
+# - `dezero.detect_anomaly()` finds the first operation whose result is not finite.
+#
+# In `train`, we created, cleared and updated each parameter by name. A deep network has hundreds of
+# parameter arrays, so chapter 11 manages them automatically. In the [build track](build/README.md),
+# stage 16 matches this chapter.
+#
+# ## Exercises
+#
+# - `exercises/ex10_a_softplus.py`: write an operation whose forward and backward are both stable.
+# - `exercises/ex10_b_one_row.py`: find the cause of an infinity, and fix it.
+#
+# ## Further reading
+#
+# - [Debugging](../docs/debugging.md) describes `detect_anomaly`. [Numerics](../docs/numerics.md)
+#   describes values that are not finite, and points without a derivative.
+# - `shifted` and `LogSumExp` in [softmax.py](../dezero/functions/softmax.py) subtract the largest
+#   score.
+# - P. Blanchard, D. J. Higham and N. J. Higham, "Accurately computing the log-sum-exp and softmax
+#   functions", *IMA Journal of Numerical Analysis*, volume 41, issue 4.

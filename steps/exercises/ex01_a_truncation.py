@@ -1,9 +1,10 @@
-"""1a (predict): The error, exactly
+"""1a (predict): The exact truncation error
 
-For f(x) = x**3 the truncation error can be found exactly. Multiply out (x + h)**3 on paper, and
-write the errors of the one-sided and the central difference, each the estimate minus the true
-slope, as plain arithmetic on x and h, simplified as far as it goes. Then say which of the two has
-no truncation error on any parabola.
+For f(x) = x**3, you can find the truncation error exactly. The error is the estimate minus the true
+derivative. Expand (x + h)**3 on paper. Then write the errors of the one-sided and the central
+difference, as simplified expressions in x and h. In Python, a power is written with **.
+
+Finally, say which of the two methods has no truncation error for any parabola.
 """
 
 from checker import check_when_run

@@ -1,9 +1,10 @@
-"""1b (repair): A step that does not suit every input
+"""1b (repair): A step for large inputs
 
-`slope` is the central difference with the best step that the chapter found. It gives ten good
-digits near x = 1. Yet it says that the logarithm is flat at x = 1e12, where the slope is 1e-12, and
-it gets few digits right at x = 1e8. Make it work for large x of either sign, and keep it working
-for small x and at 0.
+The function `slope` estimates a derivative with the central difference, using the step from the
+chapter. It gives ten correct digits near x = 1. But for the logarithm, it gives few correct digits
+at x = 1e8. At x = 1e12 it returns 0, although the derivative is 1e-12.
+
+Make it work for large positive and large negative x. It must still work for small x and at 0.
 """
 
 from checker import check_when_run

@@ -1,7 +1,9 @@
-"""2a (implement): Two more rows for the table
+"""2a (implement): Division and square root for dual numbers
 
-Teach dual numbers to divide and to take square roots. Both functions take Duals and return a new
-Dual. Work out each slope on paper first, and remember that an argument's slope need not be 1.
+Write division and the square root for dual numbers. Both functions take Duals and return a new
+Dual. In this file, the tangent of a Dual is stored in the attribute `slope`.
+
+First derive each tangent on paper. Remember that the tangent of an argument is not always 1.
 """
 
 from checker import check_when_run

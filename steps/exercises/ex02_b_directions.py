@@ -1,10 +1,10 @@
-"""2b (predict): What one pass tells you
+"""2b (predict): The result of one pass in forward mode
 
-Let f(a, b) = a * a * b. We run it on Dual(a, da) and Dual(b, db). Write the slope that comes out,
-as plain arithmetic on those four numbers.
+Let f(a, b) = a * a * b. We run it on Dual(a, da) and Dual(b, db). In `slope_out`, write the tangent
+of the result, as an expression in these four numbers.
 
-Another program takes n_inputs numbers and returns n_outputs numbers. How many passes with dual
-numbers give the slope of every output with respect to every input?
+Another program has n_inputs inputs and n_outputs outputs. How many passes with dual numbers give
+the derivative of every output with respect to every input?
 """
 
 from checker import check_when_run

@@ -1,7 +1,8 @@
 """3a (predict): A backward pass on paper
 
-Let y = (a * b + c) * d. Draw its graph on paper, write 1 beside y, and work backwards. Give the
-gradients of a, c and d as plain arithmetic on the four values.
+Let y = (a * b + c) * d. Draw its computational graph on paper. Give y the gradient 1, and apply the
+chain rule from y to the inputs. Write the gradients of a, c and d as expressions in the four
+values.
 """
 
 from checker import check_when_run

@@ -1,10 +1,10 @@
 """3b (implement): New operations
 
-The backward pass knows nothing of any one operation, so adding one takes only a value and its
-links. Write these two, after the pattern of `multiply`:
+The backward pass is the same for all operations. So a new operation only needs to compute its value
+and its links. Write these two, using `multiply` as an example:
 
     divide(a, b) is a / b.
-    relu(a) is a where a is positive, and otherwise 0. Many networks use it in place of tanh.
+    relu(a) is a if a is positive, and otherwise 0. Many networks use it instead of tanh.
 """
 
 from checker import check_when_run
@@ -14,7 +14,7 @@ check_when_run(__name__)  # Your code goes below this line.
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
 
 

@@ -1,8 +1,10 @@
-"""5a (predict): How long a step?
+"""5a (predict): Choosing the learning rate
 
-Take a single parameter p, and the loss c * p**2 with c > 0. Gradient descent starts from p and uses
-the learning rate `rate`. Without a loop, write where it is after n steps. Then find the rate that
-reaches the minimum in one step, and the rate above which the loss grows at every step.
+There is one parameter p, and the loss is c * p**2, with c > 0. Gradient descent starts from p, with
+the learning rate `rate`. Without a loop, write the value of the parameter after n steps.
+
+Then find two learning rates: the one that reaches the minimum in one step, and the one above which
+the loss increases at every step.
 """
 
 from checker import check_when_run

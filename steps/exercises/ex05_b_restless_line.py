@@ -1,8 +1,8 @@
-"""5b (repair): A line that will not settle
+"""5b (repair): A training loop that does not converge
 
-`fit` fits the line w * x + b to some points by gradient descent, from w = b = 0. Its first step is
-right, and it does clear a gradient. Still, the line keeps swinging up and down, long after it
-should have settled. The engine is sound: the mistake is in `fit`.
+`fit` fits the line w * x + b to some points by gradient descent, starting from w = b = 0. Its first
+step is correct, and it does clear a gradient. But the line keeps moving up and down, and does not
+converge. The engine is correct. Find and fix the mistake in `fit`.
 """
 
 from checker import check_when_run
@@ -16,7 +16,7 @@ serials = itertools.count()
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.serial = next(serials)
 

@@ -1,8 +1,8 @@
-"""6a (repair): One array in two places
+"""6a (repair): Two gradients that share an array
 
-To save memory, this engine adds up gradients in place. It gets x * x right, and many other things.
-But for y = (a + b) + a, it says that the gradient of b is 2. Find out how b comes by something that
-was meant for a, and mend it.
+To save memory, this engine adds gradients in place. It is correct for x * x and for many other
+expressions. But for y = (a + b) + a, it gives b the gradient 2 instead of 1. Find out why a
+contribution to a also changes the gradient of b, and fix the engine.
 """
 
 from checker import check_when_run

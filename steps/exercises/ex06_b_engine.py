@@ -1,13 +1,14 @@
-"""6b (implement): An engine of your own
+"""6b (implement): Write the engine
 
-Close the chapter, and write the engine. Two operations are given, and they show what the engine
+Write the engine without looking at the chapter. Two operations are given. They show what the engine
 must provide.
 
     Function.__call__ takes Variables, and returns a Variable that holds the result of `forward`.
-    Variable.backward starts from ones, and leaves an array in the `grad` of every leaf behind it.
+    Variable.backward starts from ones, and stores an array in the `grad` of each leaf of its graph.
 
-It must cope with a Variable that is used twice, with paths of different lengths, and with a chain
-of thousands of operations. Add whatever attributes and functions you like.
+The engine must handle a Variable that is used twice, and paths of different lengths. It must also
+handle a chain of 1,200 operations, which is more than Python's limit on recursion. You may add any
+attributes and functions.
 """
 
 from checker import check_when_run

@@ -1,11 +1,11 @@
 """7a (predict): Counting copies
 
-x has the shape (n, 1) and b has the shape (m,). The loss is the sum of all the elements of x + b.
-Every element of x then has the same gradient, and so has every element of b. Write them in terms of
-n and m.
+x has the shape (n, 1), and b has the shape (m,). The loss is the sum of all the elements of x + b.
+Then all elements of x have the same gradient, and all elements of b have the same gradient. Write
+these two gradients in terms of n and m.
 
-Now let the loss be the mean of x * b, and write the gradient of one element of x. Here b is an
-array, and you may use its `sum` or `mean`.
+Next, let the loss be the mean of x * b. Write the gradient of one element of x. Here b is an array,
+and you may use its methods `sum` and `mean`.
 """
 
 from checker import check_when_run

@@ -1,8 +1,9 @@
-"""7b (implement): Two more transposes
+"""7b (implement): The backward of two linear operations
 
-Write the backward of two linear operations, as functions from the array gy to the array gx.
+Write the backward of two linear operations. Each function takes the array gy and returns the array
+gx.
 
-    y = np.cumsum(x), for a vector x, gives the running totals: y[i] = x[0] + ... + x[i].
+    y = np.cumsum(x), for a vector x, gives the cumulative sums: y[i] = x[0] + ... + x[i].
     y = x.transpose(axes) reorders the axes: axis i of y is axis axes[i] of x.
 
 You can try your answers with the dot-product test before you run the check.

@@ -1,4 +1,4 @@
-"""8a (implement): Be the engine
+"""8a (implement): The backward pass of a two-layer network
 
 Here is a network with two layers, and its loss:
 
@@ -6,8 +6,8 @@ Here is a network with two layers, and its loss:
     Y = H @ W2
     loss = np.mean((Y - T) ** 2)
 
-Find the gradients of W1, b1 and W2 with NumPy alone, by doing what the sweep would do: one line of
-backward for each operation, from the last to the first.
+Compute the gradients of W1, b1 and W2 with only NumPy. Write the backward pass by hand: one line
+for each operation, from the last operation to the first.
 """
 
 from checker import check_when_run

@@ -1,9 +1,9 @@
 """8b (repair): A regression that learns only the mean
 
-X has the shape (N, D), W has (D, 1), and the targets t are a plain vector of N numbers. `loss_of`
-should give the mean squared error of the predictions X @ W + b. It runs, its gradients agree with
-nudging, and its loss falls. But the trained model predicts the same number for every example. Find
-out why, and mend it.
+X has the shape (N, D), W has the shape (D, 1), and the targets t have the shape (N,). `loss_of`
+should return the mean squared error of the predictions X @ W + b. It runs, its gradients agree with
+finite differences, and its loss decreases. But the trained model predicts the same number for every
+example. Find the cause, and fix it.
 """
 
 from checker import check_when_run

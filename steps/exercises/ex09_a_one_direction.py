@@ -1,13 +1,16 @@
-"""9a (implement): A check in two calls
+"""9a (implement): A gradient check with two calls
 
-The chapter's `by_nudging` calls the loss twice for every element, which is too slow for a large
-array. Instead, nudge all the elements at once, along a random array v of the same shape as x. The
-rate along v is the slope of loss(x + s * v) at s = 0. It is a single number, and it can be found in
-two ways. Write both. `loss` takes a Variable and returns a Variable with one element, and x and v
-are arrays.
+The chapter's `by_finite_differences` calls the loss twice for each element. That is too slow for a
+large array. Instead, change all the elements at once, in the direction of a random array v with the
+same shape as x.
+
+The derivative of loss(x + s * v) with respect to s, at s = 0, is called the directional derivative.
+It is one number. Compute it in two ways:
 
     by_nudging uses a central difference, with two calls of `loss`.
     by_backward uses one backward pass.
+
+`loss` takes a Variable and returns a Variable with one element. x and v are arrays.
 """
 
 from checker import check_when_run

@@ -1,10 +1,10 @@
 """9b (repair): Two mistakes that a simple check misses
 
-ScaledSquare computes a * x**2, where a may be broadcast against x. Its author checked the first
-derivative on two arrays of the same shape, and was satisfied. There are two mistakes in `backward`.
-Find them with `dezero.gradcheck`, trying other shapes too, and mend them.
+ScaledSquare computes a * x**2. The shapes of a and x may differ, and then they are broadcast. Its
+first derivative is correct for two arrays of the same shape, but `backward` has two mistakes. Find
+them with `dezero.gradcheck`, and fix them. Try different shapes too.
 
-Chapter 7's `sum_to` is there for Variables as `F.sum_to(gy, shape)`.
+`F.sum_to(gy, shape)` is the `sum_to` of chapter 7, for Variables.
 """
 
 from checker import check_when_run

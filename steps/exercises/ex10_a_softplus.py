@@ -1,11 +1,13 @@
-"""10a (implement): A loss for yes or no
+"""10a (implement): A stable softplus
 
-With two classes, whose scores are x for the wrong one and 0 for the true one, the cross entropy is
-log(1 + exp(x)). This function is called softplus. Write it as an operation whose value and gradient
-are right for every x from -1000 to 1000, with no overflow on the way.
+Suppose that there are two classes. The wrong class has the score x, and the true class has the
+score 0. Then the cross entropy is log(1 + exp(x)). This function is called softplus.
 
-Do without np.logaddexp, which is the answer ready made. In `backward`, you have `F.exp`, and the
-output Variable is `self.outputs[0]()`.
+Write it as an operation. Its value and its gradient must be correct for every x from -1000 to 1000,
+and no intermediate result may overflow.
+
+Do not use np.logaddexp, which already solves the problem. In `backward`, you can use `F.exp`, and
+the output Variable is `self.outputs[0]()`.
 """
 
 from checker import check_when_run

@@ -1,8 +1,9 @@
-"""10b (repair): An example spoiled by its neighbour
+"""10b (repair): Log-softmax for rows with very different scores
 
-`log_probabilities` gives the logarithm of the softmax of each row of scores. It passes gradcheck,
-and it is right for [[1000, 999]] and for [[0, 1]]. But give it both rows at once, and one of them
-comes out infinite. Let `dezero.detect_anomaly` show you where, and then mend it.
+`log_probabilities` computes the logarithm of the softmax of each row of scores. It passes
+gradcheck, and it is correct for [[1000, 999]] and for [[0, 1]]. But if it gets both rows together,
+one row of the result is infinite. Use `dezero.detect_anomaly` to find the operation that fails.
+Then fix the function.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
 HINTS = [
-    "(x + h)**3 = x**3 + 3 x**2 h + 3 x h**2 + h**3. For (x - h)**3, the odd powers of h "
-    "change sign.",
-    "The one-sided estimate is 3 x**2 + 3 x h + h**2, and the true slope is its first "
-    "term. Which of the other two survives when you average this with the same for -h?",
+    "(x + h)**3 = x**3 + 3 x**2 h + 3 x h**2 + h**3. For (x - h)**3, the odd powers of h change "
+    "sign.",
+    "The one-sided estimate is 3 x**2 + 3 x h + h**2, and its first term is the true derivative. "
+    "Average it with the same expression for -h. Which other term remains?",
 ]
 
 
@@ -21,8 +21,8 @@ def check(exam):
         lambda x, h: one_sided(x, h) - 3 * x**2,
         inputs,
         {
-            "That is the leading term. There is one more, in h**2.": lambda x, h: 3 * x * h,
-            "That is the estimate itself. Subtract the true slope.": one_sided,
+            "That is the leading term. There is also a term with h**2.": lambda x, h: 3 * x * h,
+            "That is the estimate itself. Subtract the true derivative.": one_sided,
         },
     )
     exam.predict(
@@ -30,7 +30,7 @@ def check(exam):
         lambda x, h: central(x, h) - 3 * x**2,
         inputs,
         {
-            "The terms in h**3 have opposite signs, so subtracting keeps them.": lambda x, h: 0.0,
+            "The h**3 terms have opposite signs, so subtracting keeps them.": lambda x, h: 0.0,
             "The two points are 2h apart: divide by 2h.": lambda x, h: 2 * h**2,
         },
     )

@@ -1,7 +1,8 @@
 HINTS = [
-    "a / b grows when a grows, and shrinks when b grows. Its slope has one term for each.",
-    "The quotient rule is (a' b - a b') / b**2. The derivative of sqrt(a) is 1 / (2 "
-    "sqrt(a)), and the chain rule multiplies that by a.slope.",
+    "For positive numbers, a / b increases with a and decreases with b. Its tangent has one term "
+    "for each.",
+    "The quotient rule is (a' b - a b') / b**2. The derivative of sqrt(a) is 1 / (2 sqrt(a)), and"
+    " the chain rule multiplies that by a.slope.",
 ]
 
 
@@ -20,11 +21,11 @@ def check(exam):
     exam.same(
         q.slope,
         (da * b - a * db) / b**2,
-        "The slope of a / b",
+        "The tangent of a / b",
         {
-            "The slope of a quotient is not the quotient of the slopes.": da / db,
-            "That holds if b stands still. Add a term for b.slope.": da / b,
-            "A growing b makes a / b smaller, so its term needs a minus.": (da * b + a * db) / b**2,
+            "The tangent of a quotient is not the quotient of the tangents.": da / db,
+            "That is right only if b is constant. Add a term for b.slope.": da / b,
+            "A larger b makes a / b smaller, so its term needs a minus.": (da * b + a * db) / b**2,
         },
     )
 
@@ -34,7 +35,7 @@ def check(exam):
     exam.same(
         root.slope,
         0.5 * a**-0.5 * da,
-        "The slope of sqrt(a)",
+        "The tangent of sqrt(a)",
         {
             "That is right only when a.slope is 1. The chain rule multiplies by it.": 0.5 * a**-0.5,
         },

@@ -1,8 +1,9 @@
 import dezero
 
 HINTS = [
-    "First find the value and the slope of a * a. Then use the rule for a product again, with b.",
-    "a * a has the slope 2 a da. And in one pass, how many of the outputs come out with a slope?",
+    "First find the value and the tangent of a * a. Then use the product rule again, with b.",
+    "a * a has the tangent 2 a da. For the second question: how many outputs get a tangent in one"
+    " pass?",
 ]
 
 
@@ -18,7 +19,7 @@ def check(exam):
         measured,
         lambda: tuple(exam.rng.uniform(1, 3, size=4).tolist()),
         {
-            "Each term must be scaled by the slope of its input.": lambda a, da, b, db: (
+            "Each term must be multiplied by the tangent of its input.": lambda a, da, b, db: (
                 2 * a * b + a * a
             ),
             "Both factors of a * a are changing.": lambda a, da, b, db: a * b * da + a * a * db,
@@ -29,8 +30,8 @@ def check(exam):
         lambda n, m: n,
         lambda: tuple(exam.rng.integers(2, 50, size=2).tolist()),
         {
-            "One pass gives a slope for every output at once.": lambda n, m: n * m,
-            "A pass follows one input, to all of the outputs.": lambda n, m: m,
+            "One pass gives a tangent for every output at once.": lambda n, m: n * m,
+            "One pass handles one input and all the outputs.": lambda n, m: m,
         },
     )
 

@@ -1,9 +1,9 @@
 from dezero import Variable
 
 HINTS = [
-    "Start with the last operation. It multiplies the bracket by d.",
-    "The bracket's gradient is d. An addition copies that, and a multiplication scales it"
-    " by the other factor.",
+    "Start with the last operation. It multiplies a * b + c by d.",
+    "The gradient of a * b + c is d. An addition copies the gradient, and a multiplication "
+    "multiplies it by the other factor.",
 ]
 
 
@@ -20,8 +20,8 @@ def check(exam):
     def inputs():
         return tuple(exam.rng.uniform(2, 5, size=4).tolist())
 
-    local = "That is the local slope alone. Multiply it by the gradient that arrives from y."
-    other = "A factor's local slope is the other factor, not itself."
+    local = "That is only the local derivative. Multiply it by the incoming gradient."
+    other = "The local derivative for one factor is the other factor."
     exam.predict("gradient_of_d", gradient_of(3), inputs, {other: lambda a, b, c, d: d})
     exam.predict("gradient_of_c", gradient_of(2), inputs, {local: lambda a, b, c, d: 1.0})
     exam.predict(

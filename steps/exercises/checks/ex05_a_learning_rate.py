@@ -1,6 +1,7 @@
 HINTS = [
-    "Write one step, p - rate * gradient, and take p out as a factor.",
-    "Each step multiplies p by 1 - 2 * c * rate. When is that 0? When is its size more than 1?",
+    "Write one step, p - rate * gradient, as p times a factor.",
+    "Each step multiplies p by 1 - 2 * c * rate. When is that 0? When is its absolute value more "
+    "than 1?",
 ]
 
 
@@ -10,7 +11,7 @@ def descend(p, c, rate, n):
     return p
 
 
-def rate_that_lands_on(goal, c):
+def rate_that_reaches(goal, c):
     """By bisection, the rate at which one step leads from 1 to `goal`."""
     low, high = 0.0, 10.0
     for _ in range(60):
@@ -32,7 +33,7 @@ def check(exam):
         descend,
         inputs,
         {
-            "The gradient is found afresh at each step.": lambda p, c, rate, n: (
+            "The gradient is computed again at each step.": lambda p, c, rate, n: (
                 p - n * rate * 2 * c * p
             ),
             "The gradient of c * p**2 has a factor 2.": lambda p, c, rate, n: (
@@ -42,7 +43,7 @@ def check(exam):
     )
     exam.predict(
         "best_rate",
-        lambda c: rate_that_lands_on(0, c),
+        lambda c: rate_that_reaches(0, c),
         curvature,
         {
             "`1 / 2 * c` divides by 2 and then multiplies by c.": lambda c: c / 2,
@@ -51,10 +52,12 @@ def check(exam):
     )
     exam.predict(
         "highest_rate",
-        lambda c: rate_that_lands_on(-1, c),
+        lambda c: rate_that_reaches(-1, c),
         curvature,
         {
-            "Just above that rate, p overshoots, but still ends up nearer.": lambda c: 1 / (2 * c),
+            "Just above that rate, p overshoots 0, but still gets closer to it.": lambda c: (
+                1 / (2 * c)
+            ),
         },
     )
 

@@ -1,9 +1,9 @@
 import numpy as np
 
 HINTS = [
-    "Which Nodes live on from one step to the next?",
-    "Every one of those must be cleared before each backward pass. Count them, and count "
-    "the ones that are.",
+    "Which Nodes are used again in the next step?",
+    "The gradient of each of those Nodes must be cleared before each backward pass. Which ones "
+    "does `fit` clear?",
 ]
 
 
@@ -11,9 +11,9 @@ def descent(keeps_w=False, keeps_b=False):
     def fit(xs, targets, rate, steps):
         w = b = gw = gb = 0.0
         for _ in range(steps):
-            miss = w * np.array(xs) + b - targets
-            gw = keeps_w * gw + 2 * np.mean(miss * xs)
-            gb = keeps_b * gb + 2 * np.mean(miss)
+            error = w * np.array(xs) + b - targets
+            gw = keeps_w * gw + 2 * np.mean(error * xs)
+            gb = keeps_b * gb + 2 * np.mean(error)
             w, b = w - rate * gw, b - rate * gb
         return w, b
 
@@ -30,10 +30,10 @@ def check(exam):
         descent(),
         inputs,
         {
-            "b still carries the gradients of earlier steps.": descent(keeps_b=True),
-            "Now w carries the gradients of earlier steps.": descent(keeps_w=True),
+            "b.grad still includes the gradients of earlier steps.": descent(keeps_b=True),
+            "Now w.grad includes the gradients of earlier steps.": descent(keeps_w=True),
             "Neither gradient is cleared between steps.": descent(True, True),
-            "Nothing moves. Do you clear between backward and the update?": lambda *_: (0.0, 0.0),
+            "Nothing changes. Do you clear between backward and the update?": lambda *_: (0.0, 0.0),
         },
     )
 

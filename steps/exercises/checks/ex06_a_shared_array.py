@@ -1,6 +1,6 @@
 HINTS = [
     "After the backward pass, print a.grad is b.grad.",
-    "Add.backward hands out one array twice. What does += do to an array, and what does + do?",
+    "Add.backward returns one array twice. What does += do to an array, and what does + do?",
 ]
 
 
@@ -26,8 +26,8 @@ def check(exam):
     )
 
     for stage, add, advice in [
-        ("a shared gradient", Add, "b shares its gradient's array with a, and it is written to."),
-        ("another operation", OtherAdd, "Any operation may hand on `gy` itself. Mend the engine."),
+        ("a shared gradient", Add, "b shares its gradient's array with a, and it is modified."),
+        ("another operation", OtherAdd, "Any operation may return `gy` itself. Fix the engine."),
     ]:
         exam.stage(stage)
         a, b, c = (Variable(row) for row in exam.rng.normal(size=(3, 3)))

@@ -1,13 +1,12 @@
 import numpy as np
 
 HINTS = [
-    "__call__ takes the arrays out of its inputs, runs forward, and wraps the result in a"
-    " Variable whose creator is self. Keep the inputs, the output and a serial number on "
-    "self.",
-    "backward first collects each Function behind the Variable once, with a set and a "
-    "list of what is pending. Then it goes through them, the youngest first.",
-    "For each Function f, pair f.inputs with f.backward(f.output.grad). Set x.grad to gx "
-    "if it is None, and otherwise to x.grad + gx.",
+    "__call__ takes the arrays from its inputs, runs forward, and puts the result in a Variable "
+    "whose creator is self. Store the inputs, the output and a serial number on self.",
+    "backward first collects each Function of the graph once, using a set and a list of pending "
+    "Variables. Then it visits the Functions from the newest to the oldest.",
+    "For each Function f, pair f.inputs with f.backward(f.output.grad). Set x.grad to gx if it is"
+    " None, and otherwise to x.grad + gx.",
 ]
 
 
@@ -30,7 +29,7 @@ def check(exam):
     exam.stage("one operation")
     exam.get("Variable.backward")
     y.backward()
-    exam.require(a.grad is not None, "No gradient reached a. Does the output know its creator?")
+    exam.require(a.grad is not None, "No gradient reached a. Does the output store its creator?")
     exam.same([a.grad, b.grad], [q, p], "The pair of gradients of a * b")
 
     exam.stage("a Variable used twice")
@@ -50,8 +49,8 @@ def check(exam):
         Add()(*[a, Mul()(a, a)][::step]).backward()
         exam.require(
             x.grad is not None and np.allclose(x.grad, 2 * p + 4 * p**3),
-            "With a = x * x, the gradient of a + a * a is wrong. Each Function must take one turn, "
-            "after all that use its output.",
+            "With a = x * x, the gradient of a + a * a is wrong. Run each backward once, "
+            "after those of all the Functions that use its output.",
         )
 
     exam.stage("a shared gradient")
@@ -65,12 +64,13 @@ def check(exam):
     )
 
     exam.stage("a long chain")
-    exam.if_raised(RecursionError, "A graph can be deeper than Python can recurse. Use a loop.")
-    y = x = Variable(p)
-    for _ in range(2000):
-        y = Add()(y, x)
-    y.backward()
-    exam.same(x.grad, np.full(4, 2001.0), "The gradient of x, after it is added 2,000 times more,")
+    exam.if_raised(RecursionError, "This graph is too deep for recursion. Use a loop.")
+    # The list keeps each link alive, so they are freed one by one. A browser has a small stack.
+    chain = [x := Variable(p)]
+    for _ in range(1200):
+        chain.append(Add()(chain[-1], x))
+    chain[-1].backward()
+    exam.same(x.grad, np.full(4, 1201.0), "The gradient of x, after it is added 1,200 more times,")
 
 
 UNTOUCHED = "bd708cd9f259"

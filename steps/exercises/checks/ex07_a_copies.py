@@ -25,7 +25,7 @@ def check(exam):
     def sizes():
         return tuple(exam.rng.choice(np.arange(2, 30), size=2, replace=False).tolist())
 
-    once = {"Broadcasting uses each element several times, and the uses add.": lambda n, m: 1}
+    once = {"Broadcasting uses each element several times. Add all the uses.": lambda n, m: 1}
     own = "That is the array's own length. Along which axis is it copied?"
     exam.predict(
         "gradient_of_x", lambda n, m: in_sum(n, m)[0], sizes, {**once, own: lambda n, m: n}

@@ -2,10 +2,10 @@ import numpy as np
 
 HINTS = [
     "Write the matrix of cumsum for three elements, and transpose it.",
-    "For the axes, try a shape (2, 3, 4) with axes = (1, 2, 0). Which order brings y back"
-    " to (2, 3, 4)?",
-    "Reverse gy, take running totals, and reverse again. np.argsort(axes) is the order "
-    "that undoes axes.",
+    "For the axes, try the shape (2, 3, 4) with axes = (1, 2, 0). Which order gives y the shape "
+    "(2, 3, 4) again?",
+    "Reverse gy, take the cumulative sums, and reverse again. np.argsort(axes) is the inverse of "
+    "the permutation axes.",
 ]
 
 
@@ -19,9 +19,9 @@ def check(exam):
         lambda gy: np.tri(len(gy)).T @ gy,
         lambda: (exam.rng.normal(size=exam.rng.integers(4, 8)),),
         {
-            "That is the forward again. x[0] is in every total, and the last x in one.": np.cumsum,
+            "That is the forward again. x[0] is in every sum, and x[-1] in only one.": np.cumsum,
             "The sums are right, but in reverse order.": lambda gy: np.cumsum(gy[::-1]),
-            "Those totals start from gy[0]. Start from the last.": lambda gy: np.cumsum(gy)[::-1],
+            "Those sums start from gy[0]. Start from the last.": lambda gy: np.cumsum(gy)[::-1],
             "That undoes cumsum. Backward is the transpose, not the inverse.": lambda gy: np.diff(
                 gy, prepend=0
             ),
@@ -39,7 +39,7 @@ def check(exam):
         inputs,
         {
             "That reorders the axes a second time. Undo the order instead.": np.transpose,
-            "`.T` reverses all the axes, whatever `axes` was.": lambda gy, axes: gy.T,
+            "`.T` reverses all the axes, and ignores `axes`.": lambda gy, axes: gy.T,
         },
         stage="transpose",
     )

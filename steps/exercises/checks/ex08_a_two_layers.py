@@ -4,11 +4,11 @@ import dezero
 import dezero.functions as F
 
 HINTS = [
-    "Find gY, then gW2 and gH, then the gradient of the sum inside the tanh, then gW1 and"
-    " gb1. Write the shape beside each.",
+    "Find gY, then gW2 and gH, then the gradient of the sum inside the tanh, then gW1 and gb1. "
+    "Write the shape of each.",
     "gY is 2 * (Y - T) / Y.size. For Y = H @ W2, gW2 is H.T @ gY and gH is gY @ W2.T.",
-    "The sum inside the tanh has the gradient gH * (1 - H**2). Multiply that by X.T from "
-    "the left for W1, and add up its rows for b1.",
+    "The sum inside the tanh has the gradient gH * (1 - H**2). For W1, multiply that by X.T from "
+    "the left. For b1, sum over its rows.",
 ]
 
 
@@ -45,8 +45,8 @@ def check(exam):
         W1.grad.data,
         "gW1",
         {
-            "The gradient must go through the tanh too.": X.T @ H.grad.data,
-            "H is a tanh already: the slope is 1 - H**2.": X.T
+            "The backward of the tanh is missing.": X.T @ H.grad.data,
+            "H is already a tanh, so the derivative is 1 - H**2.": X.T
             @ (H.grad.data * (1 - np.tanh(H.data) ** 2)),
         },
     )
@@ -55,7 +55,7 @@ def check(exam):
         b1.grad.data,
         "gb1",
         {
-            "b1 was copied to every row, so add up the rows.": S.grad.data,
+            "b1 was copied to every row, so sum over the rows.": S.grad.data,
             "The gradients of copies are added, not averaged.": S.grad.data.mean(axis=0),
         },
     )

@@ -3,9 +3,9 @@ import numpy as np
 import dezero.functions as F
 
 HINTS = [
-    "In chapter 2, what came out of a pass in which several inputs had a slope?",
-    "Nudge to x + h * v and to x - h * v. For the other way, each element contributes its"
-    " gradient times its own speed, v[i].",
+    "In chapter 2, what was the result of a pass in which several inputs had a nonzero tangent?",
+    "Evaluate the loss at x + h * v and at x - h * v. For by_backward, element i contributes its "
+    "gradient times v[i].",
 ]
 
 
@@ -19,8 +19,8 @@ def check(exam):
 
     rate = np.sum(gradient * v)
     mistakes = {
-        "That moves every element at the same speed. Use v.": gradient.sum(),
-        "Add up the contributions of all the elements.": gradient * v,
+        "That changes every element by the same amount. Use v.": gradient.sum(),
+        "Add the contributions of all the elements.": gradient * v,
         "That is the whole gradient. Combine it with v into one number.": gradient,
         "Use v as it is, without scaling it to length 1.": rate / np.linalg.norm(v),
         "The two points are 2h apart.": 2 * rate,
@@ -29,7 +29,7 @@ def check(exam):
         exam.stage(name)
         calls.clear()
         found = exam.function(name)(loss, x.copy(), v.copy())
-        exam.same(found, rate, "The rate along v", mistakes, atol=1e-7)
+        exam.same(found, rate, "The directional derivative", mistakes, atol=1e-7)
         exam.require(len(calls) == most, f"Calls of `loss`: {len(calls)}. It should take {most}.")
 
 

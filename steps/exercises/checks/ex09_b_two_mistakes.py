@@ -1,9 +1,9 @@
 HINTS = [
-    "Run dezero.gradcheck(ScaledSquare(), a, x) on random arrays: first of one shape, "
-    "then of shapes (3,) and (2, 3), both ways round.",
-    "One mistake takes a Variable out of the graph. The other returns gradients in the "
-    "shape of the output.",
-    "Remove the .data, and pass each gradient through F.sum_to with its input's shape.",
+    "Run dezero.gradcheck(ScaledSquare(), a, x) on random arrays. First use equal shapes. Then "
+    "use the shapes (3,) and (2, 3), in both orders.",
+    "One mistake treats a Variable as a constant. The other returns gradients that have the shape"
+    " of the output.",
+    "Remove the .data, and apply F.sum_to to each gradient, with the shape of its input.",
 ]
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import dezero
 
 HINTS = [
-    "1 is exp(0), so this is a log-sum-exp of two scores. Take the larger out, element by"
-    " element, with np.maximum.",
-    "The slope is exp(x) / (1 + exp(x)). Write its denominator in terms of the output y.",
+    "1 is exp(0), so this is the log-sum-exp of two scores. Subtract the larger score, element by"
+    " element. np.maximum finds it.",
+    "The derivative is exp(x) / (1 + exp(x)). Write its denominator in terms of the output y.",
     "1 + exp(x) is exp(y), so backward is gy * F.exp(x - y).",
 ]
 
@@ -24,12 +24,12 @@ def check(exam):
     exam.get("Softplus.forward")
     exam.if_raised(
         FloatingPointError,
-        "An exponential in forward has left the range of floats. No exponent may be large, even "
-        "in a branch that np.where throws away.",
+        "An exponential in forward overflows. No exponent may be large, even "
+        "in a branch that np.where discards.",
     )
     exam.if_raised(
         FloatingPointError,
-        "The logarithm was given a 0. Each element needs a shift of its own.",
+        "The logarithm was given a 0. Each element needs its own shift.",
         containing="divide",
     )
     with np.errstate(all="raise", under="ignore"):
@@ -38,7 +38,7 @@ def check(exam):
 
     exam.stage("their gradients")
     exam.get("Softplus.backward")
-    exam.if_raised(FloatingPointError, "forward is safe, but an exponential in backward is not.")
+    exam.if_raised(FloatingPointError, "forward is stable, but an exponential in backward is not.")
     with np.errstate(all="raise", under="ignore"):
         y.backward()
     exam.same(x.grad, np.array([1.0, 0.0]), f"The gradient at {x.data.round()}")

@@ -1,11 +1,11 @@
-"""1a (predict): The error, exactly
+"""1a (predict): The exact truncation error
 
-(x + h)**3 is x**3 + 3 x**2 h + 3 x h**2 + h**3. Take away x**3 and divide by h: beside the true
-slope 3 x**2, there remains 3 x h + h**2.
+(x + h)**3 is x**3 + 3 x**2 h + 3 x h**2 + h**3. Subtract x**3 and divide by h. The result is the
+true derivative, 3 x**2, plus the error 3 x h + h**2.
 
-In the central difference the even powers of h are the same on both sides and cancel, which leaves
-h**2 alone. That term came from h**3, and a parabola has none, so there the central difference is
-exact for any step.
+In the central difference, the even powers of h are the same on both sides, so they cancel. The
+error is only h**2. It comes from the term h**3, which a parabola does not have. So for a parabola,
+the central difference is exact with any step.
 """
 
 

@@ -1,10 +1,10 @@
-"""1b (repair): A step that does not suit every input
+"""1b (repair): A step for large inputs
 
-A float has sixteen digits wherever its point is, so floats near x are about 2e-16 * |x| apart. At
-1e12 that is 1e-4, and a step of 1e-5 rounds away to nothing. The chapter's best step was really
-1e-5 times the size of x, which happened to be 1.
+A float has about sixteen significant digits, so floats near x are about 2e-16 * |x| apart. At 1e12,
+that distance is 1e-4, and a step of 1e-5 is lost to rounding. The best step is really 1e-5 times
+the size of x. In the chapter, that size was 1.
 
-A step in pure proportion to x would be 0 at x = 0, so we do not let the scale fall below 1.
+A step that is proportional to x would be 0 at x = 0. So we use a scale of at least 1.
 """
 
 

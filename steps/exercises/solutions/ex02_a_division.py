@@ -1,10 +1,11 @@
-"""2a (implement): Two more rows for the table
+"""2a (implement): Division and square root for dual numbers
 
-If q = a / b, then a = q b, and the product rule gives a' = q' b + q b'. Solve that for q'. It is
-the quotient rule, in a form that uses the value we already have.
+Write a' for the tangent of a. If q = a / b, then a = q b, and the product rule gives a' = q' b + q
+b'. Solve this for q'. The result is the quotient rule, in a form that reuses q.
 
-Likewise r = sqrt(a) means a = r r, so a' = 2 r r'. The a' on top is the chain rule. Leaving it out
-goes unnoticed as long as you only take roots of the input itself, whose slope is 1.
+In the same way, r = sqrt(a) means a = r r, so a' = 2 r r'. The factor a' in r' comes from the chain
+rule. If you omit it, the result is still right for the square root of the input itself, whose
+tangent is 1. So this mistake is easy to miss.
 """
 
 import math

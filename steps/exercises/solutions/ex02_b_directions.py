@@ -1,10 +1,11 @@
-"""2b (predict): What one pass tells you
+"""2b (predict): The result of one pass in forward mode
 
-The partial derivatives are 2 a b and a**2. One pass returns each of them times its input's slope,
-added up: the rate at which f changes when the inputs move together at the rates da and db.
+The partial derivatives are 2 a b and a**2. One pass multiplies each by the tangent of its input,
+and adds the products. This is a Jacobian-vector product: the rate at which f changes when the
+inputs change at the rates da and db.
 
-Every result of a pass carries its own slope, so further outputs are free. Only the inputs cost
-passes. Forward mode is the right tool when there are few inputs and many outputs.
+Every result has its own tangent, so more outputs need no more passes. Each input needs one pass.
+Forward mode is efficient when there are few inputs and many outputs.
 """
 
 

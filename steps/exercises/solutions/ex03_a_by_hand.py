@@ -1,11 +1,11 @@
 """3a (predict): A backward pass on paper
 
-Call the bracket s. The last multiplication gives each factor the other's value, so s gets d, and d
-gets s = a b + c. The addition copies d to c and to the product a b. The first multiplication gives
-a that gradient times the other factor: d b.
+Let s = a b + c. The last multiplication gives each factor the value of the other factor. So s gets
+d, and d gets s. The addition copies the gradient d to c and to the product a b. The first
+multiplication gives a that gradient times the other factor, which is d b.
 
-Notice that a's own value is not in its gradient. What a number can do to the output depends on what
-it is multiplied by.
+Notice that the gradient of a does not depend on a. It depends only on the numbers that a is
+multiplied by.
 """
 
 

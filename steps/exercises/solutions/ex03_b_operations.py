@@ -1,17 +1,17 @@
 """3b (implement): New operations
 
-A local slope treats the other input as a constant. So a / b has the slope 1 / b for a, and -a /
-b**2 for b. Unlike with dual numbers, the two are kept apart, each on its own link, and neither
-mentions the rest of the program. The backward pass supplies the chain rule.
+A local derivative treats the other input as a constant. So the local derivatives of a / b are 1 / b
+for a, and -a / b**2 for b. Dual numbers would combine the two. Here each is stored in its own link,
+and the backward pass applies the chain rule.
 
-relu is a gate. It lets the gradient through unchanged where it let the value through, and stops it
-elsewhere. At exactly 0 it has no slope, and by custom we use 0.
+Where its input is positive, relu passes the gradient on unchanged. Where its input is negative, the
+gradient becomes 0. At exactly 0, relu has no derivative, and the convention is to use 0.
 """
 
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
 
 

@@ -1,11 +1,12 @@
-"""5a (predict): How long a step?
+"""5a (predict): Choosing the learning rate
 
-The gradient is 2 c p, so a step multiplies p by 1 - 2 c rate. That factor is 0 at a rate of 1 / (2
-c). At larger rates it is negative, and p jumps over the minimum. At 1 / c it is -1, and p jumps to
-and fro for ever. Beyond that, each jump is longer than the last.
+The gradient is 2 c p, so one step multiplies p by 1 - 2 c rate. This factor is 0 when the rate is
+1/(2c). For a larger rate it is negative, so p passes the minimum and changes sign. At the rate
+1 / c, the factor is -1, and the parameter alternates between p and -p. Above that rate, its size
+grows at every step.
 
-So the more sharply a loss curves, the smaller the rate must be. If a loss grows steadily in
-training, suspect the rate first.
+So a loss with a larger second derivative needs a smaller learning rate. If a loss keeps increasing
+during training, check the learning rate first.
 """
 
 

@@ -1,10 +1,10 @@
-"""5b (repair): A line that will not settle
+"""5b (repair): A training loop that does not converge
 
-Only w was cleared. b kept the sum of all its past gradients, so it was still moving at full speed
-when it reached the best value, and swung past, like a pendulum without friction.
+Only the gradient of w was cleared. The gradient of b was the sum of all its earlier gradients. That
+sum was still large when b reached its best value, so b passed that value again and again.
 
-Naming parameters one by one invites this. Keep them in one list, and let both the clearing and the
-update go through that list.
+This mistake is easy to make when you name each parameter separately. Keep the parameters in one
+list, and use that list both to clear and to update them.
 """
 
 import itertools
@@ -14,7 +14,7 @@ serials = itertools.count()
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.serial = next(serials)
 

@@ -1,11 +1,11 @@
-"""6a (repair): One array in two places
+"""6a (repair): Two gradients that share an array
 
-Add.backward returns the same array twice, so several Variables can hold one array as their
-gradient. `+=` writes into that array, and so changes the gradient of them all. With floats this
-could not happen, since `+=` on a float makes a new one.
+Add.backward returns the same array twice, so several Variables can have one array as their
+gradient. `+=` modifies that array, and so changes all of those gradients. This cannot happen with
+floats, because `+=` on a float creates a new float.
 
-Copying in Add.backward would hide the fault until the next operation that hands `gy` on as it is.
-Mending the engine makes every operation safe.
+A copy in Add.backward would fix only Add. Any other operation that returns `gy` itself would have
+the same problem. A fix in the engine works for every operation.
 """
 
 import itertools

@@ -1,11 +1,15 @@
-"""6b (implement): An engine of your own
+"""6b (implement): Write the engine
 
-An engine has three duties. It records: each Function keeps its inputs and its output, and each
-output its creator. It orders: a Function runs its backward once, after all the users of its output,
-and youngest first guarantees that. And it adds: a Variable's gradient is the sum over its uses,
-made as a new array, because the old one may be shared.
+An engine does three things.
 
-The search keeps its own list of what is pending, so the depth of the graph does not matter.
+1. It records the graph. Each Function stores its inputs and its output, and each output stores its
+   creator.
+2. It orders the Functions. Each backward runs once, after all the Functions that use its output.
+   Sorting from the newest to the oldest gives such an order.
+3. It adds the contributions to each gradient. The sum is a new array, because the old array may be
+   shared.
+
+The search uses a list of pending Variables instead of recursion, so the graph can have any depth.
 """
 
 import itertools

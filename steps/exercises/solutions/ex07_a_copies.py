@@ -1,11 +1,11 @@
 """7a (predict): Counting copies
 
-x + b has the shape (n, m), and the sum gives each of its elements the gradient 1. An element of x
-was copied along a row of m places, and an element of b down a column of n. Backward adds up over
-the copies, so each gets the length of the other array.
+x + b has the shape (n, m), and the sum gives each of its elements the gradient 1. Each element of x
+was copied m times, along a row. Each element of b was copied n times, along a column. The backward
+pass sums over the copies, so the gradients are m and n.
 
-The mean gives each element 1 / (n m). The product scales that by the element of b, and adding along
-the row gives b.sum() / (n m).
+The mean gives each element the gradient 1 / (n m). The multiplication multiplies that by an element
+of b. The sum along the row is then b.sum() / (n m).
 """
 
 

@@ -1,12 +1,13 @@
-"""7b (implement): Two more transposes
+"""7b (implement): The backward of two linear operations
 
-x[j] is a term of y[j] and of every later total, so its gradient is the sum of gy from j to the end:
-a running total from the right. The matrix of cumsum is a lower triangle of ones, and its transpose
-is an upper one.
+x[j] is a term of y[j] and of every later sum. So its gradient is the sum of gy from j to the end,
+which is a cumulative sum from the right. The matrix of cumsum is a lower triangle of ones, and its
+transpose is an upper triangle.
 
-A reordering only moves numbers, so backward moves them back, by the inverse order. argsort finds,
-for each axis of x, where it went. Using `axes` again works for any swap of two axes, which is why
-that mistake survives tests on matrices.
+Reordering the axes only moves elements, so the backward moves them back, with the inverse
+permutation. argsort finds the new position of each axis of x. Using `axes` again is right only if
+the permutation is its own inverse, like a swap of two axes. So tests on matrices do not detect that
+mistake.
 """
 
 import numpy as np

@@ -1,11 +1,12 @@
-"""8a (implement): Be the engine
+"""8a (implement): The backward pass of a two-layer network
 
-Each line is one operation's backward, and its result has the shape of the array that it is the
-gradient of. The mean divides by the number of elements, not of rows. The second product sends
-gradients to both W2 and H. tanh scales by 1 - H**2. The bias was copied to every row, so its
-gradient is summed over rows. Nobody wants the gradient of X, so that product is never computed.
+Each line is the backward of one operation, and each gradient has the shape of its array. The mean
+divides by the number of elements, not by the number of rows. The second matrix product gives
+gradients to both W2 and H. The backward of tanh multiplies by 1 - H**2. The bias was copied to
+every row, so its gradient is a sum over the rows. We do not need the gradient of X, so we do not
+compute it.
 
-Before automatic differentiation, every new network needed such a function, written by hand.
+Without automatic differentiation, you would write such a function for every new network.
 """
 
 import numpy as np

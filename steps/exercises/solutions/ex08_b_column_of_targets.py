@@ -1,11 +1,11 @@
 """8b (repair): A regression that learns only the mean
 
-The predictions are a column, (N, 1), and the targets a vector, (N,). Their difference broadcasts to
-(N, N): every prediction minus every target. The best answer to that question is the mean of the
-targets, and gradient descent duly found it.
+The predictions have the shape (N, 1), and the targets have the shape (N,). Their difference is
+broadcast to (N, N): every prediction minus every target. This loss is smallest when every
+prediction is the mean of the targets, and gradient descent found that solution.
 
-No check of gradients can catch this, because they are the right gradients of the wrong loss. Make
-the shapes equal. `F.mean_squared_error` warns of this very case.
+Gradient checking cannot detect this mistake, because these are the correct gradients of the wrong
+loss. The fix is to make the shapes equal. `F.mean_squared_error` gives a warning in this case.
 """
 
 

@@ -1,11 +1,12 @@
-"""9a (implement): A check in two calls
+"""9a (implement): A gradient check with two calls
 
-Moving by h v moves element i by h v[i], and the effects add, as they did for dual numbers with
-several slopes. So the rate along v is the dot product of the gradient with v.
+A step of h v changes element i by h v[i]. The effects of all the elements add, as they did for dual
+numbers with several tangents. So the directional derivative is the dot product of the gradient with
+v.
 
-If any element of the gradient is wrong, that dot product is wrong for almost every random v. A v of
-all ones would miss gradients that are in the wrong places. This is how `dezero.gradcheck` can
-afford large arrays.
+If any element of the gradient is wrong, this dot product is wrong for almost every random v. A v of
+all ones would not detect elements that are in the wrong positions. `dezero.gradcheck` uses random
+directions, so it is fast enough for large arrays.
 """
 
 import numpy as np

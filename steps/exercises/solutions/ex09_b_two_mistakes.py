@@ -1,10 +1,11 @@
 """9b (repair): Two mistakes that a simple check misses
 
-Where an input was broadcast, its gradient must be summed back to its shape. Either input may be the
-smaller one, so both get `sum_to`, which does nothing if the shapes agree already.
+If an input was broadcast, its gradient must be summed to the shape of that input. Either input can
+be the smaller one, so both gradients need `sum_to`. It does nothing if the shapes are already
+equal.
 
-The other mistake was `a.data`. The value of gx was right, but the graph no longer knew that gx
-depends on a, so a second derivative, first by x and then by a, came out as 0.
+The other mistake was `a.data`. The value of gx was right, but the graph did not record that gx
+depends on a. So the derivative of gx with respect to a, which is a second derivative, was 0.
 """
 
 import dezero.functions as F

@@ -1,11 +1,11 @@
-"""10a (implement): A loss for yes or no
+"""10a (implement): A stable softplus
 
-Softplus is the log-sum-exp of 0 and x, so we take out the larger of the two, m. Neither exponent is
-then above 0.
+Softplus is the log-sum-exp of 0 and x. So we subtract m, the larger of the two, from both. Then
+neither exponent is above 0.
 
-The slope is exp(x) / (1 + exp(x)), which as written is inf / inf for a large x. But its denominator
-is exp(y), so the slope is exp(x - y), and since y is never below x, that cannot overflow. A stable
-forward does not make the backward stable: each needs its own care.
+The derivative is exp(x) / (1 + exp(x)). For a large x, this formula gives inf / inf. But its
+denominator is exp(y), so the derivative is exp(x - y). This cannot overflow, because y is never
+less than x. A stable forward does not make the backward stable. You must check both.
 """
 
 import numpy as np

@@ -1,10 +1,12 @@
-"""10b (repair): An example spoiled by its neighbour
+"""10b (repair): Log-softmax for rows with very different scores
 
-The shift was the largest score of the whole array. That prevents overflow, but a row whose scores
-are all far below it underflows entirely. Its sum is 0, and the logarithm of that is -inf.
+The function subtracted the largest score of the whole array. That prevents overflow. But if all the
+scores of a row are far below that maximum, all their exponentials underflow. Their sum is 0, and
+its logarithm is -inf.
 
-The shift has a second duty: to leave a term of exactly 1 in every sum. For that, each row needs its
-own maximum. keepdims makes the maxima a column, so that each is subtracted from its own row.
+The subtraction has a second purpose: every sum must contain a term that is exactly 1. So each row
+needs its own maximum. With keepdims, the maxima form a column, and each is subtracted from its own
+row.
 """
 
 import dezero.functions as F

@@ -1,6 +1,6 @@
 WRONG = {
     "3a": [
-        ("return d * b", "return b", "local slope alone"),
+        ("return d * b", "return b", "only the local derivative"),
         ("return d * b", "return d * a", "the other factor"),
     ],
     "3b": [

@@ -5,7 +5,7 @@ WRONG = {
     ],
     "6b": [
         ("gx if x.grad is None else x.grad + gx", "gx", "overwrites the other"),
-        (", creator=self", "", "know its creator"),
+        (", creator=self", "", "store its creator"),
         ("x.data for x", "x for x", "compute on arrays"),
         (", reverse=True", "", "Check the order"),
         ("x.grad + gx", "x.grad.__iadd__(gx)", "a and b share"),

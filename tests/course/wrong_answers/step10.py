@@ -1,9 +1,9 @@
 WRONG = {
     "10a": [
-        ("m + np.log(np.exp(-m) + np.exp(x - m))", "np.log(1 + np.exp(x))", "in forward has left"),
+        ("m + np.log(np.exp(-m) + np.exp(x - m))", "np.log(1 + np.exp(x))", "in forward overflows"),
         ("F.exp(x - y)", "F.exp(x) / (1 + F.exp(x))", "in backward is not"),
         ("gy * F.exp", "F.exp", "did you multiply"),
-        ("np.maximum(x, 0)", "x.max()", "shift of its own"),
+        ("np.maximum(x, 0)", "x.max()", "its own shift"),
     ],
     "10b": [
         ("z.max(axis=1, keepdims=True)", "z.max(axis=1)", "Keep the axis"),
