@@ -163,3 +163,9 @@ def test_threads_with_graphs_of_their_own_lose_no_gradient():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: (p * 1).backward(), range(800)))
     assert_array_equal(p.grad.data, 800)
+
+
+def test_an_output_that_was_not_called_is_named_as_a_weak_reference():
+    y = F.exp(Variable(1.0))
+    with pytest.raises(TypeError, match=r"weak reference\. Call it .* self\.outputs\[0\]\(\)"):
+        y * y.creator.outputs[0]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import weakref
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -196,6 +197,10 @@ def truth(data: Any) -> bool:
 
 
 def not_numbers(data: Any) -> TypeError:
+    if isinstance(data, weakref.ref):
+        return TypeError(
+            "This is a weak reference. Call it to get its Variable: self.outputs[0]()."
+        )
     return TypeError(
         f"A Variable holds an array of numbers, and this {type(data).__name__} is not one. "
         "Give an array, a number, or equally long lists of numbers."

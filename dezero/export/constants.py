@@ -25,11 +25,12 @@ def constant(g: Graph, arrays: Sequence[Array], name: str | None) -> Value:
         start, step = (g.constant(a) for a in _start_and_step(first, axes[0]))
         steps = g.cast(_positions(g, shape, axes[0]), first.dtype)
         x = g.op("Add", start, g.op("Mul", step, steps))
-    elif len(axes) == 2 and all(_is_triangular(a, first, axes) for a in arrays):
+    elif len(axes) == 2 and (bands := _bands(arrays, axes)) is not None:
         i, j = (_positions(g, shape, axis) for axis in axes)
-        above, on, below = map(g.constant, _triangles(first, axes))
-        off = g.where(g.op("Less", i, j, dtype=bool), above, below)
-        x = g.where(g.op("Equal", i, j, dtype=bool), on, off)
+        reach = len(bands) // 2
+        offsets = g.op("Add", g.op("Sub", j, i), g.constant(reach, np.int64))
+        limits = (g.constant(n, np.int64) for n in (0, 2 * reach))
+        x = g.op("Gather", g.constant(bands), g.op("Clip", offsets, *limits))
     else:
         raise ExportError(errors.OTHER_CONSTANT.format(f"a constant of shape {first.shape}"))
     return g.expand(x, shape) if shape else x
@@ -64,16 +65,24 @@ def _is_range(a: Array, model: Array, axis: int) -> bool:
     return np.array_equal(a, start + step * np.indices(a.shape, sparse=True)[axis].astype(a.dtype))
 
 
-def _triangles(a: Array, axes: Sequence[int]) -> list[Array]:
-    """An element above the diagonal of two axes, one on it, and one below it."""
-    return [a.take([i], axes[0]).take([j], axes[1]) for i, j in ((0, 1), (0, 0), (1, 0))]
+def _bands(arrays: Sequence[Array], axes: Sequence[int]) -> Array | None:
+    """The values of the diagonals around the main one, if the two outermost continue forever.
 
-
-def _is_triangular(a: Array, model: Array, axes: Sequence[int]) -> bool:
-    """Whether a has only the three `_triangles` of `model`, as `np.eye` and `np.tri` do."""
-    if min(model.shape[axis] for axis in axes) < 2:
-        return False
-    grid: list[Array] = list(np.indices(a.shape, sparse=True))
-    i, j = grid[axes[0]], grid[axes[1]]
-    above, on, below = _triangles(model, axes)
-    return np.array_equal(a, np.where(i == j, on, np.where(i < j, above, below)))
+    That describes `np.eye`, `np.tri` and band masks, along two axes. Otherwise, return None.
+    """
+    matrices = [np.moveaxis(a, axes, (0, 1)) for a in arrays]
+    model = max(matrices, key=np.size)
+    if min(model.shape[:2]) < 2:
+        return None
+    model = model.reshape(*model.shape[:2], -1)[..., 0]
+    lower, upper = model[:, 0], model[0]
+    changes = [np.flatnonzero(edge != edge[-1]).max(initial=0) for edge in (lower, upper)]
+    reach = 1 + int(max(changes))
+    if 2 * reach >= min(model.shape):  # the runs are too small to show that the band has ended
+        return None
+    bands: Array = np.concatenate([lower[reach:0:-1], upper[: reach + 1]])
+    for a in matrices:
+        grid: list[Array] = list(np.indices(a.shape, sparse=True))
+        if not (a == bands[np.clip(grid[1] - grid[0], -reach, reach) + reach]).all():
+            return None
+    return bands

@@ -13,25 +13,12 @@ from dezero.export import errors
 from dezero.export.constants import constant
 from dezero.export.errors import ExportError
 from dezero.export.graph import Graph, Value
-from dezero.export.recording import Recording
+from dezero.export.recording import Recording, check_same_calls
 from dezero.export.rules import RULES
 from dezero.export.sizes import merge
 from dezero.export.symbols import Symbol
 from dezero.tracing.loop import Loop
 from dezero.tracing.trace import Call
-
-
-def check_same_calls(runs: Sequence[Recording]) -> None:
-    """Raise an error unless the runs differ only in numbers."""
-    first = runs[0]
-    for run in runs[1:]:
-        for i, (a, b) in enumerate(zip(first.calls, run.calls)):
-            if (type(a.function), a.inputs, a.outputs) != (type(b.function), b.inputs, b.outputs):
-                cause = errors.OTHER_CALLS.format(f"call {i + 1} is {a.name} or {b.name}")
-                raise errors.refusal(first.locations[i], cause)
-        if len(first.calls) != len(run.calls) or first.outputs != run.outputs:
-            cause = f"it makes {len(first.calls)} or {len(run.calls)}, or returns other results"
-            raise errors.refusal(errors.location(), errors.OTHER_CALLS.format(cause))
 
 
 def layout(runs: Sequence[Recording], number: int, name: str = "") -> Value:

@@ -72,7 +72,9 @@ def _sliced(g: Graph, x: Value, parts: Sequence[Any], keep_integers: bool) -> Va
 def _check_slice_of_batch(k: slice, step: int) -> None:
     """Refuse a slice whose length is not linear in the batch size, which the runs may not show."""
     bounds = [bound for bound in (k.start, k.stop) if not isinstance(bound, Varying | None)]
-    if abs(step) > 1 or any(abs(bound) > 2 for bound in bounds):
+    start, stop = (None if isinstance(bound, Varying) else bound for bound in (k.start, k.stop))
+    is_fixed = len(range(100)[start:stop:step]) == len(range(200)[start:stop:step]) > 1
+    if abs(step) > 1 or is_fixed or any(abs(bound) > 2 for bound in bounds):
         raise ExportError(
             f"the index {k} takes a part of the batch whose size is not linear in the batch size. "
             f"{errors.FIXED_BATCH}"

@@ -29,6 +29,8 @@ class Recording(Trace):
     Recurrent layers start without a state. States and gradients are restored at the end.
     """
 
+    has_variable_sizes = True
+
     def __init__(self, earlier: "Recording | None" = None) -> None:
         super().__init__()
         self.earlier = earlier
@@ -137,6 +139,19 @@ class Recording(Trace):
     def _refuse(self, cause: str) -> None:
         self.refusal = self.refusal or errors.refusal(errors.location(), cause)
         raise self.refusal
+
+
+def check_same_calls(runs: Sequence[Recording]) -> None:
+    """Raise an error unless the runs differ only in numbers."""
+    first = runs[0]
+    for run in runs[1:]:
+        for i, (a, b) in enumerate(zip(first.calls, run.calls)):
+            if (type(a.function), a.inputs, a.outputs) != (type(b.function), b.inputs, b.outputs):
+                cause = errors.OTHER_CALLS.format(f"call {i + 1} is {a.name} or {b.name}")
+                raise errors.refusal(first.locations[i], cause)
+        if len(first.calls) != len(run.calls) or first.outputs != run.outputs:
+            cause = f"it makes {len(first.calls)} or {len(run.calls)}, or returns other results"
+            raise errors.refusal(errors.location(), errors.OTHER_CALLS.format(cause))
 
 
 def _record_step(loop: Loop, inputs: Sequence[Variable]) -> Recording:

@@ -20,10 +20,11 @@ from dezero.export.errors import ExportError
 from dezero.export.graph import Graph, Value
 from dezero.export.sizes import Varying
 from dezero.export.symbols import Symbol
-from dezero.functions import activations, convolution, embedding, shape, special, windows
+from dezero.functions import convolution, embedding, shape, special, windows
 from dezero.functions.determinant import Det
 from dezero.functions.factorization import KeepAlive
 from dezero.functions.linalg import Norm
+from dezero.functions.losses.metrics import WarnIf
 from dezero.functions.losses.targets import CheckProbabilities, CheckWeights
 from dezero.functions.pooling import AveragePooling, Pooling
 from dezero.functions.softmax import LogSumExp
@@ -44,11 +45,12 @@ def _rule(*kinds: type) -> Callable[[Rule], Rule]:
 
 
 def _promoted(g: Graph, f: Any, *xs: Value | None) -> list[Any]:
-    """The inputs in the dtype of the result. ONNX's operators take one dtype."""
-    return [x and g.cast(x, f.results[0].dtype) for x in xs]
+    """The inputs in one dtype, as ONNX needs: the result's, or int64 for any integers."""
+    dtype = f.results[0].dtype
+    return [x and g.cast(x, np.int64 if dtype.kind in "iu" else dtype) for x in xs]
 
 
-@_rule(embedding.CheckRange, CheckProbabilities, CheckWeights, Upload, Cut)
+@_rule(embedding.CheckRange, CheckProbabilities, CheckWeights, WarnIf, Upload, Cut)
 def _identity(g: Graph, f: Any, x: Value) -> Value:
     return x
 
@@ -57,9 +59,9 @@ RULES[Recomputed] = lambda g, f, *xs: xs[: f.count]
 RULES[KeepAlive] = lambda g, f, *xs: xs[f.position]
 RULES[embedding.NaNIfInvalid] = lambda g, f, ids: g.constant(1, f.dtype)
 
+# Sigmoid and Softplus are not here. Runtimes approximate them, and lose the small values whose
+# logarithms a loss needs.
 _SAME_OPERATOR = {
-    F.Sigmoid: "Sigmoid",
-    activations.Softplus: "Softplus",
     special.Erf: "Erf",
     core.MatMul: "MatMul",
     Det: "Det",
@@ -201,13 +203,16 @@ def _reduction(g: Graph, f: Any, x: Value) -> Value:
 def _sum_to(g: Graph, f: Any, x: Value) -> Value:
     added = len(x.shape) - len(f.shape)
     axes = [i for i, n in enumerate(x.shape) if i < added or f.shape[i - added] != n]
-    return g.reshape(_reduced(g, "ReduceSum", g.cast(x, f.results[0].dtype), axes, True), f.shape)
+    return g.reshape(_reduced(g, "ReduceSum", _promoted(g, f, x)[0], axes, True), f.shape)
 
 
 @_rule(Norm)
 def _norm(g: Graph, f: Any, x: Value) -> Value:
     (x,) = _promoted(g, f, x)
-    return g.op("Sqrt", _reduced(g, "ReduceSum", g.op("Mul", x, x), _axes(f, x), f.keepdims))
+    largest = Symbol(g, _reduced(g, "ReduceMax", g.op("Abs", x), _axes(f, x), True))
+    scale: Any = np.where((largest == 0) | np.isinf(largest), 1, largest)  # or squares overflow
+    total = _reduced(g, "ReduceSum", ((Symbol(g, x) / scale) ** 2).value, _axes(f, x), True)
+    return g.reshape(g.op("Mul", g.op("Sqrt", total), scale.value), f.results[0].shape)
 
 
 def _shifted_exp(g: Graph, x: Value, axes: Any) -> tuple[Any, Any, Any]:
@@ -275,7 +280,9 @@ def _deconv2d(g: Graph, f: Any, x: Value, *rest: Value | None) -> Value:
 
 @_rule(Pooling)
 def _max_pooling(g: Graph, f: Any, x: Value) -> Value:
-    return g.op("MaxPool", x, **_geometry(f.windows))
+    return g.op(
+        "MaxPool", x if x.dtype.kind == "f" else g.cast(x, np.float64), **_geometry(f.windows)
+    )
 
 
 @_rule(AveragePooling)

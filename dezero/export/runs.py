@@ -1,5 +1,6 @@
 """Running the computation on the example, and on variants of it with other batch sizes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,12 +12,15 @@ from dezero.backend import Array
 from dezero.core import Parameter, Variable, constant, test_mode, using_config
 from dezero.export import errors
 from dezero.export.errors import ExportError
-from dezero.export.recording import Recording
+from dezero.export.recording import Recording, check_same_calls
 from dezero.layers.base import Layer, members
 
 # Two sizes determine how a number follows the batch size, and a third confirms it. A batch of one
 # cannot serve, because it broadcasts, and so its backward pass makes fewer calls.
 _SIZES = (2, 3, 5)
+# One large run shows what the small ones hide, such as a band mask's edge or a loop over chunks.
+_LARGE_SIZES = (1031, 257, 67, 17, 11)
+_MAX_BYTES = 1 << 28  # of all the values in that run
 
 
 class Example:
@@ -54,8 +58,8 @@ class Example:
         return inputs
 
 
-def record(model: Callable[..., Any], example: Example) -> tuple[list[Recording], Any]:
-    """The recording of each run, and the structure of the model's result."""
+def record(model: Callable[..., Any], example: Example) -> tuple[dict[Recording, int], Any]:
+    """The recording of each run with its batch size, and the structure of the model's result."""
     structures = []
 
     def call(inputs: list[Variable]) -> list[Variable]:
@@ -66,18 +70,44 @@ def record(model: Callable[..., Any], example: Example) -> tuple[list[Recording]
             raise TypeError("export_onnx: the function returns no Variable. Return its results.")
         return [y if isinstance(y, Variable) else constant(y) for y in _leaves(result, "a result")]
 
-    runs: list[Recording] = []
+    runs: dict[Recording, int] = {}
+
+    def run(size: int) -> None:
+        recording = Recording(earlier=next(reversed(runs), None))
+        with np.errstate(all="ignore"):  # repeated samples may be at a distance of 0, for example
+            recording.run_on(call, example.variant(size, len(runs)))
+        runs[recording] = size
+        check_same_calls([next(iter(runs)), recording])
+
     with test_mode(), using_config("enable_backprop", True), _keeping_state(model):
-        for i, size in enumerate(example.batch_sizes()):
-            runs.append(Recording(earlier=runs[-1] if runs else None))
+        for size in example.batch_sizes():
             try:
-                runs[-1].run_on(call, example.variant(size, i))
+                run(size)
             except (ValueError, IndexError, TypeError) as error:
                 if isinstance(error, ExportError) or example.size in (None, size):
                     raise
                 where = f"with a batch of {size} instead of {example.size}"
                 raise errors.refusal(where, errors.OTHER_SIZE.format(error)) from error
+        for size in _large_sizes(runs) if example.size else ():
+            try:
+                run(size)
+                break
+            except (ValueError, IndexError) as error:  # it may have a limit, as a GPT's context
+                if isinstance(error, ExportError):
+                    raise
     return runs, structures[0]
+
+
+def _large_sizes(runs: dict[Recording, int]) -> list[int]:
+    """The sizes above those of the runs so far that need little memory, from the largest down."""
+    by_size = {size: run for run, size in runs.items()}
+    terms = []  # of each value: its bytes at size 5, and the power of the size with which they grow
+    for small, large in zip(by_size[3].layouts.values(), by_size[5].layouts.values()):
+        if small and large and math.prod(large[0]) > math.prod(small[0]) > 0:
+            growth = math.log(math.prod(large[0]) / math.prod(small[0]), 5 / 3)
+            terms.append((math.prod(large[0]) * large[1].itemsize, max(1, round(growth))))
+    fitting = (n for n in _LARGE_SIZES if sum(b * (n / 5) ** k for b, k in terms) <= _MAX_BYTES)
+    return [n for n in fitting if n > max(by_size)]
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from dezero import frames, pytree
 from dezero.debug.layer_scopes import named_members
 from dezero.export import errors
-from dezero.export.conversion import Conversion, check_same_calls, layout
+from dezero.export.conversion import Conversion, layout
 from dezero.export.graph import Graph, Node, Scope, Value, checked_dtype
 from dezero.export.runs import Example, record
 from dezero.export.sizes import Varying
@@ -18,7 +18,9 @@ from dezero.layers import Layer
 
 OPSET = 18
 _MAX_BYTES = 2**31 - 2**24  # a protocol buffer holds 2 GiB, and the nodes need some of that
-_FLOAT32_ONLY = {"Conv", "ConvTranspose", "AveragePool", "Col2Im"}  # in ONNX Runtime, on a CPU
+# The operators that ONNX Runtime has no float64 kernel for, on a CPU.
+_FLOAT32_ONLY = {"Conv", "ConvTranspose", "AveragePool", "Col2Im", "Erf", "Tan", "Sinh", "Cosh"}
+_FLOAT32_ONLY |= {"Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"}
 
 
 def export_onnx(
@@ -49,7 +51,11 @@ def export_onnx(
     with atomic_write(path) as file:  # first, so that a bad path is found before the long work
         g = _graph(model, Example(example_inputs, batch_axes))
         content = _model(onnx, g).SerializeToString()
-        onnx.checker.check_model(content, full_check=True)
+        try:
+            onnx.checker.check_model(content, full_check=True)
+        except onnx.shape_inference.InferenceError as error:
+            cause = f"an operator lacks a dtype. Convert integers to float32 first. {error}"
+            raise errors.refusal("onnx's check", cause) from error
         file.write(content)
     if wide := {n.operator for n in g.scope.live_nodes() if n.dtype == np.float64} & _FLOAT32_ONLY:
         frames.warn(
@@ -59,9 +65,8 @@ def export_onnx(
 
 
 def _graph(model: Callable[..., Any], example: Example) -> Graph:
-    runs, result = record(model, example)
-    check_same_calls(runs)
-    g = Graph(example.batch_sizes())
+    sizes, result = record(model, example)
+    runs, g = list(sizes), Graph(list(sizes.values()))
     input_names = map(g.new_name, _names("input", example.tree))
     g.scope.inputs = [layout(runs, n, name) for n, name in zip(runs[0].inputs, input_names)]
     output_names = list(map(g.new_name, _names("output", result)))

@@ -60,8 +60,8 @@ def merge(values: Sequence[Any]) -> Any:
     try:
         if len(set(map(static_key, values))) == 1:
             return first
-    except ContainsArray:
-        pass
+    except ContainsArray:  # such as the bound of a slice
+        raise ExportError(errors.READS_VALUE) from None
     raise ExportError(errors.OTHER_CONSTANT.format("a setting or a number of axes"))
 
 

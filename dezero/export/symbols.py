@@ -129,7 +129,13 @@ class Symbol(NDArrayOperatorsMixin):
         *dtypes, result = ufunc.resolve_dtypes((*map(_kind, xs), None))
         if name.startswith("logical"):
             dtypes = [np.dtype(bool)] * len(xs)
+        # Runtimes lack most operators for small integers. Narrowing the result wraps as NumPy does.
+        if any(map(_is_small_integer, dtypes)):
+            wide = [Symbol(self.graph, self._operand(x, np.int64)) for x in xs]
+            return ufunc(*wide).astype(result)
         values = [self._operand(x, dtype) for x, dtype in zip(xs, dtypes)]
+        if dtypes[0].kind in "iu" and name in ("floor", "ceil", "trunc"):
+            return self
         operators = _ON_BOOLEANS if dtypes[0].kind == "b" else _OPERATORS
         if dtypes[0].kind != "f" and name in ("isnan", "isinf", "isfinite"):
             return ufunc(Symbol(self.graph, values[0]).astype(np.float32))
@@ -148,13 +154,18 @@ class Symbol(NDArrayOperatorsMixin):
             raise NotImplementedError(function.__name__)
         kinds = [kind(0) if isinstance(kind, type) else kind for kind in map(_kind, args[1:])]
         dtype = np.result_type(*kinds)
-        values = map(self._operand, args, (bool, dtype, dtype))
-        return Symbol(self.graph, self.graph.where(*values))
+        wide = np.int64 if _is_small_integer(dtype) else dtype
+        values = map(self._operand, args, (bool, wide, wide))
+        return Symbol(self.graph, self.graph.where(*values)).astype(dtype)
 
     def _operand(self, x: Any, dtype: Any) -> Value:
         if isinstance(x, Symbol):
             return self.graph.cast(x.value, dtype)
         return self.graph.number(x, dtype)
+
+
+def _is_small_integer(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize < 8
 
 
 def _kind(x: Any) -> Any:

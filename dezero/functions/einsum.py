@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dezero.core import Operand, Variable, checks, lift
+from dezero.tracing import watcher
 
 # An axis is labelled by its letter. The axes of an ellipsis are "-1", "-2", ... from the right.
 Labels = list[str]
@@ -55,9 +56,10 @@ def einsum(subscripts: str, *operands: Operand) -> Variable:
 
     # Remove the axes of length 1 that broadcast, since a term is constant along them.
     terms = [t.summed_to([c for c in t.labels if t.size([c]) == sizes[c]]) for t in terms]
+    weights = dict.fromkeys(sizes, 2) if watcher.sizes_may_vary() else sizes
     while len(terms) > 1:
         pairs = itertools.combinations(range(len(terms)), 2)
-        i, j = min(pairs, key=lambda pair: _cost(terms, pair, output, sizes))
+        i, j = min(pairs, key=lambda pair: _cost(terms, pair, output, weights))
         kept = _remaining_labels(terms, (i, j), output)
         b, a = terms.pop(j), terms.pop(i)
         terms.append(_contract(a, b, kept, sizes))

@@ -19,8 +19,9 @@ class _ConvBase(Layer):
 
     _in_axis = 1  # the axis of W that holds the input channels
     _axes: tuple[str, ...] = ("H", "W")  # of the input, after N and C
-    dilation: Any = 1  # these two serve pickles that lack them
-    groups = 1
+    # Private, because a user's subclass may have these names. The defaults serve older pickles.
+    _dilation: Any = 1
+    _groups = 1
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class _ConvBase(Layer):
         self.kernel_size: Any = kernel_size
         self.stride: Any = stride
         self.pad: Any = pad
-        self.dilation, self.groups = dilation, groups
+        self._dilation, self._groups = dilation, groups
         self._windows()  # only to check the arguments
         self.W = Parameter(None, name="W")
         self.b = None if nobias else Parameter(np.zeros(out_channels, dtype), name="b")
@@ -54,7 +55,7 @@ class _ConvBase(Layer):
         """The number of input channels, or None if it is not known yet. Loading weights sets it."""
         if not extend.has_data(self.W):
             return self._in_channels
-        return (len(self.W), self.W.shape[1] * self.groups)[self._in_axis]
+        return (len(self.W), self.W.shape[1] * self._groups)[self._in_axis]
 
     @in_channels.setter
     def in_channels(self, channels: int | None) -> None:
@@ -62,18 +63,18 @@ class _ConvBase(Layer):
 
     def _windows(self) -> Windows:
         name = type(self).__name__
-        return conv_windows(name, self.kernel_size, self.stride, self.pad, self.dilation)
+        return conv_windows(name, self.kernel_size, self.stride, self.pad, self._dilation)
 
     def _weight_shape(self, in_channels: int | None) -> tuple[Any, ...]:
         channels: list[Any] = [self.out_channels]
         channels.insert(self._in_axis, in_channels)
-        per_group = None if channels[1] is None else channels[1] // self.groups
+        per_group = None if channels[1] is None else channels[1] // self._groups
         return channels[0], per_group, *self._windows().kernel[-len(self._axes) :]
 
     def _allocate_weight(self, in_channels: int) -> None:
         check_sizes(self, in_channels=in_channels)
-        check_groups(type(self).__name__, self.groups, in_channels=in_channels)
-        fan_in = in_channels // self.groups * math.prod(self._windows().kernel)
+        check_groups(type(self).__name__, self._groups, in_channels=in_channels)
+        fan_in = in_channels // self._groups * math.prod(self._windows().kernel)
         initialize(self.W, random_weights(self._weight_shape(in_channels), fan_in, self.dtype))
 
     def _checked_input(self, x: Operand) -> Variable:
@@ -99,8 +100,8 @@ class _ConvBase(Layer):
         settings: dict[str, Any] = {"stride": w.stride, "pad": pad}
         if w.dilation != (1, 1):  # a file that lacks one of these two means its default
             settings["dilation"] = w.dilation
-        if self.groups != 1:
-            settings["groups"] = self.groups
+        if self._groups != 1:
+            settings["groups"] = self._groups
         return {name: str(value) for name, value in settings.items()}
 
 
@@ -110,12 +111,12 @@ class Conv1d(_ConvBase):
     _axes = ("length",)
 
     def _windows(self) -> Windows:
-        names = "kernel_size", "stride", "pad", "dilation"
-        return conv1d_windows(type(self).__name__, **{name: getattr(self, name) for name in names})
+        sizes = {"kernel_size": self.kernel_size, "stride": self.stride, "pad": self.pad}
+        return conv1d_windows(type(self).__name__, **sizes, dilation=self._dilation)
 
     def forward(self, x: Operand) -> Variable:
         x = self._checked_input(x)
-        return conv1d(x, self.W, self.b, self.stride, self.pad, self.dilation, self.groups)
+        return conv1d(x, self.W, self.b, self.stride, self.pad, self._dilation, self._groups)
 
 
 class Conv2d(_ConvBase):
@@ -123,7 +124,7 @@ class Conv2d(_ConvBase):
 
     def forward(self, x: Operand) -> Variable:
         x = self._checked_input(x)
-        return conv2d(x, self.W, self.b, self.stride, self.pad, self.dilation, self.groups)
+        return conv2d(x, self.W, self.b, self.stride, self.pad, self._dilation, self._groups)
 
 
 class Deconv2d(_ConvBase):
@@ -133,8 +134,8 @@ class Deconv2d(_ConvBase):
 
     def _windows(self) -> Windows:
         name = type(self).__name__
-        return Windows.of(name, self.kernel_size, self.stride, self.pad, self.dilation)
+        return Windows.of(name, self.kernel_size, self.stride, self.pad, self._dilation)
 
     def forward(self, x: Operand) -> Variable:
-        x, options = self._checked_input(x), {"dilation": self.dilation, "groups": self.groups}
+        x, options = self._checked_input(x), {"dilation": self._dilation, "groups": self._groups}
         return deconv2d(x, self.W, self.b, self.stride, self.pad, **options)

@@ -35,7 +35,7 @@ class BatchNorm(Layer):
     saved with the weights, but they get no gradient. After `freeze`, it works as in test mode.
     """
 
-    dtype: Any = None  # of the parameters, if `astype` has chosen it; otherwise the input's
+    _dtype: Any = None  # of the parameters, if `astype` has chosen it; otherwise the input's
 
     def __init__(self, *, decay: float = 0.9, eps: float = 2e-5) -> None:
         self.decay, self.eps = decay, eps
@@ -50,13 +50,16 @@ class BatchNorm(Layer):
             raise ValueError(f"BatchNorm got shape {x.shape}. Give (N, C) or (N, C, H, W).")
         follow_first_input(self, self.gamma, x)
         require_real("BatchNorm", x)  # before the parameters take its dtype
-        size, dtype = x.shape[1], np.dtype(self.dtype or float_dtype(extend.array_of(x)))
+        size, dtype = x.shape[1], np.dtype(self._dtype or float_dtype(extend.array_of(x)))
         _fill(self, {self.gamma: 1, self.beta: 0}, size, dtype)
         # In float16, a variance could overflow, and a small update would be rounded away.
         _fill(self, {self.avg_mean: 0, self.avg_var: 1}, size, accumulator_dtype(dtype))
         averages = self.avg_mean, self.avg_var
         with using_config("train", Config.train and not self._is_frozen):
             return batch_norm(x, self.gamma, self.beta, *averages, self.decay, self.eps)
+
+    def _set_dtype(self, dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
 
     def _dtypes(self, dtype: np.dtype[Any]) -> dict[Any, np.dtype[Any]]:
         return dict.fromkeys((self.avg_mean, self.avg_var), accumulator_dtype(dtype))

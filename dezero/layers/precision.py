@@ -1,6 +1,5 @@
 """Converting layers to another floating dtype."""
 
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,16 +27,7 @@ def convert_layers(members: Sequence[LayerBase | Variable], dtype: Any) -> None:
         x.unchain()  # a recurrent state's graph has the old dtype
         x.cleargrad()
     for layer in layers:
-        if _is_float_setting(inspect.getattr_static(layer, "dtype", int)):
-            layer.dtype = dtype  # type: ignore[attr-defined]
-
-
-def _is_float_setting(value: Any) -> bool:
-    """Whether a layer's attribute `dtype` is that of its future weights. None leaves it open."""
-    try:
-        return value is None or np.dtype(value).kind == "f"
-    except (TypeError, ValueError):
-        return False
+        layer._set_dtype(dtype)
 
 
 def _converted(x: Variable, dtype: np.dtype[Any]) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from dezero import frames
 from dezero.backend import Array, on_gpu, to_device, xp
 from dezero.core import Variable, extend, using_config
 from dezero.core.complex_parts import is_complex
@@ -87,6 +88,8 @@ class LBFGS(Optimizer):
             if found.step == 0:
                 # The history may be misleading, so try steepest descent before giving up.
                 self.converged, self._history = not self._history, []
+                if self.converged:
+                    self._check_repeatable(closure, loss)
                 continue
             self._remember(self._position() - before, found.gradient - gradient)
             loss, gradient = found.loss, found.gradient
@@ -138,15 +141,29 @@ class LBFGS(Optimizer):
     def _evaluate(self, closure: Closure) -> float:
         """Return the loss, and leave its gradient in the parameters."""
         self._cleargrads()
+        before = extend.next_serial()
         with using_config("enable_backprop", True):
             loss = closure()
         self.evaluations += 1
         check_loss("LBFGS.step's closure returned", loss)
+        if loss.creator and extend.serial(loss.creator) < before:
+            raise ValueError(
+                "LBFGS.step's closure returned a loss that was computed before it was called. "
+                "Compute the loss inside the closure, as in lambda: loss_function(model(x), t)."
+            )
         # A Tape returns a loss without a graph, and has called backward itself.
         if loss.creator or not with_gradients(self._params()):
             self._cleargrads()  # the closure may have called backward on something else
             loss.backward()
         return float(extend.array_of(loss).item())
+
+    def _check_repeatable(self, closure: Closure, loss: float) -> None:
+        """A noisy loss makes line searches fail, which would look like convergence."""
+        if not math.isclose(again := self._evaluate(closure), loss, rel_tol=1e-3):
+            frames.warn(
+                f"LBFGS has stopped because the closure gives {loss:.4g} and {again:.4g} at the "
+                "same point. Use the same data in each call, and dezero.test_mode() for dropout."
+            )
 
     def _choose_parameters(self) -> None:
         """Take those that have a gradient. The history is valid only for the same ones."""

@@ -30,7 +30,10 @@ def strong_wolfe(evaluate: Callable[[float], Trial], start: Trial, step: float) 
         new = evaluate(step)
         enough = start.loss + SUFFICIENT_DECREASE * step * start.slope
         is_finite = math.isfinite(new.loss) and math.isfinite(new.slope)
-        if not (is_finite and new.loss <= enough and new.loss < low.loss):
+        is_steep = is_finite and new.slope < CURVATURE * start.slope
+        if high is None and is_steep and new.loss == low.loss:
+            step *= 10  # the step is so short that its gain was lost in rounding
+        elif not (is_finite and new.loss <= enough and new.loss < low.loss):
             high = new
         elif abs(new.slope) <= -CURVATURE * start.slope:
             return new

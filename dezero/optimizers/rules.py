@@ -64,18 +64,18 @@ class MomentumSGD(Optimizer):
     With `nesterov`, the step looks ahead: p += momentum * v - lr * g, for the new v.
     """
 
-    nesterov = False  # for a pickle that lacks it
+    _nesterov = False  # for older pickles; private, because a user's subclass may have the name
 
     def __init__(self, lr: float = 0.01, momentum: float = 0.9, *, nesterov: bool = False) -> None:
         super().__init__()
         check_range(self, lr=lr, momentum=momentum)
-        self.lr, self.momentum, self.nesterov = lr, momentum, nesterov
+        self.lr, self.momentum, self._nesterov = lr, momentum, nesterov
 
     def _optional_state(self) -> dict[str, Any]:
-        return super()._optional_state() | {"nesterov": False}
+        return super()._optional_state() | {"_nesterov": False}
 
     def update_one(self, param: Variable) -> None:
-        self._apply(_nesterov if self.nesterov else _momentum, param, ("v",), ("lr", "momentum"))
+        self._apply(_nesterov if self._nesterov else _momentum, param, ("v",), ("lr", "momentum"))
 
 
 def _adagrad(p: Array, g: Array, h: Array, lr: float, eps: float) -> None:

@@ -4,8 +4,11 @@ import warnings
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from dezero import pytree
 from dezero.backend import is_array
@@ -35,6 +38,12 @@ class LayerBase:
     def _expected_shapes(self) -> dict[str, PartialShape]:
         """The shape that each of the layer's own Parameters will have, by attribute name."""
         return {}
+
+    def _set_dtype(self, dtype: Any) -> None:
+        """Choose the dtype of future weights. By convention, the attribute `dtype` holds it."""
+        with suppress(KeyError, TypeError, ValueError):  # it has none, or one of another meaning
+            if np.dtype(vars(self)["dtype"]).kind == "f":
+                vars(self)["dtype"] = dtype
 
     def _dtypes(self, dtype: Any) -> dict[Variable, Any]:
         """The layer's own Variables that need another dtype when the layer has this one."""

@@ -17,6 +17,7 @@ class Watcher:
 
     sees_every_gradient = False  # if so, the sweep does not collect the gradients of slices
     is_batching = False  # whether this is the Watcher of `vmap`
+    has_variable_sizes = False  # if so, the calls that it records will run at other sizes too
 
     def __enter__(self) -> Self:
         self.outer: Watcher | None = Config._watcher
@@ -89,11 +90,20 @@ def current() -> Watcher | None:
     return Config._watcher  # type: ignore[no-any-return]
 
 
-def in_vmap() -> bool:
+def _any_active(flag: str) -> bool:
     watcher = current()
-    while watcher and not watcher.is_batching:
+    while watcher and not getattr(watcher, flag):
         watcher = watcher.outer
     return bool(watcher)
+
+
+def in_vmap() -> bool:
+    return _any_active("is_batching")
+
+
+def sizes_may_vary() -> bool:
+    """Whether an operation must not choose its calls by the sizes of its inputs."""
+    return _any_active("has_variable_sizes")
 
 
 def is_batched(x: Variable | None) -> bool:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from dezero import frames
 from dezero.layers import Layer
 from dezero.layers.state import LayerState, StateDict
+from dezero.trainer.history import History
 
 _MODES = {"test_loss": "min", "test_accuracy": "max"}
 
@@ -36,11 +38,19 @@ class EarlyStopping:
                 f"fit: mode is {mode!r}. Give mode='min' if a lower {monitor} is better, and "
                 "mode='max' if a higher one is."
             )
-        self.patience, self.monitor, self.mode = patience, monitor, mode
+        self.patience: int | None = int(patience)
+        self.monitor, self.mode = monitor, mode
         self.best_epoch: int | None = None  # counted from 0
         self.best_value: float | None = None
         self.best: StateDict | None = None
         self.waited = 0  # epochs since the best one
+
+    @classmethod
+    def carried_on(cls, names: list[str], state: Mapping[str, Any]) -> Self:
+        """For a run without patience, which only keeps its checkpoint's best weights up to date."""
+        stopping = cls(names, 1, state["monitor"], state["mode"])
+        stopping.patience = None
+        return stopping
 
     @property
     def is_new(self) -> bool:
@@ -48,20 +58,32 @@ class EarlyStopping:
 
     @property
     def is_over(self) -> bool:
-        return bool(self.waited >= self.patience)
+        return self.patience is not None and self.waited >= self.patience
+
+    def improves(self, value: float) -> bool:
+        if self.best_value is None:
+            return not math.isnan(value)
+        return value < self.best_value if self.mode == "min" else value > self.best_value
 
     def end_epoch(self, epoch: int, results: Mapping[str, float], model: Layer) -> None:
-        value, best = results[self.monitor], self.best_value
-        is_better = best is None or (value < best if self.mode == "min" else value > best)
-        if is_better and not math.isnan(value):
+        value = results[self.monitor]
+        if self.improves(value):
             self.best_epoch, self.best_value, self.waited = epoch, value, 0
             self.best = LayerState(model).state_dict()
         else:
             self.waited += 1
 
-    def restore(self, model: Layer) -> None:
-        if self.best is not None:
-            LayerState(model, self.best).load_state_dict(self.best)
+    def finish(self, model: Layer, history: History) -> None:
+        """Give the model its best weights."""
+        if self.best is None or self.patience is None:
+            return
+        LayerState(model, self.best).load_state_dict(self.best)
+        history.best_epoch = self.best_epoch
+        if any(map(self.improves, history[self.monitor])):
+            frames.warn(
+                f"fit has restored epoch {(self.best_epoch or 0) + 1}. An earlier one was better, "
+                "but ran without patience, so its weights were not kept."
+            )
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint keeps. The patience may change from run to run."""

@@ -172,8 +172,7 @@ class Trainer:
                 if file:
                     file.safe_point(save=True)
         if state.stopping:  # the checkpoint keeps the last weights, from which a run can go on
-            state.stopping.restore(model)
-            state.history.best_epoch = state.stopping.best_epoch
+            state.stopping.finish(model, state.history)
         return state.history
 
     def evaluate(self, batches: Batches) -> dict[str, float]:

@@ -76,7 +76,7 @@ class FitCheckpoint:
             iter(self.train)  # resets a loader that was left in mid-epoch, as the loop would
             self.save()
             return
-        rate = self.first_rate
+        rate, scales = self.first_rate, dict(self.optimizer._lr_scales)
         try:
             self._read_state(epochs)
             self._run().load(self.path, keep_frozen=True)
@@ -86,6 +86,12 @@ class FitCheckpoint:
             warnings.warn(
                 f"fit resumes from {self.path} with its learning rate of {self._rate()}, not "
                 f"with {rate}. {_HOW_TO_RESTART}",
+                stacklevel=3,
+            )
+        if scales and scales != self.optimizer._lr_scales:
+            warnings.warn(
+                f"fit resumes from {self.path} with its own scales of the learning rate, not with "
+                f"those that set_lr_scale has set. {_HOW_TO_RESTART}",
                 stacklevel=3,
             )
         state = self.state
@@ -203,8 +209,11 @@ class FitCheckpoint:
             state.history = History({k: list(map(float, v)) for k, v in fit["history"].items()})
             state.means.totals = {name: float(total) for name, total in fit["totals"].items()}
             state.means.samples, self.first_rate = int(fit["samples"]), fit["first_rate"]
-            if state.stopping and "early_stopping" in fit:
-                saved, own = Decoder(file)(fit["early_stopping"]), state.stopping
+            if "early_stopping" in fit:
+                saved = Decoder(file)(fit["early_stopping"])
+                own = state.stopping = state.stopping or EarlyStopping.carried_on(
+                    state.names, saved
+                )
                 if (saved["monitor"], saved["mode"]) != (own.monitor, own.mode):
                     raise file.error(
                         f"its run looked for the {saved['mode']} of {saved['monitor']}, not for "

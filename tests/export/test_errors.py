@@ -66,6 +66,7 @@ CASES = {
     "math": (lambda x: x * math.sin(x.sum()), "reads a value"),
     "asarray": (lambda x: np.asarray(x), "reads a value"),
     "an index": (lambda x: x[:, int(x[0, 0].argmax())], "reads a value"),
+    "a bound": (lambda x: x[:, : (x > -1).sum(1).max()], "reads a value"),
     "caught": (caught, "reads a value"),
     "mask": (lambda x: x[x > -1], "boolean mask that depends on the inputs"),
     "dropout": (in_training, "DropoutMask draws random numbers"),

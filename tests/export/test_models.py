@@ -198,3 +198,20 @@ def test_the_model_keeps_its_statistics_state_and_gradients(tmp_path):
     np.testing.assert_equal(model.state_dict(), before)
     lstm.reset_state()
     assert_same([found], eager(f, x))
+
+
+def test_the_tails_of_the_sigmoid_and_large_norms(tmp_path):
+    def f(x):
+        return F.log(F.sigmoid(x)), F.log(F.softplus(x)), F.norm(x[:, None] * 1e30, axis=1) / -1e30
+
+    x = np.float32([-17, -20, -60])
+    assert_allclose(exported(f, tmp_path, x)(x), [x] * 3, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.int64])
+def test_integers(tmp_path, dtype):
+    def f(x):
+        pooled = F.pooling(x.reshape(-1, 1, 2, 2), 2)
+        return x**2, -x, F.relu(x), F.clip(x, 2, 90), x @ x.T, x.cumsum(1), x // 7, pooled
+
+    check(f, tmp_path, lambda n: [np.random.randint(0, 120, (n, 4)).astype(dtype)])

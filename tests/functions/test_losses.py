@@ -34,6 +34,8 @@ def test_probabilities_need_a_threshold():
     p = F.sigmoid(Variable(LOGITS[:, None]))
     with pytest.raises(ValueError, match=r"comes from a sigmoid\. Give threshold=0\.5"):
         F.accuracy(p, LABELS)
+    with pytest.warns(UserWarning, match=r"lies between 0 and 1\. Give threshold=0\.5"):
+        F.accuracy(np.linspace(0.1, 0.6, 20)[:, None], np.ones(20, int))  # as in `evaluate`
     assert float(F.accuracy(p, LABELS, threshold=0.5)) == 0.6
     assert float(F.accuracy([[1, -1], [1, 1]], [[1, 0], [0, 1]], threshold=0)) == 0.75
 

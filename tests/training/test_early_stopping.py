@@ -66,8 +66,14 @@ def test_a_stopped_run_stays_stopped_and_more_patience_goes_on_from_its_last_wei
 
 def test_a_run_that_began_without_patience(tmp_path):
     fit(4, checkpoint=tmp_path / "run")
-    history, w = fit(patience=2, checkpoint=tmp_path / "run")
-    assert (len(history["loss"]), history.best_epoch, w) == (6, 3, 4)  # epoch 3's weights are gone
+    with pytest.warns(UserWarning, match="restored epoch 4. An earlier one was better"):
+        history, w = fit(patience=2, checkpoint=tmp_path / "run")
+    assert (len(history["loss"]), history.best_epoch, w) == (6, 3, 4)
+
+
+def test_a_run_without_patience_keeps_the_best_weights_for_a_later_one(tmp_path):
+    for epochs, patience, expected in [(2, 1, 2), (7, None, 7), (20, 1, 3)]:
+        assert fit(epochs, patience=patience, checkpoint=tmp_path / "run")[1] == expected
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".safetensors"])

@@ -156,3 +156,12 @@ def test_a_scale_needs_a_rate_and_a_part_of_what_is_trained(tmp_path):
     ]:
         with pytest.raises((RuntimeError, TypeError, ValueError), match=message):
             optimizer.set_lr_scale(part, scale)
+
+
+def test_fit_warns_when_its_checkpoint_overrides_a_scale(tmp_path):
+    model = network()
+    trainer = Trainer(model, opt.SGD(), F.softmax_cross_entropy)
+    trainer.fit([(X, T)], 1, checkpoint=tmp_path / "run")
+    trainer.optimizer.set_lr_scale(model.l0, 0.1)
+    with pytest.warns(UserWarning, match="not with those that set_lr_scale has set"):
+        trainer.fit([(X, T)], 2, checkpoint=tmp_path / "run")

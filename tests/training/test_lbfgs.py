@@ -111,6 +111,18 @@ def test_a_step_into_nan_is_shortened():
     assert float(x) == pytest.approx(0.001)
 
 
+def test_a_first_step_whose_gain_is_lost_in_rounding_is_lengthened():
+    p = Parameter(np.float32(0))
+    minimize([p], lambda: ((p - 1e4) / 1e4) ** 2)
+    assert float(p) == pytest.approx(1e4, rel=1e-3)
+
+
+def test_noise_does_not_pass_for_convergence():
+    p = Parameter(np.ones(5))
+    with pytest.warns(UserWarning, match="at the same point"):
+        minimize([p], lambda: F.sum((p - np.random.randn(5)) ** 2))
+
+
 def test_an_error_in_the_closure_leaves_the_last_accepted_point():
     x, losses = Parameter(np.zeros(5)), []
 
@@ -168,10 +180,12 @@ def test_a_checkpoint_after_a_layer_was_replaced(tmp_path):
 def test_errors_name_the_remedy():
     model, optimizer = regression()
     closure = fitting(model)
+    old = closure()
     for call, message in [
         (optimizer.update, r"optimizer\.step\(lambda"),
         (lambda: Trainer(model, optimizer).step(closure()), "without a Trainer"),
         (lambda: optimizer.step(closure()), "got a Variable. Give a function"),
+        (lambda: optimizer.step(lambda: old), "computed before it was called"),
         (lambda: optimizer.step(lambda: model(X)), r"shape \(20, 1\).*F\.sum"),
         (lambda: optimizer.step(lambda: float(closure())), "returned a float"),
         (lambda: optimizer.step(lambda: F.sum(dezero.Variable(X))), "depends on none"),

@@ -19,6 +19,15 @@ from dezero.functions.selection import where
 from dezero.functions.shape import stack
 from dezero.functions.transfer import to_device_of
 
+_PROBABILITIES = (
+    "accuracy takes logits, and predicts 1 where y > 0, but y {}. Give threshold=0.5 for "
+    "probabilities. In a Trainer: metrics={{'accuracy': partial(F.accuracy, threshold=0.5)}}."
+)
+_ONE_ROW = (
+    "accuracy reads these 1-D scores as the classes of one sample, because the targets have a sum "
+    "of 1. If so, write y[None] and t[None]. If each is one sample's logit, give threshold=0."
+)
+
 
 class Accuracy(NonDifferentiable, traceable=True):
     def __init__(self, ignore_label: int | None = None) -> None:
@@ -50,16 +59,24 @@ def accuracy(
     if not (y.shape[-1:] == (1,) or (y.ndim == 1 and t.shape in (y.shape, (len(y), 1)))):
         return _multiclass_accuracy(y, t, ignore_label)
     if logits_of(y) is not None:
-        raise ValueError(
-            "accuracy takes logits, and predicts 1 where y > 0, but y comes from a sigmoid. Give "
-            "threshold=0.5, or, as a metric, functools.partial(F.accuracy, threshold=0.5)."
-        )
+        raise ValueError(_PROBABILITIES.format("comes from a sigmoid"))
     binary = _binary_accuracy(y, t, ignore_label)
-    if not (y.ndim == 1 < y.size and t.shape == y.shape and t.dtype.kind == "f"):
-        return binary
-    # Float labels have the shape of one row of probabilities. Only their sum can tell them apart.
-    is_row = WarnOfOneRow()(abs(t.sum() - 1) < 0.01)
-    return where(to_device_of(is_row, y), _multiclass_accuracy(y, t, ignore_label), binary)
+    is_row = None
+    if y.ndim == 1 < y.size and t.shape == y.shape and t.dtype.kind == "f":
+        # Float labels have the shape of one row of probabilities. Only their sum tells them apart.
+        is_row = to_device_of(WarnIf(_ONE_ROW)(abs(t.sum() - 1) < 0.01), y)
+    if y.size > 1:
+        # Without a graph, only the values can show a sigmoid. Untrained logits may lie in [0, 1]
+        # too, but close together.
+        low, high = constant(y).min(), constant(y).max()
+        is_likely = (low >= 0) & (high <= 1) & (high > low + (0.25 if y.size >= 16 else 0.9))
+        message = _PROBABILITIES.format("lies between 0 and 1") + " For logits, give threshold=0."
+        WarnIf(message)(is_likely if is_row is None else is_likely & ~is_row)
+    return (
+        binary
+        if is_row is None
+        else where(is_row, _multiclass_accuracy(y, t, ignore_label), binary)
+    )
 
 
 def _multiclass_accuracy(y: Variable, t: Variable, ignore_label: int | None) -> Variable:
@@ -78,14 +95,13 @@ def _binary_accuracy(y: Variable, t: Variable, ignore_label: int | None) -> Vari
     return Accuracy(-1)(stack([convert.zeros_like(y), y], -1), broadcast_to(labels, y.shape))
 
 
-class WarnOfOneRow(NonDifferentiable, traceable=True):
+class WarnIf(NonDifferentiable, traceable=True):
     """Return a boolean unchanged, and warn if it is True."""
 
-    def forward(self, is_row: Array) -> Array:
-        if is_row:
-            frames.warn(
-                "accuracy reads these 1-D scores as the classes of one sample, because the targets "
-                "have a sum of 1. If so, write y[None] and t[None]. If each score is the logit of "
-                "another sample, give threshold=0."
-            )
-        return is_row
+    def __init__(self, message: str) -> None:
+        self.message = message
+
+    def forward(self, condition: Array) -> Array:
+        if condition:
+            frames.warn(self.message)
+        return condition

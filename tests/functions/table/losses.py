@@ -212,7 +212,7 @@ ROWS = [
         lambda y: ((y[:, 0] > 0) == torch.tensor(LABELS % 2)).double().mean(),
         [np.array([[-1.0], [2], [3], [-0.5]])],
         differentiable=False,
-        opaque="CheckProbabilities Accuracy",
+        opaque="CheckProbabilities Accuracy WarnIf",
     ),
     pointwise("mean_squared_error", "mse_loss", lambda a, b: (a - b) ** 2, "mean"),
     pointwise("mean_squared_error", "mse_loss", lambda a, b: (a - b) ** 2, "none"),
