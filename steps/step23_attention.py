@@ -1,13 +1,18 @@
 # %% [markdown]
-# # 23. How does a position look at another?
+# # 23. Attention
 #
-# Take six random letters, from an alphabet of eight, and write them twice: `cahhbecahhbe`. A model
-# reads such a string and guesses, at each position, the letter that comes next. In the first half
-# it can only be lucky, one time in eight. In the second half it can be certain, if it looks back
-# to the right place.
+# A recurrent network must store everything that it will need in its state. With attention, a
+# position in a sequence can read any earlier position directly. In this chapter you will learn how
+# queries, keys and values do this, and why a model that predicts the next item needs a causal mask.
+# You need chapter 8 (matrix products), chapter 10 (softmax) and chapter 11 (layers).
 #
-# Letters are numbered 0 to 7. The targets are the same string, moved along by one, so there are 11
-# inputs and 11 targets. From input 5 on, the target is part of the copy.
+# Take six random letters from an alphabet of eight, and write them twice: `cahhbecahhbe`. A model
+# reads this string, and predicts the next letter at each position. In the first half, it can only
+# guess, and is correct one time in eight. In the second half, it can always be correct, if it reads
+# the correct earlier position.
+#
+# The letters are numbered 0 to 7. The targets are the same string, shifted by one position, so
+# there are 11 inputs and 11 targets. From input 5 onward, the target is part of the copy.
 
 # %%
 import math
@@ -36,18 +41,20 @@ ids, targets = strings(500)
 print("input: ", ids[0], "\ntarget:", targets[0])
 
 # %% [markdown]
-# The number of a letter means nothing, so we replace it by a learned vector, its *embedding*.
-# `L.EmbedID` is a matrix with one row for each id, and calling it picks rows. A second embedding,
-# of the position, is added to the first. Each position then holds a vector that says both what it
-# is and where it is, and a batch has the shape (strings, positions, width).
+# The number of a letter has no meaning as a quantity. So we replace it with a learned vector,
+# called its **embedding**. `L.EmbedID` is a matrix with one row for each id, and calling it selects
+# rows (`nn.Embedding` in PyTorch). We add a second embedding for the position. The vector at each
+# position then describes both the letter and its place. A batch has the shape (strings, positions,
+# width).
 #
-# A `Linear` acts on the last axis, so on each position alone. To bring positions together, let each
-# one offer a vector, its *value* $v_j$, and let position $i$ receive a weighted mean of the offers:
+# A `Linear` layer acts on the last axis, so it treats each position separately. We need a way to
+# combine positions. Let each position $j$ compute a vector $v_j$, called its **value**. Position
+# $i$ then receives a weighted mean of the values:
 #
 # $$y_i = \sum_j A_{ij}\, v_j, \qquad\text{that is,}\qquad y = A v.$$
 #
-# Everything hangs on the weights $A$. The simplest choice is to hear all that has been read so far,
-# and all of it equally.
+# The result depends on how we choose the weights $A$. The simplest choice gives the same weight to
+# the current position and to every earlier one.
 
 # %%
 EARLIER = np.tril(np.ones((LENGTH, LENGTH), bool))  # row i is True for j <= i
@@ -74,31 +81,35 @@ def train(model):
     for _ in range(300):
         x, t = strings(32)
         trainer.step(F.softmax_cross_entropy(model(x), t))  # the mean over all positions
-    right = model(ids).data.argmax(axis=-1) == targets
-    first, second = right[:, : HALF - 1].mean(), right[:, HALF - 1 :].mean()
-    print(f"right in the first half: {first:.0%}, in the copy: {second:.0%}")
+    correct = model(ids).data.argmax(axis=-1) == targets
+    first, second = correct[:, : HALF - 1].mean(), correct[:, HALF - 1 :].mean()
+    print(f"accuracy in the first half: {first:.0%}, in the copy: {second:.0%}")
     return first, second
 
 
 averaged = train(Averaging())
 
 # %% [markdown]
-# In the copy that is better than luck, because a mean tells which letters have been common. But it
-# does not tell their order. We want position 7 to hear position 2 and no other, which indexing
-# could do, but an index has no gradient: 2 cannot be nudged towards 3.
+# In the copy, this is better than a random guess, because the mean shows which letters have been
+# frequent. But the mean says very little about their order. We want position 7 to read position 2
+# and no other. Indexing could do that, but an index is an integer. It has no gradient, so gradient
+# descent cannot learn it.
 #
-# ## A soft look-up
+# ## Queries and keys
 #
-# Let each position compute two more vectors. Its *query* $q_i$ describes what it is looking for,
-# and its *key* $k_j$ what it can be found by. The dot product $q_i \cdot k_j$ scores how well they
-# match, and a softmax turns each row of scores into positive weights that add up to 1:
+# Let each position compute two more vectors. Its **query** $q_i$ describes what it wants to find.
+# Its **key** $k_j$ describes what it contains. The dot product $q_i \cdot k_j$ is a score of how
+# well the two match. A softmax turns each row of scores into positive weights whose sum is 1:
 #
 # $$A = \operatorname{softmax}\left(\frac{q\,k^\top}{\sqrt{d}}\right).$$
 #
-# This is *attention*. If one score stands out, $Av$ is nearly a look-up of one value, and yet every
-# score has a slope. The vectors have $d$ entries, and a sum of $d$ random products has a size of
-# about $\sqrt{d}$. Dividing by that keeps the softmax from starting out certain, where it is flat
-# and would learn slowly.
+# This is **scaled dot-product attention**. Because the queries, keys and values all come from the
+# same sequence, it is also called **self-attention**. If one score is much larger than the others,
+# $Av$ is almost one selected value. But unlike an index, every score has a gradient.
+#
+# Queries and keys have $d$ elements, and a sum of $d$ random products has a size of about
+# $\sqrt{d}$. Without the division by $\sqrt{d}$, the first weights would be close to 0 or 1. The
+# derivative of the softmax is very small there, so learning would be slow.
 
 
 # %%
@@ -115,16 +126,19 @@ class Attending(Averaging):
 
 
 unmasked = Attending()
-too_good = train(unmasked)
+without_mask = train(unmasked)
 
 # %% [markdown]
-# The copy is solved. But so is the first half, which is random, and a model that predicts dice
-# deserves suspicion. We dropped `EARLIER`, so every position can see the whole string, and the
-# answer for position $i$ is lying in position $i + 1$. Asked to write a string, with no next letter
-# to peep at, this model would be lost.
+# The model predicts the copy. But it also predicts the first half, which is random, so something is
+# wrong. We no longer use `EARLIER`, so every position can read the whole string. The target of
+# position $i$ is the input at position $i + 1$. This model could not generate a string, because the
+# next letter would not exist yet.
 #
-# The cure is the *causal mask*. Set the score of every later position to $-\infty$ before the
-# softmax. Its weight is then $e^{-\infty} = 0$ exactly, and the others still add up to 1.
+# ## The causal mask
+#
+# The fix is the **causal mask**. Before the softmax, set the score of every later position to
+# $-\infty$. Its weight is then exactly $e^{-\infty} = 0$, and the sum of the other weights is still
+# 1.
 
 
 # %%
@@ -134,45 +148,74 @@ class Causal(Attending):
 
 
 causal = Causal()
-honest = train(causal)
+with_mask = train(causal)
 
 figure, panels = plt.subplots(1, 2, figsize=(8, 3.8), layout="constrained")
 for axes, model, title in zip(panels, [unmasked, causal], ["No mask", "Causal mask"]):
     A = model.weights(model.embed(ids)).data.mean(axis=0)
     image = axes.imshow(A, cmap="Blues", vmin=0, vmax=1)
     axes.plot([-0.5, 10.5], [-0.5, 10.5], color="gray", linestyle=":")
-    axes.set(title=title, xlabel="looks at position j", ylabel="position i")
+    axes.set(title=title, xlabel="key position j", ylabel="query position i")
 figure.colorbar(image, ax=panels, label="weight, averaged over strings", shrink=0.9)
 show(figure, "step23_weights")
 
 # %% [markdown]
-# Now the first half is at the level of luck, as it must be, and the copy is still right. Read the
-# picture a row at a time: row $i$ shows where position $i$ looks, and all that lies right of the
-# dotted line is its future. Without the mask, the first rows look ahead, at the next letter or at
-# its copy. With the mask they have nothing useful to find, and rows 5 to 10 each look exactly five
-# places back, at the letter that is due again. Nobody told the model that distance.
+# Now the accuracy in the first half is that of a random guess, as it must be. The copy is still
+# correct.
 #
-# Here the right place depended on position alone. But queries and keys are made from the letters
-# too, so the same mechanism can learn to look for *the last vowel*, wherever that may be. However
-# far away it is, the gradient gets there in one step, where a recurrent network needs one for each
-# position between. The price is the square matrix $A$: twice the length, four times the work.
+# Row $i$ of each picture shows the weights of position $i$. Everything to the right of the dotted
+# line is a later position. Without the mask, the first rows read the next letter or its copy. With
+# the mask, they have nothing useful to read. Each of rows 5 to 10 reads exactly five positions
+# back, where the next letter appeared before. The model learned this distance from the data.
 #
-# `F.attention` is these few lines as one operation. In `dezero/functions/attention.py`, the method
-# `Attention.plain` is the formula, and the rest is a faster way to the same numbers.
+# In this task, the correct place depends only on the position. But queries and keys also depend on
+# the letters, so attention can learn to find, for example, the most recent vowel. The gradient
+# reaches a distant position in one step, while a recurrent network needs one step for each position
+# in between. The disadvantage is the square matrix $A$: a sequence that is twice as long needs four
+# times the work.
+#
+# ## Attention in dezero
+#
+# `F.attention` computes these few lines as one operation. The layer `L.MultiHeadAttention` also
+# contains the `Linear` layers.
+#
+# Real sequences have different lengths. To put them in one batch, we fill the short ones with
+# **padding**, which no position should read. Give the layer a `key_padding_mask` that is `True` for
+# the padded positions. The real positions then get the same result as without the padding.
 
 # %%
 x = causal.embed(ids)
 packaged = F.attention(causal.query(x), causal.key(x), causal.value(x), causal=True)
-assert np.allclose(packaged.data, (causal.weights(x) @ causal.value(x)).data)
 
+layer = L.MultiHeadAttention(WIDTH, heads=1)
+padding = np.arange(LENGTH) >= np.array([[7], [11]])  # the first string has only 7 real letters
+padded, alone = layer(x[:2], key_padding_mask=padding), layer(x[:1, :7])
+
+assert np.allclose(packaged.data, (causal.weights(x) @ causal.value(x)).data)
+assert np.allclose(padded.data[0, :7], alone.data[0], atol=1e-5)
 assert averaged[1] < 0.5
-assert too_good[0] > 0.95
-assert honest[0] < 0.16 and honest[1] > 0.98
+assert without_mask[0] > 0.95
+assert with_mask[0] < 0.16 and with_mask[1] > 0.98
 assert A[HALF - 1 :].argmax(axis=1).tolist() == [0, 1, 2, 3, 4, 5]
 
 # %% [markdown]
-# You write attention with another kind of mask in `exercises/ex23_a_padding.py`, and work out a
-# weight and its slope by hand in `exercises/ex23_b_one_loud_key.py`.
+# ## Summary
 #
-# This model fetches one thing and repeats it. To continue real text, it would have to fetch
-# several, and work something out from them. What makes it a GPT?
+# - An embedding replaces an id with a learned vector.
+# - Attention is a weighted mean of values. The weights are a softmax of the scaled dot products of
+#   queries and keys, so they are differentiable.
+# - A causal mask stops a position from reading later ones. A padding mask stops it from reading
+#   padding. Both act before the softmax.
+# - The cost of attention is quadratic in the length of the sequence.
+#
+# ## Exercises
+#
+# - `exercises/ex23_a_padding.py`: write attention with a padding mask.
+# - `exercises/ex23_b_one_loud_key.py`: predict one attention weight and its derivative.
+#
+# ## Further reading
+#
+# - The manual on [attention](../docs/sequences.md#attention).
+# - In [attention.py](../dezero/functions/attention.py), `Attention.plain` is the formula. The other
+#   methods compute the same numbers faster.
+# - Ashish Vaswani and others, *Attention Is All You Need*, 2017.

@@ -1,9 +1,14 @@
 # %% [markdown]
-# # 25. Can a loss hold a gradient?
+# # 25. GANs and the gradient penalty
 #
-# Our data are points in the plane, from eight small clusters on a ring of radius 2. We want a
-# *generator*: a network that turns random noise into new points, which could pass for these. With
-# pictures in place of points, it would be a network that invents faces.
+# In this chapter you will learn how to train a network that generates new samples, with a second
+# network as its loss. That second network is trained with a loss that contains a gradient. You need
+# chapter 12 (optimizers) and chapter 16 (higher-order derivatives). Chapter 18 has another loss of
+# this kind.
+#
+# Our data are points in the plane. They form eight small clusters on a ring of radius 2. We want a
+# **generator**: a network that turns random noise into new points with the same distribution. With
+# images instead of points, the same method generates new images.
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,8 +35,8 @@ def generate(generator, count=128):
 
 
 # %% [markdown]
-# What should the loss be? The usual kind compares each output with a target, so try that:
-# make a batch of points, and pull each towards a real one.
+# Which loss should we use? The usual loss compares each output with a target, so we try that first.
+# We generate a batch of points, and use a random real point as the target of each.
 
 # %%
 np.random.seed(0)
@@ -40,32 +45,38 @@ trainer = dezero.Trainer(paired, Adam(0.01))
 for _ in range(200):
     trainer.step(F.mean_squared_error(generate(paired), real_points()))
 collapsed = generate(paired, 2000).data
-print(f"mean distance from the middle: {np.linalg.norm(collapsed, axis=1).mean():.1f}, and not 2")
+print(f"mean distance from the center: {np.linalg.norm(collapsed, axis=1).mean():.1f} (real: 2)")
 
 # %% [markdown]
-# All its points fall in the middle of the ring, where no real point has ever been. The noise says
-# nothing about which target will be drawn, and the best guess at an unknown target is the mean. We
-# asked the wrong question. No single output is right or wrong. It is the two *clouds* that should
-# be alike.
+# All the generated points are at the center of the ring, where there are no real points. The noise
+# contains no information about the target. Under a squared error, the best prediction of an unknown
+# target is the mean.
 #
-# ## A loss that is learned
+# So we should not compare single points. We should compare the two **distributions**, the real one
+# and the generated one.
 #
-# So hire a second network, the *critic* $D$, which gives each point a score. Train it to widen
+# ## A learned loss
+#
+# We add a second network, the **critic** $D$, which gives each point a score. We train it to
+# increase
 #
 # $$\text{gap} = \text{mean of } D(\text{real}) - \text{mean of } D(\text{generated}).$$
 #
-# If the clouds are alike, no critic can open a gap. If they differ, the critic makes a landscape
-# that is high where real points are in excess, and the generator can move its points uphill. The
-# two are trained in turns, and the pair is called a generative adversarial network, or GAN.
+# If the two distributions are equal, the expected gap is zero for every critic. If they differ, the
+# critic gives high scores where there are more real points than generated ones. The generator can
+# then move its points toward higher scores. We train the two networks alternately. Together they
+# are a **generative adversarial network** (GAN). In other kinds of GAN, the critic is called the
+# discriminator.
 #
-# Try the critic alone first, against the collapsed cloud. The true distance between the clouds is
-# plain: each point has to travel about 2.
+# First we train only the critic, against the points at the center. We know the distance between the
+# two distributions: each point must move by about 2. We also print the **gradient norm**, which is
+# the length of the gradient of $D$ with respect to its input.
 
 
 # %%
-def slopes(critic, real, fake):
-    share = np.random.rand(len(real), 1).astype(np.float32)
-    x = dezero.Variable(share * real + (1 - share) * fake)  # on the lines between the clouds
+def gradient_norms(critic, real, fake):
+    mix = np.random.rand(len(real), 1).astype(np.float32)
+    x = dezero.Variable(mix * real + (1 - mix) * fake)  # between a real and a fake point
     (gx,) = dezero.grad(critic(x).sum(), [x], create_graph=True)
     return F.norm(gx, axis=1)  # the length of each point's gradient
 
@@ -81,68 +92,78 @@ def try_critic(loss):
         real, fake = real_points(), collapsed[:128]
         trainer.step(loss(critic, real, fake))
         if step % 50 == 0:
-            found = float(gap(critic, real, fake)), float(slopes(critic, real, fake).mean())
-            print(f"step {step:3}: gap {found[0]:9.2f}, slope {found[1]:9.2f}")
+            norm = gradient_norms(critic, real, fake).mean()
+            found = float(gap(critic, real, fake)), float(norm)
+            print(f"step {step:3}: gap {found[0]:9.2f}, gradient norm {found[1]:9.2f}")
     return found
 
 
-free = try_critic(lambda critic, real, fake: -gap(critic, real, fake))
+unlimited = try_critic(lambda critic, real, fake: -gap(critic, real, fake))
 
 # %% [markdown]
-# The gap runs away, and the slope with it. Having found any difference at all, the critic need only
-# multiply its scores by ten to do ten times as well. Such a number measures how long the critic has
-# trained, and not how far apart the clouds are.
+# The gap and the gradient norm grow without limit. If the critic finds any difference, it can
+# multiply its scores by ten, and get a gap that is ten times as large. So this gap measures how
+# long the critic has trained. It does not measure the distance between the distributions.
 #
-# ## A limit on the slope
+# ## The gradient penalty
 #
-# Suppose that the landscape may nowhere be steeper than 1. Then two points can differ in score by
-# at most their distance, and the widest possible gap turns out to be the least mean distance that
-# the generated points must travel to become the real cloud. That is the *Wasserstein distance*. The
-# best critic has a slope of exactly 1 along the routes, so we ask for that, by a term in its loss:
+# Suppose that the gradient norm of the critic is at most 1 everywhere. Such a function is called
+# **1-Lipschitz**. The scores of two points can then differ by at most their distance. A theorem
+# says that the largest possible gap is then the **Wasserstein distance**. This is the smallest mean
+# distance that the generated points must move to get the real distribution.
+#
+# The best critic has a gradient norm of exactly 1 along the paths of those movements. So we add a
+# term to its loss that prefers this value:
 #
 # $$L = -\text{gap} + \lambda \cdot \text{mean of } (\lVert \nabla_x D(x) \rVert - 1)^2.$$
 #
-# Here $\lVert \nabla_x D \rVert$ is the length of the critic's gradient, and $\lambda$ is the
-# `weight` of the term. This is the *gradient penalty*, and the whole is known as WGAN-GP. Look back
-# at `slopes`. Each score depends on its own point only, so the gradient of their sum holds every
-# point's gradient in its own row. That gradient is by the *input*. The optimizer will then want the
-# gradient of $L$ by the *weights*, which passes through the first backward pass: a derivative of a
-# derivative, as in chapter 18. `create_graph=True` is all that it takes. And rectifiers will do
-# this time, since only one of the two derivatives is by the input.
+# Here $\lVert \nabla_x D \rVert$ is the gradient norm, and $\lambda$ is the `weight` of the term.
+# The term is called the **gradient penalty**, and the whole method is called WGAN-GP.
+#
+# Look again at `gradient_norms`. Each score depends only on its own point. So in the gradient of
+# the sum of the scores, each row is the gradient of one point. That gradient is with respect to the
+# *input*. The optimizer then needs the gradient of $L$ with respect to the *weights*, so it must
+# differentiate the first backward pass. `create_graph=True` makes this possible.
+#
+# Chapter 18 could not use ReLU, because its second derivative with respect to the input is zero.
+# Here ReLU works, because only one of the two derivatives is with respect to the input.
 
 
 # %%
 def critic_loss(critic, real, fake, weight):
-    penalty = F.mean((slopes(critic, real, fake) - 1) ** 2)
+    penalty = F.mean((gradient_norms(critic, real, fake) - 1) ** 2)
     return weight * penalty - gap(critic, real, fake)
 
 
-held = try_critic(lambda critic, real, fake: critic_loss(critic, real, fake, weight=10))
+penalized = try_critic(lambda critic, real, fake: critic_loss(critic, real, fake, weight=10))
 
 # %% [markdown]
-# Now the slope stays near 1 and the gap near 2, the distance we expected. Both are a little over,
-# because a penalty is a price and not a wall, and the critic finds a slight excess worth paying
-# for.
+# Now the gradient norm stays near 1, and the gap stays near 2, which is the distance that we
+# expected. Both are a little too large, because a penalty is not a strict limit. The critic accepts
+# a small penalty in exchange for a larger gap.
 #
-# ## Taking turns
+# ## Training both networks
 #
-# The generator needs only the direction of the slope, so for training we use a much lower price,
-# which leaves the critic quicker to change its shape. The critic takes three steps to each of the
-# generator's, and sees the generated points as plain arrays. Both use little momentum and shrinking
-# steps, since each is chasing a target that the other moves.
+# The generator mainly needs the direction of the critic's gradient. So for training we use a much
+# smaller weight, which lets the critic change more quickly. The critic takes three steps for each
+# step of the generator. It receives the generated points as plain arrays, so no gradient goes back
+# into the generator. Both networks use little momentum and a decreasing learning rate, because each
+# update of one network changes the loss of the other.
 
 # %%
 generator, critic = MLP((48, 48, 48, 2), F.relu), MLP((48, 48, 48, 1), F.relu)
-of_generator = dezero.Trainer(generator, Adam(beta1=0.5, beta2=0.9))
-of_critic = dezero.Trainer(critic, Adam(beta1=0.5, beta2=0.9))
+generator_trainer = dezero.Trainer(generator, Adam(beta1=0.5, beta2=0.9))
+critic_trainer = dezero.Trainer(critic, Adam(beta1=0.5, beta2=0.9))
 grid = np.stack(np.meshgrid(*[np.linspace(-3, 3, 60, dtype=np.float32)] * 2), axis=-1)
 snapshots = {}
 for step in range(1, 701):
     remaining = 1 - (step - 1) / 700
-    of_generator.optimizer.alpha, of_critic.optimizer.alpha = 0.004 * remaining, 0.01 * remaining
+    generator_trainer.optimizer.alpha = 0.004 * remaining
+    critic_trainer.optimizer.alpha = 0.01 * remaining
     for _ in range(3):
-        of_critic.step(critic_loss(critic, real_points(), generate(generator).data, weight=0.02))
-    of_generator.step(-critic(generate(generator)).mean())
+        real, fake = real_points(), generate(generator).data
+        critic_trainer.step(critic_loss(critic, real, fake, weight=0.02))
+    generator_trainer.step(-critic(generate(generator)).mean())
     if step in (3, 100, 700):
         snapshots[step] = generate(generator, 2000).data, critic(grid).data[..., 0]
 
@@ -156,26 +177,42 @@ figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", nco
 show(figure, "step25_ring")
 
 distances = np.linalg.norm(snapshots[700][0][:, None] - CENTERS, axis=2)
-shares = np.mean(distances < 3 * SPREAD, axis=0)
-print("share of the points in each cluster:", shares.round(2), f"in all {shares.sum():.0%}")
+fractions = np.mean(distances < 3 * SPREAD, axis=0)
+print("fraction in each cluster:", fractions.round(2), f"total {fractions.sum():.0%}")
 
 # %% [markdown]
-# The background is the critic's landscape, lighter where it is higher. At first it simply rises
-# from the generated points towards the ring. They spread out, and then gather in the clusters. All
-# eight are found, and most of the points lie inside them. The rest form thin bridges, which cannot
-# quite vanish: a network is continuous, and cannot tear one blob of noise into eight. With longer
-# training, as in `examples/wgan_gp.py`, they grow thinner.
+# The background shows the critic's score. Lighter means higher. At first, the score increases from
+# the generated points toward the ring. The points spread out, and then collect in the clusters. The
+# generator finds all eight clusters, and most of its points are inside them.
+#
+# The other points form thin lines between the clusters. These lines cannot disappear completely. A
+# network is a continuous function, so it cannot split one connected region of noise into eight
+# separate parts. Longer training puts fewer points on them.
 
 # %%
 assert np.linalg.norm(collapsed, axis=1).mean() < 0.5
-assert free[1] > 100
-assert 1.7 < held[0] < 2.5 and 0.8 < held[1] < 1.3
-assert shares.min() > 0.02 and shares.sum() > 0.5
+assert unlimited[1] > 100
+assert 1.7 < penalized[0] < 2.5 and 0.8 < penalized[1] < 1.3
+assert fractions.min() > 0.02 and fractions.sum() > 0.5
 
 # %% [markdown]
-# `exercises/ex25_a_price.py` asks why the slope settled just where it did, and
-# `exercises/ex25_b_penalty.py` has a penalty that holds the wrong slope.
+# ## Summary
 #
-# Each step of the critic kept three forward passes alive, and the graph of a backward pass too.
-# At this size nobody notices. With a hundred layers and a batch of photographs, the program dies.
-# Where does the memory go?
+# - A squared error with random targets makes a generator produce only the mean of the data.
+# - A GAN compares distributions with a learned critic. The two networks are trained alternately.
+# - If the critic's gradient norm is limited to 1, its largest gap is the Wasserstein distance.
+# - The gradient penalty puts a gradient with respect to the input into the loss. Training with it
+#   needs `create_graph=True`.
+#
+# ## Exercises
+#
+# - `exercises/ex25_a_price.py`: predict how far the gradient norm exceeds 1.
+# - `exercises/ex25_b_penalty.py`: repair a penalty that depends on the batch size.
+#
+# ## Further reading
+#
+# - The manual on [calculus](../docs/calculus.md), and a gradient penalty for images in
+#   [vision](../docs/vision.md).
+# - [wgan_gp.py](../examples/wgan_gp.py) trains on a ring of clusters for longer.
+# - Gabriel Peyré and Marco Cuturi, *Computational Optimal Transport*, 2017, for the Wasserstein
+#   distance.

@@ -1,9 +1,14 @@
 # %% [markdown]
-# # 27. Why build the same graph again?
+# # 27. Tracing and compiling a training step
 #
-# Here is a training step in the manner of chapter 18. A small network $u$ is to satisfy
-# $u'' = -\sin x$, with $u = 0$ at $0$ and $\pi$, so it should become the sine. Each step takes two
-# derivatives by $x$, and then one by the weights.
+# A training loop builds a graph of the same form thousands of times. In this chapter you will learn
+# how to record one step and replay it, how a compiler optimizes the recording, and which programs
+# cannot be recorded. You need chapter 16 (higher-order derivatives) and chapter 18
+# (physics-informed networks).
+#
+# Here is a training step like that of chapter 18. A small network $u$ must satisfy $u'' = -\sin x$,
+# with $u = 0$ at $0$ and $\pi$. The solution is $\sin x$. Each step takes two derivatives with
+# respect to $x$, and then one with respect to the weights.
 
 # %%
 import time
@@ -23,12 +28,12 @@ from dezero.optimizers import Adam
 def new_training():
     np.random.seed(0)
     model = MLP((16, 16, 1), F.tanh)
-    model(np.zeros((1, 1), np.float32))  # draws the weights now, so that all runs start alike
+    model(np.zeros((1, 1), np.float32))  # initializes the weights now, after the seed
     optimizer = Adam(0.003).setup(model)
 
     def step(points):
         x = Variable(points)
-        u = x * (np.pi - x) * model(x)  # zero at both ends, whatever the network does
+        u = x * (np.pi - x) * model(x)  # zero at both ends, for any weights
         (du,) = dezero.grad(u.sum(), [x], create_graph=True)
         (d2u,) = dezero.grad(du.sum(), [x], create_graph=True)
         loss = F.mean((d2u + F.sin(x)) ** 2)
@@ -46,7 +51,7 @@ def milliseconds(step, points):
         start = time.perf_counter()
         step(points)
         times.append(time.perf_counter() - start)
-    return 1000 * min(times)  # the run that was least disturbed
+    return 1000 * min(times)  # the run with the least interference
 
 
 rng = np.random.default_rng(0)
@@ -55,12 +60,13 @@ print(f"32 points: {milliseconds(new_training(), batches[0]):.2f} ms")
 print(f" 1 point:  {milliseconds(new_training(), batches[0, :1]):.2f} ms")
 
 # %% [markdown]
-# One point takes nearly as long as 32, so the time is not going into arithmetic. It goes into
-# making Variables and Functions, linking them, sorting them for each sweep, and freeing them. All
-# that work finds out *which* array operations to do, and the answer is the same at every step.
+# One point takes almost as long as 32 points, so most of the time is not arithmetic. It is
+# **overhead**: creating Variables and Functions, linking them, ordering them for each backward
+# pass, and freeing them. All this work only determines *which* array operations to run, and the
+# answer is the same at every step.
 #
-# The obvious economy is to keep the graph, and put new data into its leaves. Try it on something
-# small: $y = \sin(wx)$, whose slope by $w$ is $x \cos(wx)$.
+# The obvious idea is to keep the graph, and put new data into its leaves. We try this on a small
+# example, $y = \sin(wx)$. Its derivative with respect to $w$ is $x \cos(wx)$.
 
 # %%
 w, x = Variable(2.0), Variable(1.0)
@@ -68,19 +74,20 @@ y = F.sin(w * x)
 
 x.data = np.array(3.0)
 (gw,) = dezero.grad(y, [w], create_graph=True)
-print(f"from the old graph: {gw:.4f}    right: {3 * np.cos(6):.4f}")
+print(f"from the old graph: {gw:.4f}    correct: {3 * np.cos(6):.4f}")
 
 # %% [markdown]
-# That is $3 \cos 2$: the new $x$, times the cosine of the *old* product. A graph is a record of
-# values, and not a formula that keeps itself up to date.
+# The result is $3 \cos 2$: the new $x$, multiplied by the cosine of the *old* product. A graph
+# stores values. It does not compute them again when an input changes.
 #
-# ## Replay
+# ## Record and replay
 #
-# But we can bring it up to date. Every Function still knows its inputs and outputs, so call each
-# `forward` again, in order, on the bare arrays. (A Function's `generation` is the length of the
-# longest path to it from a leaf, so sorting by it puts each one after those that it reads.) And
-# here the idea of chapter 16 pays once more. A backward pass is made of Function calls too, so the
-# graph behind `gw` holds *both* passes, and to replay it is to compute the gradient.
+# But we can compute them again ourselves. Every Function still has its inputs and outputs, so we
+# call each `forward` again, in order, on the arrays. A Function's `generation` is the length of the
+# longest path to it from a leaf. Sorting by it gives a topological order (chapter 4).
+#
+# The idea of chapter 16 is useful again here. A backward pass is also made of Function calls. So
+# the graph of `gw` contains *both* passes, and replaying it computes the gradient.
 
 
 # %%
@@ -104,49 +111,61 @@ replay(tape)
 print([type(f).__name__ for f in tape], f"gives {gw:.4f}")
 
 # %% [markdown]
-# The right slope, and no `backward` was called, no graph built, no sweep made. What remains is a
-# flat list of array operations, which is known as a *tape*.
+# The derivative is now correct. We did not call any `backward`, and we built no graph. We only ran
+# a flat list of array operations, which is called a **tape**. Running a program to record its
+# operations is called **tracing**. The normal way of running, one operation at a time, is called
+# **eager** execution.
 #
-# `dezero.Tape` does this for a whole step, the optimizer's update included. Wrap the function, and
-# call it as before. The first few calls run as usual while the tape listens. Once two of those
-# recordings agree, it stops running your Python, and replays.
+# `dezero.Tape` traces a whole step, including the update of the optimizer. Wrap the function, and
+# call it as before. The first few calls run eagerly while the tape records them. When two
+# recordings match, it stops running your Python code, and replays the recording. `torch.compile`
+# and `jax.jit` have the same purpose.
 
 # %%
 eager, taped = new_training(), dezero.Tape(new_training(), fuse=False)
 losses = np.array([[float(eager(points)), float(taped(points))] for points in batches])
 for i in (0, 20, 199):
-    print(f"step {i:3}: loss {losses[i, 0]:.6f} as usual, {losses[i, 1]:.6f} on the tape")
+    print(f"step {i:3}: loss {losses[i, 0]:.6f} eager, {losses[i, 1]:.6f} on the tape")
 print(taped.plan())
 
 # %% [markdown]
-# The two runs learn alike. Below their losses is the tape's *plan*. Follow its counts from the
-# Function calls of one step, to the array operations inside them, to the smaller number that a
-# replay carries out. (The table under them says where a replay's time goes.) Ordinary, or *eager*,
-# code must do each operation as it comes, not knowing what follows. The tape sees the whole step,
-# and can tidy it.
+# ## Optimizing the recording
 #
-# - What depends only on constants is computed once (`dezero/tape/passes/constant_folding.py`).
-# - What is computed twice, such as the slope of one tanh in several sweeps, is shared
-#   (`cse.py`).
-# - What nobody reads is dropped, such as the gradient that `backward` leaves in `x` (`dce.py`).
-# - An array that is no longer needed hands its memory on to a later one (`memory_planning.py`).
+# Both runs have the same losses. Below them is the tape's **plan**. It counts the Function calls of
+# one step, then the array operations inside them, and then the smaller number that a replay runs.
+# The table shows where a replay spends its time.
 #
-# If the `fast` extra is installed and you leave out `fuse=False`, the step is also compiled to
-# machine code. Chains of elementwise operations then become single loops, which is called *fusing*.
-# How much does the tape gain without that?
+# Eager code must run each operation immediately, without knowing what follows. The tape has the
+# whole step, so it can optimize the step as a compiler does. These are four of its **optimization
+# passes**:
+#
+# - **Constant folding** computes a result only once if it depends only on constants.
+# - **Common-subexpression elimination** finds equal operations on equal inputs, and keeps one of
+#   them. For example, several backward passes need the derivative of the same tanh.
+# - **Dead-code elimination** removes operations whose results are never used. An example is the
+#   gradient that `backward` stores in `x`.
+# - **Memory planning** reuses the memory of an array that is no longer needed.
+#
+# We passed `fuse=False`, so this replay calls NumPy for each remaining operation. If the `fast`
+# extra is installed and you omit that argument, the tape also generates machine code with the LLVM
+# compiler, through the package llvmlite. Each compiled loop is called a **kernel**. A chain of
+# elementwise operations becomes one kernel, which does not store the arrays in between. This is
+# **kernel fusion**.
+#
+# This chapter does not need the extra. We measure how much the tape gains without it.
 
 # %%
 sizes = [8, 32, 128, 512, 2048, 8192]
-usual, replayed = [], []
+eager_times, replay_times = [], []
 for size in sizes:
     points = rng.uniform(0, np.pi, (size, 1)).astype(np.float32)
-    usual.append(milliseconds(eager, points))
-    replayed.append(milliseconds(taped, points))  # a new shape: it records again, then replays
-print("times faster:", {n: round(a / b, 1) for n, a, b in zip(sizes, usual, replayed)})
+    eager_times.append(milliseconds(eager, points))
+    replay_times.append(milliseconds(taped, points))  # a new shape, so it records again
+print("speedup:", {n: round(a / b, 1) for n, a, b in zip(sizes, eager_times, replay_times)})
 
 figure, axes = plt.subplots(figsize=(6.5, 3.6), layout="constrained")
-axes.loglog(sizes, usual, "o-", label="eager")
-axes.loglog(sizes, replayed, "o-", label="replayed")
+axes.loglog(sizes, eager_times, "o-", label="eager")
+axes.loglog(sizes, replay_times, "o-", label="replayed")
 axes.set(xlabel="points in a batch", ylabel="milliseconds for a step")
 axes.set_xticks(sizes, sizes)
 axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -156,21 +175,49 @@ axes.legend()
 show(figure, "step27_times")
 
 # %% [markdown]
-# Your times will differ from anyone else's, but look at the shape. On the left the eager curve is
-# flat, at the cost of its bookkeeping, and the tape is several times faster. Towards the right,
-# arithmetic takes over and both curves climb. The gain that remains there comes from the tidying. A
-# tape helps most where there are many small operations, as in higher derivatives and simulations,
-# and least where a few large matrix products take all the time.
+# Your times will be different, but the curves should have this shape. On the left, the eager curve
+# is almost flat, because its time is overhead. There the tape is several times faster. On the
+# right, arithmetic takes most of the time, and both curves rise. The remaining gain there comes
+# from the optimization passes.
 #
-# ## What a tape cannot hear
+# A tape helps most when there are many small operations, as in higher derivatives and simulations.
+# It helps least when a few large matrix products take all the time.
 #
-# Building the graph afresh did buy something. Python could look at the values and decide what to do
-# next. A tape holds only the branch that was taken while it listened.
+# ## Guards
+#
+# A recording is valid only under the conditions in which it was made. So before each replay, the
+# tape checks those conditions. Each check is called a **guard**. Guards cover the shapes and dtypes
+# of the arguments, and the Python values that the step reads. If a guard fails, the tape records
+# again. That happened above for each new batch size. Here it happens when a global variable
+# changes:
+
+# %%
+scale, eager_calls = 2.0, []
+
+
+def multiply(x):
+    eager_calls.append(1)  # a replay does not run this line
+    return scale * Variable(x)
+
+
+scaled = dezero.Tape(multiply, fuse=False)
+results = [float(scaled(np.array(1.0))) for _ in range(10)]
+before = len(eager_calls)
+scale = 3.0
+results += [float(scaled(np.array(1.0))) for _ in range(10)]
+print(f"scale 2: {results[9]}, Python ran in {before} of 10 calls")
+print(f"scale 3: {results[10]}, Python ran in {len(eager_calls) - before} of 10 calls")
+
+# %% [markdown]
+# ## What a tape cannot record
+#
+# Building a new graph at each step has one advantage: Python can read a value, and then decide what
+# to do next. A tape contains only the branch that ran during the recording.
 
 
 # %%
 def magnitude(x):
-    return x * 1 if x > 0 else -x  # times 1, so that either branch has an operation
+    return x * 1 if x > 0 else -x  # times 1, so that each branch has an operation
 
 
 x = Variable(3.0)
@@ -187,13 +234,18 @@ except dezero.TapeError as error:
     print("dezero's tape says:", str(error).split(": ", 1)[-1])
 
 # %% [markdown]
-# Ours is fast and silently wrong, which is the worst thing that a program can be. Much of
-# `dezero/tape/` exists to notice such steps and refuse them. The remedy is to make the decision an
-# operation, `F.where(x > 0, x, -x)`, which is recorded like any other. The same rule explains why
-# our step takes its random points as an argument: whatever changes between steps must come in where
-# the tape can see it. `docs/tape.md` lists what is refused, and the few things that go unnoticed: a
-# `print` in the step, for one, falls silent once replaying begins. `Trainer.fit(..., tape=True)`
-# does the wrapping for you.
+# Our tape gives a wrong result with no error message, which is the worst kind of failure. dezero's
+# tape detects that the step reads a value, and raises an error. The fix is to make the decision an
+# operation, `F.where(x > 0, x, -x)`, which is recorded like any other.
+#
+# For the same reason, our step takes its random points as an argument. Data that changes between
+# steps must be an input of the recording. A few things cannot be detected. For example, a `print`
+# in the step does nothing during a replay. The manual lists these cases.
+#
+# `Trainer.fit(..., tape=True)` wraps the training step for you. Tracing has another use:
+# `dezero.export_onnx(model, "model.onnx", example)` traces a model, and writes its operations to a
+# file in the standard **ONNX** format. Other programs can then run the model without dezero. It
+# needs the `onnx` extra, and it also refuses a branch on a value.
 
 # %%
 plan = taped.plan()
@@ -201,11 +253,31 @@ assert np.isclose(float(gw), 3 * np.cos(6))
 assert np.allclose(losses[:, 0], losses[:, 1], rtol=0.01, atol=1e-5)
 assert losses[-1, 1] < losses[0, 1] / 100
 assert plan.simplified < plan.operations
+assert results == [2] * 10 + [3] * 10 and before < len(eager_calls) < 10
 assert float(y) == -5 and refused
 
 # %% [markdown]
-# You write one of the tape's simplifications in `exercises/ex27_a_pruning.py`, and make a loss fit
-# for replay in `exercises/ex27_b_branch.py`.
+# ## Summary
 #
-# Once the bookkeeping and the waste are gone, what is left is arithmetic that has to be done. For
-# that there is other hardware. What changes on a GPU?
+# - With small arrays, most of the time of an eager step is overhead.
+# - Tracing records a step as a flat list of operations, including its backward pass. A replay runs
+#   that list without building a graph.
+# - A compiler can optimize the list, with common-subexpression elimination, dead-code elimination
+#   and kernel fusion.
+# - Guards check that a recording is still valid. A Python branch on a Variable's value cannot be
+#   recorded; use `F.where`.
+#
+# ## Exercises
+#
+# - `exercises/ex27_a_pruning.py`: write dead-code elimination.
+# - `exercises/ex27_b_branch.py`: repair a loss so that a tape can replay it.
+#
+# ## Further reading
+#
+# - The manual on [the tape](../docs/tape.md), its [performance](../docs/performance.md) and
+#   [export to ONNX](../docs/export.md).
+# - The passes [constant_folding.py](../dezero/tape/passes/constant_folding.py),
+#   [cse.py](../dezero/tape/passes/cse.py), [dce.py](../dezero/tape/passes/dce.py) and
+#   [fusion.py](../dezero/tape/passes/fusion.py).
+# - James Bradbury and others, *JAX: composable transformations of Python+NumPy programs*, 2018, a
+#   system that is built on tracing.

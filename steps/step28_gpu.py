@@ -1,15 +1,21 @@
 # %% [markdown]
-# # 28. What changes on a GPU?
+# # 28. Running on a GPU
 #
-# A processor has a few cores, each quick at anything. A graphics processor, or GPU, has thousands
-# of simple ones, which do the same thing to different numbers, and a memory of its own. That suits
-# array operations exactly. The library CuPy offers most of NumPy's functions, under the same names,
-# on arrays that live there.
+# In this chapter you will learn which parts of a framework must change to run on a GPU, and when a
+# GPU is faster. You need chapter 6 (Functions), chapter 13 (data loaders) and chapter 16
+# (higher-order derivatives).
 #
-# This chapter uses an NVIDIA GPU if you have one and CuPy is installed (`docs/gpu.md` says how).
-# Otherwise it runs on the CPU, and the first cell tells you which. What we say of a GPU's speed is
-# what to expect, and not something that we have measured. The same page of the manual says what has
-# been tested.
+# A CPU has a few fast, general-purpose cores. A graphics processor, or **GPU**, has thousands of
+# simple cores, which apply the same operation to different numbers. This suits array operations
+# well. A GPU also has its own memory. The library **CuPy** provides most of NumPy's functions, with
+# the same names, for arrays in that memory.
+#
+# This chapter uses an NVIDIA GPU if you have one and CuPy is installed. Otherwise it runs on the
+# CPU. The first cell prints which case applies.
+#
+# **dezero's GPU code has not run on a real GPU yet.** It is tested with a mock of CuPy that
+# computes with NumPy. What this chapter says about the speed of a GPU is an expectation, not a
+# measurement. [The manual](../docs/gpu.md) describes the setup, and what has been tested.
 
 # %%
 import time
@@ -30,19 +36,19 @@ if dezero.cuda.gpu_enable:
     print("There is a GPU. Each experiment runs on the CPU, and then on the GPU.")
 else:
     devices = ["cpu"]
-    print("There is no usable GPU. Everything below runs on the CPU, and no result is a GPU's.")
+    print("There is no usable GPU. All the results below come from the CPU.")
 
 # %% [markdown]
-# ## How little has to change
+# ## What must change
 #
-# One might expect to need a second framework, with a GPU version of every derivative. But think
-# where the engine touches numbers. The sweep only follows links and adds Variables. A `backward`
-# only calls other Functions. Arrays are handled in `forward`, so once each `forward` works on
-# CuPy's arrays, gradients of every order come along for nothing.
+# You might expect to need a GPU version of every derivative. But consider where the engine computes
+# with arrays. The backward pass only follows links and adds Variables. A `backward` method only
+# calls other Functions. Only `forward` uses arrays. So if each `forward` works on CuPy's arrays,
+# the derivatives of every order also work.
 #
-# By custom, `xp` names whichever of the two libraries is in use. Here is an activation of our own,
-# the softplus $y = \log(1 + e^x)$, that asks its input which one that is. Its slope is the sigmoid
-# of chapter 22.
+# By convention, the name `xp` means NumPy or CuPy, whichever is in use. Here is our own activation
+# function, the softplus $y = \log(1 + e^x)$. It finds the correct library from its input. Its
+# derivative is the sigmoid $1 / (1 + e^{-x})$.
 
 
 # %%
@@ -56,11 +62,16 @@ class Softplus(dezero.Function):
 
 
 # %% [markdown]
-# What is left is to put the numbers in the right place, since an operation cannot mix arrays from
-# two memories. `dezero.use_device` says where new parameters and a loader's batches go, and
-# `dezero.xp` is that device's library, for arrays that you make yourself. `as_numpy` fetches a
-# result back to the *host*, as the CPU's side is called. Apart from those names, this is the spiral
-# of chapter 11, trained as ever.
+# We must also put the arrays in the correct memory, because one operation cannot mix arrays from
+# both. The place where an array is stored is its **device**. The CPU with its memory is also called
+# the **host**.
+#
+# - `dezero.use_device` sets the device of new parameters and of a loader's batches. In PyTorch, you
+#   move each model and tensor with `.to(device)`.
+# - `dezero.xp` is the library of the current device, for arrays that you create yourself.
+# - `as_numpy` copies a result to the host.
+#
+# Apart from these names, the next cell is an ordinary training loop for the spiral of chapter 11.
 
 
 # %%
@@ -81,19 +92,22 @@ losses, accuracy = {}, {}
 for device in devices:
     with dezero.use_device(device):
         losses[device], accuracy[device] = train_spiral()
-        print(f"{device}, with {dezero.xp.__name__}: {accuracy[device]:.0%} right")
+        print(f"{device}, with {dezero.xp.__name__}: accuracy {accuracy[device]:.0%}")
 
 # %% [markdown]
-# Weights are drawn and batches shuffled on the host, so one seed starts the same run on either
-# device. Do not expect the same last digits, though. A GPU adds up a sum in another order, and the
-# order changes the rounding.
+# dezero draws the weights and shuffles the batches on the host, so one seed starts the same run on
+# either device. But the last digits will differ. A GPU adds the terms of a sum in a different
+# order, and the order changes the rounding.
 #
-# ## When it pays
+# ## When a GPU is faster
 #
-# Does everything now run faster? Test it, with a training step on ever wider networks. Timing a GPU
-# has a trap: Python does not wait for an operation to finish. It puts the operation in a queue and
-# runs on, and waits only when it needs a value on the host. So the timed work must end by fetching
-# a result, or we would time the queueing alone.
+# Is everything faster on a GPU? To find out, we time a training step on networks of increasing
+# width.
+#
+# Timing needs care, because a GPU is **asynchronous**. Python puts an operation in a queue, and
+# continues immediately. It waits only when it needs a value on the host. This waiting is called
+# **synchronization**. So the timed code must end by reading a result. Otherwise we would measure
+# only the time to fill the queue.
 
 
 # %%
@@ -107,7 +121,7 @@ def milliseconds(width):
         F.mean(model(x) ** 2).backward()
         float(model.l0.W.grad[0, 0])  # the first layer's gradient is computed last: wait for it
         times.append(time.perf_counter() - start)
-    return 1000 * min(times)  # the first run also sets things up
+    return 1000 * min(times)  # the first run includes initialization
 
 
 widths = [4, 8, 16, 32, 64, 128, 256, 512, 1024]
@@ -116,32 +130,35 @@ for device in devices:
     with dezero.use_device(device):
         axes.loglog(widths, [milliseconds(width) for width in widths], "o-", label=device.upper())
 axes.set(xlabel="width of the layers", ylabel="milliseconds, forward and backward")
-axes.set_title("Measured on this machine" + ("" if "gpu" in devices else ", which has no GPU"))
+axes.set_title("Measured on this machine" + ("" if "gpu" in devices else ", on the CPU only"))
 axes.legend()
 show(figure, "step28_times")
 
 # %% [markdown]
-# The CPU's curve is enough to see what a GPU can and cannot do. On the right, doubling the width
-# takes up to four times as long. That is arithmetic, and more cores can share it. On the left the
-# curve is flat. That is Python, which runs on the CPU whatever the device, and handing an operation
-# to a GPU only adds to it. So if you have a second curve, expect it to start *above* the first, and
-# to stay flat for longer. Our spiral, 32 wide, belongs on a CPU.
+# The curve of the CPU already shows what a GPU can improve. On the right, doubling the width
+# multiplies the time by about four. That time is arithmetic, and more cores can share it. On the
+# left, the curve is flat. That time is the overhead of Python, which always runs on the CPU.
+# Sending an operation to a GPU adds more overhead.
 #
-# For models that are large enough, three habits keep a GPU busy.
+# So if you have a GPU, expect its curve to start *above* that of the CPU, and to stay flat for
+# longer. Our spiral network has a width of only 32, so it will probably be faster on a CPU.
 #
-# - **Cross seldom.** Copying between the two memories is slow, beside reading either one. Weights,
-#   activations and the optimizer's state stay on the device, and only batches travel.
-# - **Ask seldom.** Each `float(loss)`, `print` or `if` on a result makes Python wait until the
-#   queue is empty, and then the GPU waits for Python. Once in a step is harmless. Once in a layer
-#   is not.
-# - **Stay in float32.** It has half the bytes of float64, and most GPUs have far more hardware for
-#   it. One stray float64 array widens everything that is computed from it.
+# For a model that is large enough, three rules help you to use a GPU well.
 #
-# ## One last check
+# - **Avoid transfers.** Copying between the two memories is much slower than reading either one.
+#   Keep the weights, the activations and the optimizer's state on the GPU, and transfer only
+#   batches.
+# - **Avoid synchronization.** Each `float(loss)`, `print` or `if` on a result makes Python wait
+#   until the queue is empty. The GPU then has no work until Python sends more. Once in each step is
+#   acceptable, but once in each layer is slow.
+# - **Use float32.** It has half the bytes of float64, and most GPUs compute much faster with it. If
+#   one array is float64, everything that is computed from it also becomes float64.
 #
-# The course began by nudging a number to find a slope. That is still the judge, on any device, so
-# let it have the last word. We wrote one line of `backward` for `Softplus`. Here is its *third*
-# derivative by the engine, beside a nudge of the second, and beside the formula from paper.
+# ## Checking the derivatives
+#
+# A finite difference (chapter 1) can check a derivative on any device. We wrote one line of
+# `backward` for `Softplus`. Here is its *third* derivative from dezero. We compare it with a
+# central difference of the second derivative, and with the formula.
 
 
 # %%
@@ -156,30 +173,35 @@ def derivative(points, order):
 points = np.array([-1.0, 0.5, 2.0])
 with dezero.use_device(devices[-1]):
     third = derivative(points, 3)
-    nudged = (derivative(points + 1e-5, 2) - derivative(points - 1e-5, 2)) / 2e-5
+    numerical = (derivative(points + 1e-5, 2) - derivative(points - 1e-5, 2)) / 2e-5
 s = 1 / (1 + np.exp(-points))
-on_paper = s * (1 - s) * (1 - 2 * s)
-print(f"engine: {third}\nnudged: {nudged}\npaper:  {on_paper}")
+exact = s * (1 - s) * (1 - 2 * s)
+print(f"dezero:            {third}\nfinite difference: {numerical}\nformula:           {exact}")
 
-assert np.allclose(third, on_paper) and np.allclose(third, nudged)
-assert all(share > 0.9 for share in accuracy.values())
+assert np.allclose(third, exact) and np.allclose(third, numerical)
+assert all(value > 0.9 for value in accuracy.values())
 if "gpu" in devices:
     assert np.allclose(losses["gpu"][:10], losses["cpu"][:10], rtol=1e-2)
 
 # %% [markdown]
-# The last two exercises need no GPU. `exercises/ex28_a_float32.py` hides a stray float64, and
-# `exercises/ex28_b_one_wait.py` counts how often you make Python wait.
+# ## Summary
 #
-# ## Where you stand
+# - Only `forward` computes with arrays. If it works with both NumPy and CuPy, so do all
+#   derivatives.
+# - `use_device` selects the device, and `xp` is the array library of that device.
+# - A GPU can speed up arithmetic on large arrays. It cannot reduce the overhead of Python.
+# - Avoid transfers, avoid synchronization, and use float32.
 #
-# Three ideas have carried us all the way. Record what a program computes. Walk the record backward,
-# multiplying by each operation's slope and adding where paths meet. And write that walk in the same
-# operations, so that it can be recorded in its turn. The first two were enough for networks from 41
-# scalars to a transformer. The third gave us Newton's method, equations as losses, learning to
-# learn, the gradient penalty and the tape.
+# ## Exercises
 #
-# Now read `dezero/core/function.py` and `dezero/core/autograd.py` from the top. You have written a
-# small version of both, and can tell which lines are the idea and which are care for its users.
-# PyTorch and JAX are far larger, but you will know what their gradients are made of. Then run one
-# of the programs in `examples/` on data of your own, or take some program that was never meant to
-# learn, as we took the pendulum's, and ask for its slope. Check the answer by nudging.
+# - `exercises/ex28_a_float32.py`: repair a function that changes float32 into float64.
+# - `exercises/ex28_b_one_wait.py`: compute an accuracy with only one synchronization.
+#
+# Neither exercise needs a GPU. In stage 21 of the [build track](build/README.md), you add the `xp`
+# switch to your own framework.
+#
+# ## Further reading
+#
+# - The manual on [GPU support](../docs/gpu.md), which lists the operations that synchronize.
+# - [devices.py](../dezero/backend/devices.py) has `use_device`, and [cuda.py](../dezero/cuda.py)
+#   has the other functions of this chapter.

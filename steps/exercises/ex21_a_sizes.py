@@ -1,10 +1,10 @@
 """21a (predict): The size of a convolution
 
-L.Conv2d(filters, kernel, stride, pad) reads square pictures of `size` pixels a side, with
-`channels` channels. It puts `pad` zeros on every side, starts a window in the corner, and moves it
-`stride` pixels at a time for as long as it fits. Each filter has one bias.
+L.Conv2d(filters, kernel, stride, pad) reads square images that are `size` pixels wide and have
+`channels` channels. It adds `pad` zeros on every side. The first window is in a corner. The window
+then moves by `stride` pixels at a time, as long as it fits. Each filter has one bias.
 
-Without running anything, write in plain arithmetic the side of its output, and the number of its
+Without running anything, write formulas for the width of the output and for the number of
 parameters.
 """
 

@@ -1,11 +1,11 @@
 """21b (implement): Windows, and their transpose
 
-`Windows(k)` is im2col in one dimension: it copies every run of k neighbours in a vector into a row
-of a matrix. Its backward is `Overlay`, which takes such a matrix and puts each row back where it
-came from, in a vector of the original length.
+`Windows(k)` is im2col in one dimension. It copies each window of k consecutive elements of a vector
+into one row of a matrix. Its backward is `Overlay`, which is col2im. It takes such a matrix, and
+returns each row to its original position in a vector of the original length.
 
-Write Overlay's forward and its backward. Second derivatives must work, and the backward is one
-short line.
+Write the forward and the backward of Overlay. Second derivatives must work. The backward needs only
+one short line.
 """
 
 from checker import check_when_run

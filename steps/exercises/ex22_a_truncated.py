@@ -1,4 +1,4 @@
-"""22a (predict): What truncation leaves out
+"""22a (predict): The gradient after truncation
 
 The smallest recurrent network has one weight, and no input:
 
@@ -10,8 +10,8 @@ The smallest recurrent network has one weight, and no input:
         h = w * h
     h.backward()
 
-Without running it, write w.grad in plain arithmetic on the numbers w, before and after. Then say
-whether that is the true derivative of the final h by w.
+Without running it, write w.grad as a formula in the numbers w, before and after. Then say whether
+that is the true derivative of the final h with respect to w.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
-"""22b (repair): A network with amnesia
+"""22b (repair): A network that loses its state
 
-`learn` trains a recurrent model on one long signal, with an update after every `window` steps, and
-returns the loss of each window. Its graph stays small, as it should. But the model guesses badly at
-the start of every window, however long it trains. Find the one mistake.
+`learn` trains a recurrent model on one long signal. It updates the weights after every `window`
+steps, and returns the loss of each window. Its graph stays small, which is correct. But the
+predictions at the start of every window are bad, even after long training. Find the one mistake.
 """
 
 from checker import check_when_run

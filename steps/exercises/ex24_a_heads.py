@@ -1,9 +1,9 @@
-"""24a (repair): Heads that see the future
+"""24a (repair): Heads that read later positions
 
-`many_heads` cuts the width of q, k and v, each (batch, length, width), into `heads` slices. It lets
-each slice attend causally, and joins the results. All the shapes are right, and with one head so
-are the numbers. With more heads, a model trains to a suspiciously low loss, and then writes
-nonsense. Find the one mistake.
+q, k and v each have shape (batch, length, width). `many_heads` splits their width into `heads`
+slices, applies causal attention to each slice, and concatenates the results. All the shapes are
+correct. With one head, the numbers are also correct. With more heads, a model reaches a
+surprisingly low training loss, but generates meaningless text. Find the one mistake.
 """
 
 from checker import check_when_run

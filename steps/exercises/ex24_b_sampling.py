@@ -1,11 +1,12 @@
-"""24b (implement): Choosing the next character
+"""24b (implement): Sampling the next character
 
-Always taking the likeliest character is good for reciting, and dull for writing. A GPT usually
-draws at random, with two controls. It divides the logits by a `temperature` before the softmax, and
-it gives no chance at all to any but the `top_k` largest.
+Greedy decoding always takes the most likely character, so it always generates the same text. A GPT
+usually samples at random instead, with two settings. It divides the logits by a `temperature`
+before the softmax. It also gives probability 0 to all but the `top_k` largest logits.
 
-Return the probabilities to draw from, for a vector of distinct logits, in NumPy. They must add up
-to 1. The temperature may be as low as 0.001, and top_k may exceed the number of logits.
+Return the probabilities, using NumPy. `logits` is a vector of different numbers. The sum of the
+probabilities must be 1. The temperature may be as low as 0.001, and top_k may be larger than the
+number of logits.
 """
 
 from checker import check_when_run

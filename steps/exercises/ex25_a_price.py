@@ -1,13 +1,13 @@
-"""25a (predict): How far over the limit?
+"""25a (predict): How far above 1 is the gradient norm?
 
-The chapter's critic settled at a slope of about 1.1, not 1. Here is why, on a line. All generated
-points are at 0, all real points are at `distance`, which is positive, and the critic is D(x) = a *
-x. Its loss is
+The gradient norm of the chapter's critic converged to about 1.1, not 1. This exercise shows why, in
+one dimension. All generated points are at 0. All real points are at `distance`, which is positive.
+The critic is the line `D(x) = a * x`, and its loss is
 
     -gap + weight * (abs(a) - 1) ** 2
 
-Without running anything, write the slope a at which that loss is least. Try your formula on the
-chapter's numbers: a distance of 2 and a weight of 10.
+Without running anything, write the slope a of the line that minimizes this loss. Try your formula
+on the numbers of the chapter: a distance of 2 and a weight of 10.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
-"""25b (repair): A penalty that depends on the batch
+"""25b (repair): A penalty that depends on the batch size
 
-`penalty` should be the mean, over the points x, of (length of the critic's gradient - 1) squared.
-It is right for a batch of one point. With 128 points, a critic that is trained with it grows about
-128 times too steep. Find the one mistake.
+`penalty` should be the mean of (norm of the critic's gradient - 1) squared, over the points x. It
+is correct for a batch of one point. But a critic that is trained with batches of 128 points gets a
+gradient norm of about 128, instead of 1. Find the one mistake.
 """
 
 from checker import check_when_run

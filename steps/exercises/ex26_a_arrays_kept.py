@@ -1,11 +1,14 @@
 """26a (predict): What the graph keeps
 
-A network has `depth` layers, each h = F.tanh(F.relu(linear(h))), all of one width. We run it
-forward on a large batch, and hold on to the last h. Count the arrays of h's size that are then
-alive, the last h included and the input left out.
+A network has `depth` layers of the same width. Each layer is h = F.tanh(F.relu(linear(h))). We run
+it forward on a large batch, and keep the last h. Count the arrays of the size of h that are then in
+memory. Include the last h, but not the input.
 
-Without running anything, write that count for an ordinary run, for a run in which every k layers
-are one dezero.recompute (k divides the depth), and for a run under no_grad.
+Without running anything, write that count for three cases:
+
+    ordinary         an ordinary forward pass
+    in_stretches     each segment of k layers is one dezero.recompute (k divides the depth)
+    UNDER_NO_GRAD    a forward pass under no_grad
 """
 
 from checker import check_when_run

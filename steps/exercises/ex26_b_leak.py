@@ -1,8 +1,8 @@
 """26b (repair): An epoch that fills the memory
 
-`epoch` trains on some batches of equal size, and returns their mean loss. The number is right, and
-the model learns. But the memory in use grows with every batch, and on a large data set the program
-dies before the epoch ends. Find the one mistake.
+`epoch` trains on some batches of equal size, and returns their mean loss. The result is correct,
+and the model learns. But the memory in use grows with every batch. On a large dataset, the program
+runs out of memory before the epoch ends. Find the one mistake.
 """
 
 from checker import check_when_run

@@ -1,8 +1,8 @@
 """27b (repair): A loss that cannot be replayed
 
-Huber's loss treats an error e gently when it is large: it is e ** 2 / 2 where abs(e) < 1, and
-abs(e) - 1 / 2 elsewhere. `huber` gives the right mean and the right gradient, but a Tape refuses
-any step that uses it. Mend it, so that it can be replayed on new data.
+The Huber loss of an error e is e ** 2 / 2 where abs(e) < 1, and abs(e) - 1 / 2 elsewhere. So large
+errors have less effect than in a squared loss. `huber` gives the correct mean and the correct
+gradient, but a Tape refuses any step that uses it. Fix it, so that it can be replayed on new data.
 """
 
 from checker import check_when_run

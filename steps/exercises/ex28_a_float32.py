@@ -1,9 +1,9 @@
-"""28a (repair): Twice the bytes
+"""28a (repair): An unwanted float64
 
-`scaled_scores` is the first half of attention. Its numbers are right. But a model that uses it
-takes twice the memory that it should, and on most GPUs it would run many times slower, although its
-weights and data are all float32. Find the one mistake. The function should still work in float64
-when it is given float64.
+`scaled_scores` is the first half of attention. Its numbers are correct. But a model that uses it
+needs twice the expected memory, although its weights and data are all float32. On most GPUs it
+would also be much slower. Find the one mistake. The function must still return float64 when its
+inputs are float64.
 """
 
 from checker import check_when_run

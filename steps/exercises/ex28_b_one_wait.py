@@ -1,13 +1,14 @@
-"""28b (implement): Wait only once
+"""28b (implement): Synchronize only once
 
-`batches` is a list of pairs (logits, t), which are arrays of shapes (n, classes) and (n,) on a GPU.
-n varies. Return the share of all samples whose largest logit is at their label, as a Python float.
+`batches` is a list of pairs (logits, t). They are arrays on a GPU, of shapes (n, classes) and (n,),
+where n may differ between batches. Return the accuracy as a Python float. It is the fraction of all
+samples whose largest logit is at their label.
 
-Each time that Python needs a value from the device, through float, int, .item() or an `if`, it
-waits for the queue to empty. Do that only once. Shapes and len are free.
+Python waits for the GPU each time that it reads a value with float, int, .item() or an `if`. Do
+that only once. Reading a shape or a len does not wait.
 
-You need no GPU: the check uses stand-ins that count the waits. They have argmax, sum, mean, == and
-arithmetic.
+You do not need a GPU. The check uses mock arrays that count the waits. They support argmax, sum,
+mean, == and arithmetic.
 """
 
 from checker import check_when_run

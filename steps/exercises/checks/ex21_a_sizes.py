@@ -3,9 +3,9 @@ import numpy as np
 import dezero.layers as L
 
 HINTS = [
-    "Draw a row of 7 pixels, and count the places for a window of 3 at strides of 1, 2 and 3.",
-    "Place the first window. How many whole strides fit in what is left of the padded row?",
-    "One filter has channels * kernel * kernel weights and a bias, whatever the picture's size.",
+    "Draw a row of 7 pixels, and count the positions of a window of 3 at strides of 1, 2 and 3.",
+    "Place the first window. How many whole strides fit in the rest of the padded row?",
+    "One filter has channels * kernel * kernel weights and a bias, for any size of image.",
 ]
 
 
@@ -28,7 +28,7 @@ def check(exam):
         measured_side,
         between([10, 2, 1, 1], [30, 6, 4, 4]),
         {
-            "That counts the moves. The first window needs none.": lambda n, k, s, p: (
+            "That counts the moves. Add 1 for the first window.": lambda n, k, s, p: (
                 (n + 2 * p - k) // s
             ),
             "The padding goes on both sides.": lambda n, k, s, p: (n + p - k) // s + 1,
@@ -44,7 +44,7 @@ def check(exam):
         between([8, 2, 2, 2], [14, 6, 9, 6]),
         {
             "Those are the weights. Each filter also has a bias.": lambda n, c, f, k: f * c * k * k,
-            "A filter has other weights for each channel.": lambda n, c, f, k: f * (k * k + 1),
+            "A filter has separate weights for each channel.": lambda n, c, f, k: f * (k * k + 1),
         },
     )
 

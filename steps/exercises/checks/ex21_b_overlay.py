@@ -2,7 +2,7 @@ import numpy as np
 
 HINTS = [
     "Row i came from x[i : i + k]. How long was x, if it gave len(rows) windows?",
-    "Where windows overlap, two paths meet. What did chapter 4 say about that?",
+    "Where windows overlap, an element was used several times. What is its gradient (chapter 4)?",
     "Add each row into a vector of zeros. The backward is Windows(k)(gy), with k from the input.",
 ]
 
@@ -18,7 +18,7 @@ def check(exam):
         return (exam.rng.normal(size=(exam.rng.integers(5, 8), exam.rng.integers(2, 5))),)
 
     mistakes = {
-        "Each row overwrites the one before. Overlaps must add up.": lambda rows: np.append(
+        "Each row overwrites the one before. Add the overlapping parts.": lambda rows: np.append(
             rows[:-1, 0], rows[-1]
         ),
         "That averages the overlaps. Each copy adds its whole gradient.": lambda rows: (

@@ -1,9 +1,9 @@
 from dezero import Variable
 
 HINTS = [
-    "What number does h hold at the cut? Call it c.",
+    "What number does h hold when unchain is called? Call it c.",
     "The graph knows only that the final h is c * w ** after, with c a leaf.",
-    "Differentiate c * w ** after with c held fixed, and only then put in c = w ** before.",
+    "Differentiate c * w ** after with c held fixed, and only then substitute c = w ** before.",
 ]
 
 
@@ -23,12 +23,10 @@ def check(exam):
         measured,
         lambda: (exam.rng.uniform(0.6, 1.4), *exam.rng.integers(2, 7, 2).tolist()),
         {
-            "That is the gradient without the cut. The sweep stops at the leaf.": lambda w, m, n: (
+            "That is the gradient without unchain. Backward stops at a leaf.": lambda w, m, n: (
                 (m + n) * w ** (m + n - 1)
             ),
-            "That would follow a reset to 1. Unchaining keeps the value of h.": lambda w, m, n: (
-                n * w ** (n - 1)
-            ),
+            "That resets h to 1. unchain keeps the value of h.": lambda w, m, n: n * w ** (n - 1),
         },
     )
     exam.choice("IS_THE_TRUE_DERIVATIVE", False, {"Differentiate w ** (before + after).": True})

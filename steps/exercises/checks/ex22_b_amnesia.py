@@ -37,13 +37,13 @@ def check(exam):
     model(signal[-1]).unchain_backward()  # draws the weights, and leaves another signal's state
     expected = reference(model, signal, cut)
     mistakes = {
-        "Each window starts from an empty state. Its value should carry over.": reference(
+        "Each window starts from an empty state. It should keep its value.": reference(
             model, signal, lambda model, loss: model.reset_state()
         ),
-        "Nothing cuts the state from its past, so the graph keeps growing.": reference(
+        "The state keeps its history, so the graph grows with every window.": reference(
             model, signal, lambda model, loss: None
         ),
-        "An earlier signal's state gets into the first window. That reset was right.": reference(
+        "The first window uses the state of an earlier signal. Keep the first reset.": reference(
             model, signal, cut, fresh=False
         ),
     }

@@ -32,11 +32,11 @@ def check(exam):
         "Your softmax runs over the queries. The keys are on axis -1.": over_queries,
     }
     padded = {
-        "A score of 0 still gets a weight, since exp(0) is 1. Hide it with -inf.": variant(
+        "A score of 0 still gets a weight, since exp(0) is 1. Mask it with -inf.": variant(
             hidden=0
         ),
-        "You mask after the softmax, so the weights add up to less than 1.": variant(late=True),
-        "The padding is attended to like any other key.": lambda q, k, v, n: reference(
+        "You mask after the softmax, so the sum of the weights is below 1.": variant(late=True),
+        "The padding is not masked, so it gets a weight.": lambda q, k, v, n: reference(
             q, k, v, n + 5
         ),
     }

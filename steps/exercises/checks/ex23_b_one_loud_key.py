@@ -40,7 +40,7 @@ def check(exam):
         "slope",
         measured_slope,
         lambda: (exam.rng.uniform(0.05, 0.95),),
-        {"That holds the denominator still, but s is in it too.": lambda p: p},
+        {"You treat the denominator as a constant, but it also contains s.": lambda p: p},
     )
 
 

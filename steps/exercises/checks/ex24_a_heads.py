@@ -28,7 +28,7 @@ def check(exam):
         "A head gets pieces of a few positions, not a slice of each.": lambda *xs: F.swapaxes(
             chopped(*xs), 1, 2
         ).reshape(2, 5, 12),
-        "Now splitting and joining match, but both mix up positions with heads.": lambda *xs: (
+        "Now splitting and joining match, but both confuse positions with heads.": lambda *xs: (
             chopped(*xs).reshape(2, 5, 12)
         ),
     }

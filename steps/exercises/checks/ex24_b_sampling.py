@@ -2,7 +2,7 @@ import numpy as np
 
 HINTS = [
     "np.sort(logits)[-k] is the smallest logit that stays, if there are at least k.",
-    "Hide the others as the causal mask hid later keys, and then take a softmax.",
+    "Set the others to -inf, as the causal mask does, and then take a softmax.",
     "Divide by the temperature, subtract the maximum, apply np.exp, and divide by the sum.",
 ]
 
@@ -21,14 +21,14 @@ def check(exam):
         return exam.rng.normal(size=6), exam.rng.uniform(0.3, 0.8), int(exam.rng.integers(2, 5))
 
     mistakes = {
-        "You multiply by the temperature. A low one should sharpen the choice.": lambda x, t, k: (
+        "You multiply by the temperature. Divide the logits by it instead.": lambda x, t, k: (
             reference(x, 1 / t, k)
         ),
         "The temperature has no effect.": lambda x, t, k: reference(x, 1, k),
-        "Only top_k - 1 characters stay. The one at the threshold counts.": lambda x, t, k: (
+        "Only top_k - 1 characters stay. Keep the one at the threshold too.": lambda x, t, k: (
             reference(x, t, k - 1)
         ),
-        "You drop characters after the softmax, so the sum is under 1.": lambda x, t, k: (
+        "You drop characters after the softmax, so the sum is below 1.": lambda x, t, k: (
             reference(x, t, 6) * (reference(x, t, k) > 0)
         ),
     }

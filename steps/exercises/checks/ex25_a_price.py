@@ -21,9 +21,9 @@ def check(exam):
         measured,
         lambda: (exam.rng.uniform(1, 4), exam.rng.uniform(0.5, 10)),
         {
-            "That is where the penalty alone is least. The gap pulls a higher.": lambda d, w: 1,
+            "That minimizes only the penalty. A larger a increases the gap.": lambda d, w: 1,
             "The derivative of a square has a factor of 2.": lambda d, w: 1 + d / w,
-            "The critic wants a wide gap: it enters the loss with a minus.": lambda d, w: (
+            "The critic maximizes the gap, so the loss has it with a minus sign.": lambda d, w: (
                 1 - d / (2 * w)
             ),
         },

@@ -4,8 +4,8 @@ import dezero
 import dezero.functions as F
 
 HINTS = [
-    "Take critic(x) = x[:, 0], whose slope is 1 everywhere. What is in gx, for four points?",
-    "What is the derivative of a mean of 128 scores by one of them?",
+    "Take critic(x) = x[:, 0], whose gradient norm is always 1. What is gx, for four points?",
+    "What is the derivative of a mean of 128 scores with respect to one of them?",
     "Differentiate the sum of the scores.",
 ]
 
@@ -34,8 +34,8 @@ def check(exam):
     }
     exam.same(found, reference(), "The penalty", mistakes)
 
-    exam.stage("gradient by the weights")
-    cut = "The value is right, but it cannot train the critic. Keep create_graph=True."
+    exam.stage("gradient of the weights")
+    cut = "The value is correct, but it cannot train the critic. Keep create_graph=True."
     exam.require(isinstance(found, dezero.Variable) and found.creator, cut)
     exam.if_raised(RuntimeError, cut)
     (gW,), (expected,) = dezero.grad(found, [W]), dezero.grad(reference(), [W])

@@ -7,9 +7,9 @@ import dezero.functions as F
 import dezero.layers as L
 
 HINTS = [
-    "A Function keeps its inputs alive. How many Functions make up one layer?",
-    "recompute leaves one Function in the graph for a whole stretch.",
-    "The question is about the moment before backward, when no stretch is being rebuilt.",
+    "A Function keeps its inputs alive. How many Functions are in one layer?",
+    "recompute leaves one Function in the graph for a whole segment.",
+    "The question is about the moment before backward, when no segment is being recomputed.",
 ]
 
 
@@ -32,7 +32,7 @@ def measured(depth, k=None):
 
 
 def check(exam):
-    def stretches():
+    def segments():
         count, k = exam.rng.integers(2, 5, 2).tolist()
         return count * k, k
 
@@ -45,11 +45,11 @@ def check(exam):
             "That was the chapter's network. This one has a relu as well.": lambda n: 2 * n,
         },
     )
-    peak = "That includes a rebuilt stretch, which exists only during the backward pass."
-    exam.predict("in_stretches", measured, stretches, {peak: lambda n, k: n // k + 3 * k})
+    peak = "That includes a recomputed segment, which exists only during the backward pass."
+    exam.predict("in_stretches", measured, segments, {peak: lambda n, k: n // k + 3 * k})
     with dezero.no_grad():
         left = measured(5)
-    exam.choice("UNDER_NO_GRAD", left, {"We still hold the last h.": 0})
+    exam.choice("UNDER_NO_GRAD", left, {"We still keep the last h.": 0})
 
 
 UNTOUCHED = "6d3ef8801ffb"

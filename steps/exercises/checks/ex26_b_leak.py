@@ -9,8 +9,8 @@ import dezero.layers as L
 from dezero.optimizers import SGD
 
 HINTS = [
-    "Which names live on from one batch to the next, and what type has each?",
-    "A Variable keeps alive everything that it was computed from.",
+    "Which variables are kept from one batch to the next? What is the type of each?",
+    "A Variable keeps everything that it was computed from in memory.",
     "Add float(loss) to the total.",
 ]
 
@@ -45,8 +45,8 @@ def check(exam):
     exam.stage("memory")
     exam.require(
         model.most <= 2,
-        f"The graphs of {model.most} earlier batches were still alive when a batch began. "
-        "Something that outlives a batch is a Variable, and remembers how it was computed.",
+        f"The graphs of {model.most} earlier batches were still in memory when a batch began. "
+        "A value that you keep between batches is a Variable, so it keeps its graph.",
     )
 
 

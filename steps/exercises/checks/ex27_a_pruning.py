@@ -1,6 +1,6 @@
 HINTS = [
-    "In the example, b is used by d. Why can it go all the same?",
-    "Walk from the last line to the first, with a set of the names that are needed.",
+    "In the example, b is used by d. Why can we still remove it?",
+    "Go from the last line to the first, with a set of the names that are needed.",
     "Keep a line if its output is in the set, and then add its inputs. Reverse at the end.",
 ]
 
@@ -30,9 +30,7 @@ def check(exam):
 
     mistakes = {
         "You keep a line if any line uses it, even one that is itself dropped.": used_anywhere,
-        "The right lines, but backward. A line must come after those that it uses.": lambda *case: (
-            reference(*case)[::-1]
-        ),
+        "The lines are correct, but their order is reversed.": lambda *case: reference(*case)[::-1],
         "The results need their inputs too, and those need theirs.": lambda program, results: [
             line for line in program if line[0] in results
         ],

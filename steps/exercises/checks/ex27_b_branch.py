@@ -5,7 +5,7 @@ import dezero
 HINTS = [
     "A replay repeats Function calls and nothing else. Which line computes without one?",
     "Variables can be compared with <, and the result is a Variable.",
-    "Leave out .data.",
+    "Remove .data.",
 ]
 
 
@@ -37,8 +37,8 @@ def check(exam):
             loss = tape(y, t)
         except dezero.TapeError:
             exam.fail(
-                "The tape refuses: `huber` looks at values in Python or NumPy, where a replay "
-                "cannot follow. Look for .data, float or an `if`, and choose with Variables."
+                "The tape refuses: `huber` reads values in Python or NumPy, and a replay "
+                "cannot do that. Look for .data, float or an `if`, and choose with Variables."
             )
         exam.same(loss, reference(y, t), "The loss on the tape")
 

@@ -3,7 +3,7 @@ import numpy as np
 import dezero
 
 HINTS = [
-    "Call it on float32 Variables, and print the dtype of each value on the way.",
+    "Call it on float32 Variables, and print the dtype of each intermediate value.",
     "float32 and float64 arrays together give float64. Which array is made without a dtype?",
     "Pass dtype=q.dtype to xp.eye.",
 ]

@@ -3,8 +3,8 @@ import operator
 import numpy as np
 
 HINTS = [
-    "(logits.argmax(axis=1) == t).sum() counts a batch's right answers, and stays on the device.",
-    "Add up those counts as they are, and convert only the total.",
+    "(logits.argmax(axis=1) == t).sum() counts the correct answers, and stays on the device.",
+    "Add those counts without converting them, and convert only the total.",
     "Return int(right) / samples, where samples is the sum of len(t).",
 ]
 
@@ -58,7 +58,7 @@ def check(exam):
     found = accuracy([(OnDevice(logits, waits), OnDevice(t, waits)) for logits, t in batches])
     exam.require(not isinstance(found, OnDevice), "The result is still on the device. Convert it.")
     exam.stage("values")
-    unweighted = "That is the mean of the batches' shares, in which a short batch counts too much."
+    unweighted = "You average the accuracy of each batch, so a short batch has too much weight."
     mistakes = {unweighted: np.mean([hit.mean() for hit in hits])}
     exam.same(found, np.concatenate(hits).mean(), "The accuracy", mistakes)
     exam.stage("waits")

@@ -1,8 +1,9 @@
 """21a (predict): The size of a convolution
 
-The padded picture has size + 2 * pad pixels a side. After the first window, size + 2 * pad - kernel
-are left, and each further window needs a whole stride of them. A filter spans all the channels, and
-has one bias. The picture's size does not enter the count: that is what sharing means.
+The padded image is size + 2 * pad pixels wide. After the first window, size + 2 * pad - kernel
+pixels remain, and each further window needs `stride` of them. A filter covers all the channels, and
+has one bias. The number of parameters does not depend on the size of the image, because all
+positions share the weights.
 """
 
 

@@ -1,9 +1,9 @@
 """21b (implement): Windows, and their transpose
 
 An element that was copied into several windows gets a gradient from each, so the rows are added.
-Both operations are linear, and each is the other's transpose. So each is the other's backward, and
-the pair has derivatives of every order. Im2col and Col2im in dezero/functions/windows.py are built
-this way.
+Both operations are linear, and each is the transpose of the other. So each is the backward of the
+other, and both have derivatives of every order. Im2col and Col2im in dezero/functions/windows.py
+work in the same way.
 """
 
 import numpy as np

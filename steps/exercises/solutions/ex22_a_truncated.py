@@ -1,9 +1,12 @@
-"""22a (predict): What truncation leaves out
+"""22a (predict): The gradient after truncation
 
-At the cut, h is the number w ** before, and the graph treats it as given. The final h is that
-number times w ** after, whose slope is after * w ** (after - 1) times the number. The true
-derivative has before + after in front: each step contributes equally, and truncation drops the
-early ones. Notice also the power, which vanishes or explodes unless w is near 1 in size.
+At the call of unchain, h is the number w ** before, and the graph treats it as a constant. The
+final h is that number times w ** after. Its derivative is that number times after * w ** (after -
+1).
+
+The true derivative has the factor before + after instead of after. Each step contributes the same
+amount, and truncation omits the early steps. Notice also the power of w. It vanishes or explodes
+unless the absolute value of w is near 1.
 """
 
 

@@ -1,8 +1,9 @@
-"""22b (repair): A network with amnesia
+"""22b (repair): A network that loses its state
 
-reset_state throws away the values of the state along with their history, so each window began as if
-the signal had just been switched on. unchain_backward drops only the history. It comes after the
-update, which needs the graph. A reset belongs where a new signal starts, and there it stays.
+reset_state discards the values of the state together with their history. So each window started as
+if it were the start of the signal. unchain_backward discards only the history. It must come after
+the update, which needs the graph. A reset is correct where a new signal starts, so the first one
+stays.
 """
 
 import dezero.functions as F

@@ -1,9 +1,9 @@
 """23a (implement): Attention that ignores padding
 
-The mask differs by sentence and by key, and is the same for every query, so its shape is (batch, 1,
-keys). It acts before the softmax, and with -inf: a score of 0 is an ordinary score, and zeroing
-weights afterwards leaves rows that add up to less than 1. The softmax runs over the keys, which are
-the last axis and not F.softmax's default.
+The mask depends on the sentence and on the key, but not on the query. So its shape is (batch, 1,
+keys). It must act before the softmax, and it must use -inf. A score of 0 is an ordinary score, and
+setting weights to zero after the softmax leaves rows whose sum is less than 1. The softmax is over
+the keys. They are the last axis, which is not the default axis of F.softmax.
 """
 
 import math

@@ -1,9 +1,9 @@
-"""23b (predict): One loud key
+"""23b (predict): One key with a high score
 
-Position i sees the keys 0 to i: the loud one, which counts exp(s), and i others, which count exp(0)
-= 1 each. Masked keys count nothing, so the length does not matter. The slope p * (1 - p) is tiny
-when p is near 0 or 1. Attention that starts out certain can hardly learn, which is why the scores
-are scaled down.
+Position i sees the keys 0 to i. In the sum of the softmax, key 0 contributes exp(s), and each of
+the i others contributes exp(0) = 1. Masked keys contribute nothing, so the length has no effect.
+The derivative p * (1 - p) is very small when p is near 0 or 1. Attention that starts with such
+weights learns very slowly. This is why the scores are divided by the square root of d.
 """
 
 import math

@@ -1,9 +1,9 @@
-"""24a (repair): Heads that see the future
+"""24a (repair): Heads that read later positions
 
-reshape never moves a number: it only cuts the same sequence of numbers differently. Reshaping
-straight to (batch, heads, length, -1) gave the first head the early positions, chopped up, rather
-than a slice of every position. The mask then hid the wrong things. Cut the last axis in two, and
-then move the heads forward with a transpose: the reverse of what the last line does.
+reshape never changes the order of the numbers. It only groups them differently. A direct reshape to
+(batch, heads, length, -1) gave the first head pieces of the early positions, instead of one slice
+of every position. The causal mask then hid the wrong elements. Split the last axis into two axes,
+and then move the axis of the heads forward with a transpose. This is the inverse of the last line.
 """
 
 import dezero.functions as F

@@ -1,9 +1,9 @@
-"""24b (implement): Choosing the next character
+"""24b (implement): Sampling the next character
 
-A low temperature stretches the gaps between logits, until the likeliest takes all. A high one evens
-them out. Dropped characters get -inf before the softmax, as masked keys did, so the rest still add
-up to 1. Dividing by 0.001 makes logits in the thousands, so the maximum is subtracted first, as in
-chapter 10.
+A low temperature increases the differences between the logits, until the largest gets almost all
+the probability. A high temperature makes the probabilities more equal. The excluded characters get
+-inf before the softmax, like masked keys, so the sum of the others is still 1. Dividing by 0.001
+gives logits in the thousands, so we subtract the maximum first, as in chapter 10.
 """
 
 import numpy as np

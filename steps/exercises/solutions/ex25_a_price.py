@@ -1,9 +1,9 @@
-"""25a (predict): How far over the limit?
+"""25a (predict): How far above 1 is the gradient norm?
 
-The gap is a * distance, so the best a is positive. The loss has the derivative -distance + 2 *
-weight * (a - 1), which is zero at a = 1 + distance / (2 * weight). For the chapter's numbers that
-is 1.1. The excess shrinks with the distance, so even a small weight holds the slope once the clouds
-are close.
+The gap is a * distance, so the best a is positive. The derivative of the loss is
+`-distance + 2 * weight * (a - 1)`, which is zero at `a = 1 + distance / (2 * weight)`. For the
+numbers of the chapter, that is 1.1. The excess is proportional to the distance. So when the two
+distributions are close, even a small weight keeps the gradient norm near 1.
 """
 
 

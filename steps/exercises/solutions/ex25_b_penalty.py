@@ -1,9 +1,9 @@
-"""25b (repair): A penalty that depends on the batch
+"""25b (repair): A penalty that depends on the batch size
 
-The gradient of a mean is each point's gradient divided by the number of points, so the penalty was
-holding slope / 128 near 1. The sum leaves each point's own gradient in its row, because no score
-depends on another point. For the same reason a critic must not use batch norm, which makes every
-score depend on the whole batch.
+The gradient of a mean is the gradient of each point divided by the number of points. So the penalty
+kept norm / 128 near 1. With the sum, each row is the gradient of one point, because no score
+depends on another point. For the same reason, a critic must not use batch normalization, which
+makes every score depend on the whole batch.
 """
 
 import dezero

@@ -1,9 +1,9 @@
 """26a (predict): What the graph keeps
 
-A layer is three Functions, each makes one array, and each array is held as the input of the next
-Function. A recompute keeps only what goes in and what comes out, so one array remains for each
-stretch. Its inner arrays come back during the backward pass, one stretch at a time. Under no_grad
-nothing holds anything, and only our own h is left.
+A layer is three Functions, and each creates one array. The next Function keeps that array as its
+input. recompute keeps only the input and the output of a segment, so one array remains for each
+segment. The inner arrays are computed again during the backward pass, one segment at a time. Under
+no_grad there is no graph, so only our own h remains.
 """
 
 

@@ -1,9 +1,9 @@
 """26b (repair): An epoch that fills the memory
 
-The total was a Variable. Its graph held every loss that had been added to it, and each loss held
-all the activations of its batch. A plain number has no history, so with float(loss) each graph is
-freed when the next loss takes its name. A list of losses for a plot leaks in the same way. That is
-why Trainer.step returns a float.
+The total was a Variable. Its graph kept every loss that had been added to it, and each loss kept
+all the activations of its batch. A plain number has no graph. With float(loss), each graph is freed
+when the name `loss` gets its next value. A list of losses for a plot leaks memory in the same way.
+This is why Trainer.step returns a float.
 """
 
 import dezero.functions as F

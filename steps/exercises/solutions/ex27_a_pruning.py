@@ -1,9 +1,10 @@
-"""27a (implement): Work that nobody needs
+"""27a (implement): Dead-code elimination
 
-Whether a line is needed depends on the lines after it, so walk backward, as the sweep of chapter 4
-does. When we reach a line, all its possible users have been decided. Only a line that is kept makes
-its inputs needed, so whole dead chains fall away in one pass. The real thing is
-dezero/tape/passes/dce.py, which must also keep what has effects, such as updates of weights.
+Whether a line is needed depends on the lines after it. So we go from the last line to the first,
+like a backward pass. When we reach a line, we have already decided about every line that could use
+it. Only a line that we keep makes its inputs needed, so one pass removes a whole chain of unused
+lines. dezero's version is dezero/tape/passes/dce.py. It must also keep operations with side
+effects, such as updates of weights.
 """
 
 

@@ -1,9 +1,9 @@
 """27b (repair): A loss that cannot be replayed
 
-The mask was computed by NumPy from .data, out of the tape's sight, and a replay would have used the
-first batch's mask for ever. A comparison of Variables is a Function like any other, so it is
-recorded, and runs again on each batch. F.where computes both branches and then chooses, which keeps
-the list of operations the same whatever the values are.
+NumPy computed the mask from .data, so the tape could not record that operation. Every replay would
+have used the mask of the recorded batch. A comparison of Variables is a Function, so it is
+recorded, and runs again on each batch. F.where receives both branches and then chooses. So the list
+of operations is the same for all values.
 """
 
 import dezero.functions as F

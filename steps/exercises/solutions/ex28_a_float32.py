@@ -1,9 +1,8 @@
-"""28a (repair): Twice the bytes
+"""28a (repair): An unwanted float64
 
-xp.eye, like zeros and ones, makes float64 unless it is told otherwise. One float64 array widens its
-result, that result widens the next, and so the whole rest of the network and its backward pass run
-in float64. A Python number has no dtype of its own, and takes its partner's. For an array, name the
-dtype.
+xp.eye, like zeros and ones, creates float64 by default. An operation on float32 and float64 gives
+float64. So the rest of the network and its backward pass also ran in float64. A Python number is
+safe, because it takes the dtype of the other operand. When you create an array, give its dtype.
 """
 
 import math

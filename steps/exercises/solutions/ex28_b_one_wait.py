@@ -1,9 +1,9 @@
-"""28b (implement): Wait only once
+"""28b (implement): Synchronize only once
 
-A sum on the device is a 0-d array on the device, and adding to it only queues more work. So the
-count stays there until the end, and crosses once. The number of samples comes from shapes, which
-the host knows. Counting, rather than averaging each batch, gives a short last batch its proper
-weight.
+A sum on the GPU is an array without axes, and it stays on the GPU. Adding to it only puts more work
+in the queue. So the count stays there until the end, and is transferred once. The number of samples
+comes from the shapes, which the host knows. We count samples instead of averaging each batch, so
+that a short last batch gets the correct weight.
 """
 
 

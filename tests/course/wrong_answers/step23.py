@@ -12,6 +12,6 @@ WRONG = {
     "23b": [
         ("+ i)", "+ length - 1)", "the mask hides"),
         ("+ i)", "+ i - 1)", "can see itself"),
-        ("return p * (1 - p)", "return p", "denominator still"),
+        ("return p * (1 - p)", "return p", "denominator as a constant"),
     ],
 }

@@ -8,7 +8,7 @@ WRONG = {
     ],
     "24b": [
         ("/ temperature", "* temperature", "multiply by the temperature"),
-        (">= threshold", "> threshold", "at the threshold counts"),
+        (">= threshold", "> threshold", "at the threshold too"),
         ("scores - scores.max()", "scores", "overflow"),
         ("min(top_k, len(logits))", "top_k", "all of them stay"),
     ],

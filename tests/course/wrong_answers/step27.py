@@ -1,6 +1,6 @@
 WRONG = {
     "27a": [
-        ("kept[::-1]", "kept", "but backward"),
+        ("kept[::-1]", "kept", "order is reversed"),
         (
             "        if output in needed:\n            needed.update(inputs)\n",
             "        needed.update(inputs)\n        if output in needed:\n",
