@@ -189,7 +189,7 @@ print(f"gradient with respect to w: {w.grad:.6f}    formula: {exact_gw:.6f}")
 # Like forward mode, one call of `jet` follows one direction $v$. That was enough here, because each
 # output depends on only one of the five points. It does not give all the partial derivatives of a
 # function of many inputs. For the gradient of a loss with respect to many weights, reverse mode is
-# still the right method.
+# still the best method.
 #
 # One combination of directions is common in physics: the **Laplacian**, which is the sum of the
 # second derivatives with respect to each input. `dezero.laplacian` computes it in forward mode,

@@ -1,4 +1,4 @@
-"""31b (repair): A backward loop that is almost right
+"""31b (repair): A backward loop that is almost correct
 
 A population u grows by u = u + rate * u * (1 - u) in each step. `gradients` should return the
 derivatives of the final u with respect to the first u and with respect to the rate. It stores the

@@ -1,9 +1,9 @@
-"""31b (repair): A backward loop that is almost right
+"""31b (repair): A backward loop that is almost correct
 
 carries[t] is the input of step t, and carries[t + 1] is its output. The derivatives of a step must
 be evaluated at its input. With a small rate, the two values are nearly equal, so the wrong gradient
-was nearly right. A gradient check should therefore use large steps, where such a mistake is easy to
-see.
+was nearly correct. A gradient check should therefore use a large rate, where such a mistake is easy
+to see.
 """
 
 import dezero
