@@ -1,10 +1,9 @@
-"""Compares a result with the right one, and recognises the usual ways of being wrong."""
+"""Compares a result with the right one, and recognizes common mistakes."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from dezero import Variable
 
 NUMBERS = (int, float, np.number, np.bool_)
 
@@ -16,8 +15,7 @@ class Tolerance(NamedTuple):
 
 def shown(value: Any) -> str:
     """A value in a few characters."""
-    if isinstance(value, Variable):
-        value = value.data
+    value = _unwrapped(value)
     if isinstance(value, np.ndarray) and value.size > 6:
         return f"an array of shape {value.shape}"
     if isinstance(value, np.ndarray | np.generic):
@@ -123,9 +121,17 @@ def _item(what: str, key: Any) -> str:
     return f"{what.removesuffix(',')}, at [{key!r}],"
 
 
+def _unwrapped(value: Any) -> Any:
+    """The data of a dezero Variable. This does not import dezero: the build track runs without."""
+    return (
+        value.data
+        if isinstance(value, getattr(sys.modules.get("dezero"), "Variable", ()))
+        else value
+    )
+
+
 def _is_numeric(value: Any) -> bool:
-    if isinstance(value, Variable):
-        value = value.data
+    value = _unwrapped(value)
     if isinstance(value, tuple | list):
         return all(map(_is_numeric, value)) and len({np.shape(item) for item in value}) < 2
     if isinstance(value, np.ndarray):
@@ -137,7 +143,7 @@ def _kind(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "True or False"
     if isinstance(value, NUMBERS) or (_is_numeric(value) and not np.asarray(value).ndim):
-        return "a number" if _is_numeric(value) else "a complex or enormous number"
+        return "a number" if _is_numeric(value) else "a complex or very large number"
     if isinstance(value, np.ndarray):
         return "an array" if _is_numeric(value) else f"an array of dtype {value.dtype}"
     name = {str: "string", type(None): "None"}.get(type(value), type(value).__name__)

@@ -12,6 +12,7 @@ class Report:
     line: int | None = None  # in the reader's file
     timed_out: bool = False
     printed: str = ""  # by the reader's code
+    file: str | None = None  # the file that `line` is in, if the answer is a package
 
     @property
     def passed(self) -> bool:
@@ -19,4 +20,4 @@ class Report:
 
 
 class Wrong(BaseException):
-    """Ends a check with a message for the reader. `except Exception` cannot swallow it."""
+    """Ends a check with a message for the reader. `except Exception` does not catch it."""

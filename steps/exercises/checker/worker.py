@@ -1,10 +1,11 @@
-"""Runs answers in a second process, which can be lost to an endless loop or a crash.
+"""Runs answers in a second process, so that an endless loop or a crash ends only that process.
 
 The two processes exchange lines of JSON. The time limit needs no signal. A timer thread ends a loop
 in Python, and `faulthandler`, a moment later, a long call into C. Both say which line was running.
 """
 
 import faulthandler
+import importlib
 import io
 import json
 import os
@@ -22,13 +23,22 @@ from checker.report import Report, Wrong
 
 SECONDS = 10.0
 MOST_PRINTED = 2000  # characters
-START = "import sys; sys.path.insert(0, sys.argv[1]); from checker.worker import serve; serve()"
+START = (
+    "import sys; sys.path[:0] = sys.argv[2:]; from checker.worker import serve; serve(sys.argv[1])"
+)
 
 
 class Worker:
-    """Marks one answer after another. The process starts when it is needed."""
+    """Marks one answer after another. The process starts when it is needed.
 
-    def __init__(self, cwd: Path | None = None) -> None:
+    `marker` names the module whose `mark` function does the work, and `home` is the folder that
+    it is imported from. An answer is one file, or the folder of a package.
+    """
+
+    def __init__(
+        self, cwd: Path | None = None, marker: str = "checker.marking", home: Path = HOME
+    ) -> None:
+        self._arguments = [marker, str(HOME), str(home)]
         self._cwd = cwd  # where the files that an answer writes will go
         self._process: Any = None
         self._resources = ExitStack()
@@ -48,7 +58,7 @@ class Worker:
             elif kind == "printed":
                 report.printed += content
             else:
-                report.problem, report.line = content
+                report.problem, report.line, report.file = content
                 return report
         self._process.wait()
         self._log.seek(0)
@@ -56,9 +66,12 @@ class Worker:
         self.close()
         if not report.stages:
             raise RuntimeError(f"The checker failed before it came to {file.name}:\n{log}")
-        report.problem, report.timed_out = _last_words(log, seconds), "Timeout (" in log
-        place = re.search(rf'{re.escape(file.name)}", line (\d+) in', log)  # innermost call first
-        report.line = int(place[1]) if place else None
+        report.problem, report.timed_out = _why_it_stopped(log, seconds), "Timeout (" in log
+        inside = r'[/\\]([^"]+)' if file.is_dir() else "()"
+        # The log lists the innermost call first.
+        if place := re.search(rf'{re.escape(file.name)}{inside}", line (\d+) in', log):
+            report.line = int(place[2])
+            report.file = str(file / place[1]) if place[1] else None
         return report
 
     def close(self) -> None:
@@ -70,7 +83,7 @@ class Worker:
     def _start(self) -> None:
         self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", START, str(HOME)],
+            [sys.executable, "-P", "-c", START, *self._arguments],
             cwd=self._cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -81,21 +94,21 @@ class Worker:
         self._process = self._resources.enter_context(process)
 
 
-def _last_words(log: str, seconds: float) -> str:
+def _why_it_stopped(log: str, seconds: float) -> str:
     if "Timeout (" in log:
         return (
             f"Your code was still running after {seconds:g} seconds, so it was stopped. Look for "
-            "a loop that never ends, or for work that is done over and over.\n"
-            f"If the computer is merely slow, add --seconds {10 * seconds:g}."
+            "a loop that never ends, or for work that is repeated many times.\n"
+            f"If the computer is just slow, add --seconds {10 * seconds:g}."
         )
     return "Python itself stopped while it ran your code. Did it exit, or run out of memory?"
 
 
-def serve() -> None:
+def serve(marker: str) -> None:
     """The second process."""
-    from checker.marking import mark
+    mark = importlib.import_module(marker).mark
 
-    # The pipes move out of the way of whatever an answer reads or writes.
+    # The pipes get new descriptors, so that an answer cannot read or write them by accident.
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -120,7 +133,7 @@ def serve() -> None:
         send("stage", name)
 
     def time_is_up() -> None:
-        # This holds the interpreter still, where faulthandler's timer reads frames as they change.
+        # No other thread runs meanwhile. faulthandler's timer would read frames as they change.
         os.write(2, b"Timeout (in Python)\n")
         faulthandler.dump_traceback(2)
         os._exit(1)
@@ -136,4 +149,4 @@ def serve() -> None:
             report = mark(Path(file), Path(check), seed, on_stage)
         timer.cancel()
         faulthandler.cancel_dump_traceback_later()
-        send("end", [report.problem, report.line])
+        send("end", [report.problem, report.line, report.file])

@@ -1,0 +1,11 @@
+"""Function: one use of an operation, which links its inputs to its outputs."""
+
+from .variable import Variable
+
+
+class Function:
+    def __call__(self, x):
+        return Variable(self.forward(x.data))
+
+    def forward(self, x):
+        raise NotImplementedError

@@ -1,0 +1,12 @@
+"""A small deep learning framework."""
+
+from .arithmetic import add, mul
+from .broadcasting import broadcast_to, sum, sum_to
+from .config import no_grad
+from .elementary import cos, exp, sin, square, tanh
+from .function import Function
+from .layers import Layer, Linear, Parameter
+from .matrices import matmul, mean_squared_error
+from .optimizers import SGD, Adam
+from .shapes import reshape, transpose
+from .variable import Variable
