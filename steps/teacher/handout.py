@@ -24,6 +24,12 @@ CONTENTS = [
     "exercises/check.py",
     "exercises/checker/*.py",
     "exercises/checks/*.py",
+    "build/README.md",
+    "build/track.py",
+    "build/buildtrack/*.py",
+    "build/checks/*.py",
+    "build/lessons/*.*",
+    "build/milestones/*.py",
 ]
 LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]+)\]\(([\w./-]+)(?:#[\w-]*)?\)")
 

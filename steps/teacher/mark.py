@@ -10,15 +10,17 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "exercises"))
+sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "exercises"))
+sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "build"))
 
+from buildtrack import catalog
 from checker.catalog import Exercise, exercises, matching
 from checker.worker import SECONDS
 from results import Result, Status, Student, write_details, write_junit, write_marks
-from running import mark_answer, mark_build
+from running import mark_answer, mark_package
 from submissions import is_hidden, read_submission
 
-STAGES = range(1, 22)
+STAGES = range(1, len(catalog.STAGES) + 1)
 FILES = {"marks.csv": write_marks, "details.csv": write_details, "junit.xml": write_junit}
 
 
@@ -31,12 +33,12 @@ def mark_student(folder: Path, options: argparse.Namespace) -> Student:
         results[f"exercise {exercise.label}"] = _best(marked, "No answer was found.")
     if options.stages:
         builds = [
-            mark_build(build, submission.name_of(build), max(options.stages), *limits)
-            for build in submission.builds
+            mark_package(package, submission.name_of(package), max(options.stages), *limits)
+            for package in submission.packages
         ]
         for stage in options.stages:
             marked = [build[stage - 1] for build in builds]
-            results[f"stage {stage}"] = _best(marked, "No build folder was found.")
+            results[f"stage {stage}"] = _best(marked, f"No {catalog.PACKAGE} folder was found.")
     return Student(folder.name, results, submission.notes)
 
 

@@ -24,6 +24,7 @@ class Status(StrEnum):
     WRONG = "wrong"
     TIMED_OUT = "timed out"
     ERROR = "error"  # the checker itself gave no result
+    NOT_CHECKED = "not checked"  # a stage after one that does not pass
     NOT_BEGUN = "not begun"
     MISSING = "missing"
 

@@ -1,4 +1,4 @@
-"""Checks one answer or one build folder, on a copy and in processes of its own."""
+"""Checks one answer or one package, on a copy and in processes of its own."""
 
 import json
 import os
@@ -9,10 +9,12 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
+from buildtrack.catalog import NOT_YET, PACKAGE
 from checker.catalog import HOME, Exercise
 from checker.messages import without_flags
 from results import Result, Status
@@ -21,6 +23,7 @@ from submissions import Answer
 TRACK = HOME.parent / "build" / "track.py"
 START_SECONDS = 30  # for Python and its imports, which the checker's own limit does not count
 LONGEST_MESSAGE = 2000  # characters
+NOT_SOURCE = shutil.ignore_patterns("__pycache__", ".*")
 
 MARK_ONE = """
 import dataclasses, json, pathlib, sys
@@ -57,26 +60,23 @@ def mark_answer(exercise: Exercise, answer: Answer, seed: int, seconds: float) -
     return Result(_status(report), _message(report["problem"], scratch), answer.source, line)
 
 
-def mark_build(folder: Path, source: str, last: int, seed: int, seconds: float) -> list[Result]:
-    """The results of stages 1 to `last`."""
+def mark_package(package: Path, source: str, last: int, seed: int, seconds: float) -> list[Result]:
+    """The results of stages 1 to `last` of the build track."""
     with _scratch() as scratch:
         try:
-            copy = shutil.copytree(folder, scratch / "build", ignore=_not_source)
+            # Bytecode can be out of date. A hidden file can be an editor's link to nothing.
+            shutil.copytree(package, scratch / PACKAGE, ignore=NOT_SOURCE)
         except OSError:
-            return [Result(Status.ERROR, "A file in the folder cannot be read.", source)] * last
-        options = ["--folder", copy, "--seed", seed, "--seconds", seconds, "--json", last]
+            return [Result(Status.ERROR, "A file in the package cannot be read.", source)] * last
+        options = ["--folder", scratch, "--seed", seed, "--seconds", seconds, "--json", last]
         try:
-            reports = _run([TRACK, "check", *options], scratch, last * (seconds + START_SECONDS))
+            reports = _run([TRACK, "check", *options], scratch, last * seconds + START_SECONDS)
         except NoResult as error:
             return [Result(error.status, _message(error.message, scratch), source)] * last
-    return [Result(_status(r), _message(r["problem"], scratch), source) for r in reports]
-
-
-def _not_source(folder: str, names: list[str]) -> list[str]:
-    # Bytecode records the student's own paths, and can be out of date.
-    return [
-        n for n in names if n in {"__pycache__", ".git"} or Path(folder, n, "pyvenv.cfg").exists()
-    ]
+    results = [Result(_status(r), _message(r["problem"], scratch), source) for r in reports]
+    # The track stops at the first stage that does not pass, since later stages depend on it.
+    checked = sum(report["passed"] for report in reports) + 1
+    return results[:checked] + [replace(r, status=Status.NOT_CHECKED) for r in results[checked:]]
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def _scratch() -> Iterator[Path]:
 def _run(arguments: list[Any], scratch: Path, seconds: float) -> Any:
     """The JSON that a checker prints.
 
-    A checker limits the time itself, but it would wait for ever for a process that an answer has
+    A checker limits the time itself, but it would wait forever for a process that an answer has
     forked. So there is a second limit here, and every process of the check ends with it.
     """
     with TemporaryFile() as output, TemporaryFile() as errors:
@@ -123,7 +123,9 @@ def _run(arguments: list[Any], scratch: Path, seconds: float) -> Any:
 def _status(report: dict[str, Any]) -> Status:
     if report["timed_out"]:
         return Status.TIMED_OUT
-    return Status.PASSED if report.get("passed", report["problem"] is None) else Status.WRONG
+    if report["problem"] is None:
+        return Status.PASSED
+    return Status.NOT_BEGUN if report["problem"].startswith(NOT_YET) else Status.WRONG
 
 
 def _message(problem: str | None, scratch: Path) -> str:

@@ -1,4 +1,4 @@
-"""Finds the answers and the build folders among one student's files."""
+"""Finds the answers and the build track's packages among one student's files."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from buildtrack.catalog import PACKAGE
 from checker.catalog import matching
 from checker.cells import answer_in
 
@@ -26,8 +27,8 @@ class Answer:
 class Submission:
     folder: Path
     answers: dict[str, list[Answer]] = field(default_factory=lambda: defaultdict(list))  # by label
-    builds: list[Path] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # about files that could not be used
+    packages: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the teacher to look at
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
@@ -52,12 +53,25 @@ def read_submission(folder: Path) -> Submission:
         if "pyvenv.cfg" in files:
             folders.clear()
             continue
+        if PACKAGE in folders:
+            _add_package(Path(parent, PACKAGE), submission)
+            folders[:] = [name for name in folders if name not in (PACKAGE, "saved")]
         for name in sorted(name for name in files if not is_hidden(name)):
             try:
                 _read_file(Path(parent, name), submission)
             except OSError as error:
                 unreadable(error)
     return submission
+
+
+def _add_package(package: Path, submission: Submission) -> None:
+    name = submission.name_of(package)
+    if not os.path.isfile(package / "__init__.py"):
+        submission.notes.append(f"Ignored {name}: it has no readable __init__.py.")
+        return
+    submission.packages.append(package)
+    if package.with_name("saved").is_dir():  # the track keeps replaced packages there
+        submission.notes.append(f"The student has run use-reference on {name}.")
 
 
 def _read_file(path: Path, submission: Submission) -> None:

@@ -111,6 +111,51 @@ def test_right_wrong_and_hanging_exercises_give_three_rows_and_the_same_files_tw
         assert name == "marks.csv" or first.read_bytes() != other.read_bytes()
 
 
+def start_build(course, folder, stage=None):
+    """A folder of the build track, with the reference of `stage` as if the student wrote it."""
+    track = course / "steps" / "build" / "track.py"
+    assert run(course, track, "start", folder)[0] == 0
+    if stage:
+        assert run(course, track, "use-reference", stage, "--folder", folder)[0] == 0
+        shutil.rmtree(folder / "saved")
+    return folder / "mydezero" / "__init__.py"
+
+
+def test_right_wrong_and_hanging_stages_give_three_rows_and_the_same_files_twice(course, tmp_path):
+    additions = {
+        "right": "open('here.txt', 'w').close()\nopen(__file__ + '.txt', 'w').close()",
+        "wrong": "Variable.backward = lambda self: None",
+        "hanging": "def endless(self):\n    while True: pass\nVariable.backward = endless",
+        "crashing": "import os\nos._exit(0)",
+    }
+    for student, code in additions.items():
+        file = start_build(course, tmp_path / "class" / student / "my work", 3)
+        file.write_text(f"{file.read_text()}\n{code}\n")
+    start_build(course, tmp_path / "class" / "started")
+    (tmp_path / "class" / "absent").mkdir()
+    # Only the present package counts, and not the one that the track has saved.
+    file = start_build(course, tmp_path / "class" / "saved", 3)
+    (file.parent.parent / "saved" / "1").mkdir(parents=True)
+    file.parent.rename(file.parent.parent / "saved" / "1" / "mydezero")
+    start_build(course, file.parent.parent, None)
+
+    options = "--stages", "1-3", "--seconds", 4
+    rows = mark(course, tmp_path, *options)
+    assert "use-reference" in rows["saved"]["notes"]
+    assert {student: list(row.values())[:-1] for student, row in rows.items()} == {
+        "absent": ["0", "3", "missing", "missing", "missing"],
+        "crashing": ["0", "3", "wrong", "not checked", "not checked"],
+        "hanging": ["1", "3", "passed", "timed out", "not checked"],
+        "right": ["3", "3", "passed", "passed", "passed"],
+        "saved": ["0", "3", "not begun", "not checked", "not checked"],
+        "started": ["0", "3", "not begun", "not checked", "not checked"],
+        "wrong": ["1", "3", "passed", "wrong", "not checked"],
+    }
+    mark(course, tmp_path, *options, out="again")
+    for name in OUTPUTS:
+        assert (tmp_path / "marks" / name).read_bytes() == (tmp_path / "again" / name).read_bytes()
+
+
 def test_each_kind_of_submission_gets_its_own_status(course, tmp_path):
     litter = "open('here.txt', 'w').close()\nopen(__file__ + '.txt', 'w').close()\n"
     cell = "%%exercise 1c\n"
@@ -236,6 +281,7 @@ def test_a_handout_works_by_itself_and_has_no_solutions(tmp_path):
     course, handout = copy_course(tmp_path / "course"), tmp_path / "handout"
     write(course / "steps", {"exercises/my_answer.py": RIGHT, "notes.md": "[a](b)"})
     assert run(tmp_path, course / "steps/teacher/handout.py", "handout")[0] == 0
+    start_build(course, tmp_path / "mine", 10)
     shutil.rmtree(course)
 
     names = {path.name for path in handout.rglob("*")}
@@ -253,6 +299,11 @@ def test_a_handout_works_by_itself_and_has_no_solutions(tmp_path):
     status, shown = run(handout, check, "1c")
     assert status == 0 and "Passed" in shown and "solution" not in shown
     assert run(handout, "steps/step01_nudging.py")[0] == 0
+
+    track, mine = "steps/build/track.py", ("--folder", tmp_path / "mine")
+    assert run(handout, track, "milestone", "newton", *mine)[0] == 0  # it checks stages 1 to 10
+    assert "Stage 21" in run(handout, track, "lesson", 21)[1]
+    assert "no reference" in run(handout, track, "use-reference", 11, *mine)[1]
 
 
 def test_a_handouts_notebooks_check_answers_and_can_be_marked(course, tmp_path):
