@@ -1,8 +1,12 @@
 """4a (predict): Counting paths
 
-A program starts from a leaf x and runs `y = x`, and then `y = y * x + y` n times. Without running
-it, say how many paths lead from the final y back to x, and how many links the sweep of chapter 4
-follows. Before the first round, y is x, which counts as one path.
+A program starts from a leaf x. It runs `y = x`, and then it repeats `y = y * x + y` n times. Answer
+two questions without running it, each with a formula in n.
+
+- `paths(n)`: how many paths lead from the final y back to x? For n = 0, y is x, and this counts as
+  one path.
+- `links_followed(n)`: how many links does the backward pass follow, if it visits each Node once? A
+  link leads from the result of an operation to one of its inputs.
 """
 
 from checker import check_when_run

@@ -1,10 +1,13 @@
 """4b (repair): Nearest first
 
-This engine has no serial numbers. Its author reasoned that it is enough to visit the Nodes in order
-of their distance from the output, the nearest first. It gets the neuron right, and x * x too. But
-with a = x * x, it gives 4 for the slope of a + a * a at x = 2, and that should be 36.
+This engine has no serial numbers. It visits the Nodes in the order of their distance from the
+output, the nearest first. That gives the correct gradient for x * x. But with a = x * x, it gives 4
+as the derivative of a + a * a at x = 2. The correct value is 36.
 
-Mend it. You may change Node as well as `history`.
+Fix the order. You may change `Node` as well as `history`.
+
+Your code must also work on a chain of 3,000 operations. Python allows only about 1,000 nested
+calls, so do not use recursion.
 """
 
 from checker import check_when_run
@@ -14,7 +17,7 @@ check_when_run(__name__)  # Your code goes below this line.
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
 
     def __add__(self, other):
@@ -26,7 +29,7 @@ class Node:
 
 def history(y):
     found, queue = {y}, [y]
-    for node in queue:  # the loop also reaches what is appended on the way
+    for node in queue:  # the loop also visits the Nodes that it appends
         for source, _ in node.links:
             if source not in found:
                 found.add(source)

@@ -1,9 +1,9 @@
 from dezero import Variable
 
 HINTS = [
-    "Draw the graph for n = 1 and n = 2, and count.",
-    "If p paths lead from the old y to x, then 2 p + 1 lead from the new one. The sweep "
-    "follows each link once: how many links does one round add?",
+    "Draw the graph for n = 1 and n = 2, and count the paths and the links.",
+    "If p paths lead from the old y to x, then 2 * p + 1 paths lead from the new y. The "
+    "backward pass follows each link once. How many links does one repetition add?",
 ]
 
 
@@ -37,8 +37,8 @@ def check(exam):
         lambda n: paths_from(run(n)),
         inputs,
         {
-            "Each round also adds a path that goes straight from the product to x.": lambda n: 2**n,
-            "Only two of a round's three uses lead to the old y.": lambda n: 3**n,
+            "Each repetition also adds a direct path from the product to x.": lambda n: 2**n,
+            "Each repetition uses the old y twice, not three times.": lambda n: 3**n,
         },
     )
     exam.predict(
@@ -46,8 +46,8 @@ def check(exam):
         lambda n: links_behind(run(n)),
         inputs,
         {
-            "That counts operations, and each has two links.": lambda n: 2 * n,
-            "The addition has a link to the product, too.": lambda n: 3 * n,
+            "Your formula counts operations. Each operation has two links.": lambda n: 2 * n,
+            "The addition also has a link to the product.": lambda n: 3 * n,
         },
     )
 

@@ -1,11 +1,11 @@
 """4a (predict): Counting paths
 
-Each round uses the old y twice and x once, so p paths become 2 p + 1. From 1, that gives 3, 7, 15,
-and in general 2**(n + 1) - 1.
+Each repetition uses the old y twice and x once, so p paths become 2 * p + 1. Starting from 1, this
+gives 3, 7, 15, and in general 2**(n + 1) - 1.
 
-The sweep follows each link once. A round has two operations with two links each, so it follows 4 n.
-It still accounts for every path, since adding up at each Node is like taking a common factor out of
-a sum.
+The backward pass follows each link once. A repetition has two operations with two links each, so
+the pass follows 4 * n links. The result still includes every path. Adding the gradients at a Node
+before passing them on is the same as taking a common factor out of a sum.
 """
 
 

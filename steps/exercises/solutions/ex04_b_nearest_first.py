@@ -1,17 +1,19 @@
 """4b (repair): Nearest first
 
-A Node can be near the output by one path and far by another. It must wait for its longest path, and
-nearest first goes by the shortest.
+A Node can have both a short path and a long path to the output. Its gradient is complete only after
+the long path has been followed. "Nearest first" uses the length of the shortest path, so it can
+visit the Node too early.
 
-Serial numbers would mend it, as in the chapter. Here is another way. Give each Node a depth, one
-more than that of its deepest input. Every user of a Node is then deeper than that Node, so deepest
-first is a safe order too. Nodes of equal depth cannot use each other, and may go in any order.
+Serial numbers would fix this, as in the chapter. Here is another way. Give each Node a depth, which
+is one more than the largest depth of its inputs. A Node is then deeper than all of its inputs, so
+"deepest first" is a reverse topological order. Nodes of equal depth cannot use each other, so their
+order does not matter. The depth is computed when the Node is created, which needs no recursion.
 """
 
 
 class Node:
     def __init__(self, value, links=()):
-        self.value, self.links = value, links  # a link is (an input, the local slope)
+        self.value, self.links = value, links  # a link is (an input, the local derivative)
         self.grad = 0.0
         self.depth = 1 + max((source.depth for source, _ in links), default=0)
 
@@ -24,7 +26,7 @@ class Node:
 
 def history(y):
     found, queue = {y}, [y]
-    for node in queue:  # the loop also reaches what is appended on the way
+    for node in queue:  # the loop also visits the Nodes that it appends
         for source, _ in node.links:
             if source not in found:
                 found.add(source)
@@ -35,5 +37,5 @@ def history(y):
 def backward(y):
     y.grad = 1.0
     for node in history(y):
-        for source, slope in node.links:
-            source.grad += node.grad * slope
+        for source, derivative in node.links:
+            source.grad += node.grad * derivative
