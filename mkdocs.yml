@@ -1,4 +1,4 @@
-# Build with `make docs`. tools/site.py gathers the pages and supplies the navigation.
+# Build with `make docs`. tools/site/ gathers the pages and supplies the navigation.
 
 site_name: dezero
 docs_dir: out/site-source
@@ -11,23 +11,31 @@ validation:
 
 theme:
   name: material
-  font: false  # the site loads nothing from the network
-  features: [navigation.tabs, navigation.footer, content.code.copy]
-extra_css: [site.css]
+  font: false  # only the check of an exercise loads anything from the network
+  features:
+    - navigation.tabs
+    - navigation.sections
+    - navigation.indexes
+    - navigation.footer
+    - content.code.copy
+extra_css: [assets/site.css, assets/exercise.css]
 
 markdown_extensions:
   - toc:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
   - attr_list
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
+      line_spans: code  # so that site.css can indent a line that wraps
   - pymdownx.superfences
   - pymdownx.arithmatex:
       generic: true
-hooks: [tools/formulas.py]
+hooks: [tools/formulas.py, tools/site/layout.py]
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-.,:;()\[\]=/"]+'  # so that `zero_grad` finds `optimizer.zero_grad()`
   - mkdocstrings:
       handlers:
         python:
@@ -35,8 +43,8 @@ plugins:
           options:
             docstring_style: null
             filters: ["!^_"]
-            merge_init_into_class: true
             members_order: source
-            show_root_heading: true
+            heading_level: 4
+            show_root_toc_entry: false
             show_root_full_path: false
             show_source: false

@@ -25,14 +25,3 @@ def public_names(module_name: str) -> dict[str, Any]:
     module = importlib.import_module(module_name)
     found = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
     return {name: x for name, x in found.items() if inspect.isclass(x) or inspect.isroutine(x)}
-
-
-def reference_page(module_name: str) -> str:
-    """Markdown that mkdocstrings fills in."""
-    summary = inspect.getdoc(importlib.import_module(module_name))
-    entries = []
-    for name, value in public_names(module_name).items():
-        # `dezero.functions.softmax` is both a function and the module that defines it.
-        is_ambiguous = value.__module__ == f"{module_name}.{name}"
-        entries.append(f"::: {value.__module__ if is_ambiguous else module_name}.{name}")
-    return "\n\n".join([f"# {module_name}", summary or "", *entries])
