@@ -4,7 +4,7 @@ PYTHON ?= python3
 CUDA ?= 13
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-newest lint notebooks docs bench gpu
+.PHONY: demo test test-slow test-newest lint notebooks docs docs-offline bench gpu
 
 demo: .venv/has-dezero
 	$(BIN)/python examples/rosenbrock.py
@@ -13,7 +13,8 @@ demo: .venv/has-dezero
 test: .venv/has-extra-test
 	$(BIN)/python -m pytest -m "not slow"
 
-test-slow: .venv/has-extra-test
+test-slow: .venv/has-extra-test .venv/has-extra-docs .venv/has-extra-browser
+	$(BIN)/python -m tools.site.pyodide || echo 'Without Pyodide, the browser tests cannot run.'
 	$(BIN)/python -m pytest -m slow
 
 # The quick tests on the newest Python and NumPy, in a new environment. It needs micromamba.
@@ -39,6 +40,10 @@ notebooks: .venv/has-extra-docs
 
 docs: .venv/has-extra-docs
 	$(BIN)/python -m tools.site
+
+# The site with its own copy of Pyodide, so that exercises are checked without a network.
+docs-offline: .venv/has-extra-docs
+	$(BIN)/python -m tools.site --offline
 
 # These two variables can tie NumPy's matrix products to an older processor's kernels.
 UNPINNED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
