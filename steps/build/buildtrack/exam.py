@@ -5,6 +5,7 @@ takes a gradient as an array or as a Variable, and never reads what a Function h
 """
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -239,7 +240,7 @@ class Exam:
             what = f"the gradient of {text}{_with_respect_to(i, xs)}"
             known = {advice: wrong(gy) for advice, wrong in (gradients or {}).items()}
             known[FORGOT_GY] = without_gy[i]
-            if len(xs) == 2:
+            if len(xs) == 2 and arrays[0].shape == arrays[1].shape:
                 known["That is the gradient of the other input. Check the order."] = right[1 - i]
             self.same_grad(x, right[i], what, known, otherwise=otherwise, tolerance=1e-5)
         self._unchanged(xs, arrays, text)
@@ -291,9 +292,11 @@ class Exam:
         return [module for name, module in sys.modules.items() if name.split(".")[0] == PACKAGE]
 
     def _module_with(self, name: str) -> str | None:
-        for module in self._modules():
-            if callable(getattr(module, name, None)):
-                return module.__name__
+        """The module that defines `name`, even if nothing imports that module."""
+        folder = Path(self.package.__file__).parent
+        for file in sorted(set(folder.rglob("*.py")) - {folder / "__init__.py"}):
+            if re.search(rf"^(def|class) {name}\b".encode(), file.read_bytes(), re.MULTILINE):
+                return ".".join([PACKAGE, *file.relative_to(folder).with_suffix("").parts])
         return None
 
 

@@ -36,6 +36,13 @@ EXPLANATIONS = {
     r"'numpy\.\w+' object has no attribute '(creator|grad|generation)'": (
         "An array is used where a Variable is needed. Wrap it in a Variable first."
     ),
+    "object has no attribute '(in|out)puts?'": (
+        "Compare this name with the one that `Function.__call__` stores. When you change it there, "
+        "change it in every `backward` too."
+    ),
+    "Integers to negative integer powers": (
+        "A constant such as 3 became an array of integers. Use a float as the exponent, or divide."
+    ),
     r"operand.*'Variable'|ufunc.*Variable|Variable.*ufunc": ARRAYS_AND_VARIABLES,
     "partially initialized module": (
         "Two of your files import each other. Move one import into the function that needs it, or "

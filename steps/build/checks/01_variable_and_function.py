@@ -29,7 +29,8 @@ def check(exam):
             exam.require(
                 isinstance(x, np.ndarray),
                 f"`forward` should get an array, and it got a {type(x).__name__}. In `__call__`, "
-                "give it the `data` of the Variable.",
+                "give it the `data` of the Variable. If you have a list of arrays, unpack it: "
+                "`self.forward(*xs)`.",
             )
             return x**3
 

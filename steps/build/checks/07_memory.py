@@ -32,6 +32,11 @@ def check(exam):
                 continue
         if not accepts(x.backward, "retain_grad"):
             exam.not_yet("A graph stays in memory after its last use, and there is no retain_grad.")
+        exam.require(
+            getattr(x.grad, "creator", None) is None,
+            "`x.grad` has a graph of its own, which keeps the first graph in memory. Without "
+            "create_graph, the backward pass should record nothing (stage 10).",
+        )
         gc.collect()
         exam.require(
             array() is None,

@@ -47,10 +47,10 @@ def check(exam):
 
     exam.part("create_graph", at="Variable.backward")
     x = exam.variable(p)
-    (x + x).backward(create_graph=True)
+    (x * x).backward(create_graph=True)
     exam.require(
         x.grad.creator is not None,
-        "With create_graph=True, `x.grad` of `x + x` has no creator. Recording should be on for "
+        "With create_graph=True, `x.grad` of `x * x` has no creator. Recording should be on for "
         "the whole loop, and two gradients should be added as Variables, not through `.data`.",
     )
 

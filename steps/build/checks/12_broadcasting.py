@@ -25,21 +25,6 @@ def check(exam):
 
     # Each is the backward of another, so all the values are checked before any derivative.
     for order, part in enumerate(["values", "gradients", "second derivatives"]):
-        exam.part(f"{part} of sum_to and broadcast_to")
-        for small, large in SHAPES:
-            for name, f, formula, start, end in [
-                ("sum_to", sum_to, summed_to, large, small),
-                ("broadcast_to", broadcast_to, np.broadcast_to, small, large),
-            ]:
-                exam.operation(
-                    f"`{name}(x, {end})` for x of shape {start}",
-                    lambda x, f=f, end=end: f(x, end),
-                    lambda x, formula=formula, end=end: formula(x, end),
-                    exam.numbers(*start),
-                    at=name,
-                    order=order,
-                )
-
         exam.part(f"{part} of sum")
         advice = (
             "Broadcasting adds axes only at the front. Before you broadcast gy, put the summed "
@@ -59,6 +44,21 @@ def check(exam):
                     at="sum",
                     order=order,
                     otherwise=advice,
+                )
+
+        exam.part(f"{part} of sum_to and broadcast_to")
+        for small, large in SHAPES:
+            for name, f, formula, start, end in [
+                ("sum_to", sum_to, summed_to, large, small),
+                ("broadcast_to", broadcast_to, np.broadcast_to, small, large),
+            ]:
+                exam.operation(
+                    f"`{name}(x, {end})` for x of shape {start}",
+                    lambda x, f=f, end=end: f(x, end),
+                    lambda x, formula=formula, end=end: formula(x, end),
+                    exam.numbers(*start),
+                    at=name,
+                    order=order,
                 )
 
     for sign, name in {"+": "add", "*": "mul", "-": "sub", "/": "truediv"}.items():

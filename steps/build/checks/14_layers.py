@@ -1,4 +1,3 @@
-
 from buildtrack.probes import initial_weights
 
 HINTS = [

@@ -23,7 +23,12 @@ def check(exam):
     exam.if_raised("broadcast", rows)
     f = exam.get("log_softmax")
     for p in [exam.rng.normal(size=(3, 3)), exam.rng.normal(size=(2, 4))]:
+        z = p - p.max(axis=1, keepdims=True)
         wrong = {
+            f"The sum goes along the columns. {rows}": z - np.log(np.exp(z).sum(axis=0)),
+            f"The sums of the rows are broadcast as a row. {rows}": (
+                z - np.log(np.exp(z).sum(axis=1)) if len(p) == 3 else None
+            ),
             f"The columns are normalized, not the rows. {rows}": log_softmax(p, 0),
             f"The whole array is normalized, not each row. {rows}": log_softmax(p, (0, 1)),
             "That is the softmax. Return its logarithm.": np.exp(log_softmax(p)),

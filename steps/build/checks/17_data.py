@@ -17,7 +17,7 @@ def check(exam):
     inputs, labels = exam.numbers(n, 2), np.arange(n)  # a label tells which sample this is
 
     exam.part("Dataset", at="Dataset")
-    exam.get("Dataset.__len__"), exam.get("Dataset.__getitem__")
+    exam.if_raised("no len|not subscriptable", "Define both `__len__` and `__getitem__`.")
     dataset = exam.get("Dataset")(inputs.copy(), labels.copy())
     exam.same(len(dataset), n, "`len(dataset)`")
     exam.same(dataset[3], (inputs[3], 3), "`dataset[3]`")

@@ -41,6 +41,7 @@ def check(exam):
                 optimizer.update()
                 model.lstm.detach_state()
                 losses.append(float(loss.data))
+    losses = np.reshape(losses, (-1, 4)).mean(axis=1)  # one number for each batch of sequences
 
     exam.part("continuing the wave")
     truth, given = wave(4 * PERIOD, exam.rng.uniform(0, 2 * np.pi, 1)), 2 * PERIOD
@@ -50,17 +51,17 @@ def check(exam):
         while given + len(predictions) < len(truth):
             predictions.append(model(predictions[-1]).data)
     error = np.sqrt(np.mean((predictions - truth[given:]) ** 2))
-    print(f"The loss fell from {losses[0]:.4f} to {losses[-1]:.4f} in {len(losses)} updates.")
+    print(f"The loss fell from {losses[0]:.4f} to {losses[-1]:.4f} in {len(losses)} batches.")
     print(f"Over {len(predictions)} steps without data, the root mean square error is {error:.3f}.")
 
     figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
     left.semilogy(losses)
-    left.set(xlabel="update", title="Mean squared error in training")
+    left.set(xlabel="batch", title="Mean squared error in training")
     right.plot(truth.ravel(), color="0.6", label="the true wave")
     right.plot(np.arange(given, len(truth)), np.ravel(predictions), ".", label="predictions")
     right.axvline(given - 0.5, color="k", linestyle=":", label="end of the data")
     right.set(xlabel="time step", ylim=(-1.6, 1.2), title="The LSTM continues the wave")
-    right.legend(loc="lower center", ncols=3, fontsize=8)
+    right.legend(loc="lower center", ncols=3, fontsize=8, framealpha=1)
     save(exam, figure, "sine")
 
     exam.require(error < 0.3, "The error should be below 0.3. Always predicting 0 would give 0.71.")
