@@ -128,3 +128,5 @@ if __name__ == "__main__":
         main()
     except OSError as error:
         sys.exit(f"Cannot use {error.filename}: {error.strerror}.")
+    except KeyboardInterrupt:
+        sys.exit("The marking was stopped, and no results were written.")

@@ -319,6 +319,21 @@ def test_a_handouts_notebooks_check_answers_and_can_be_marked(course, tmp_path):
     assert list(row.values()) == ["1", "3", "not begun", "not begun", "passed", ""]
 
 
+def test_the_teachers_page_agrees_with_the_course():
+    page = STEPS / "teacher" / "README.md"
+    text = page.read_text("utf-8")
+    assert list(broken_links(page)) == []
+
+    parts = re.findall(r"(?m)^\| [A-Z][\w ]+ \| (\d+)–(\d+) \| \d+ \| (\d+) \|", text)
+    chapters = [range(int(first), int(last) + 1) for first, last, _ in parts]
+    counts = [sum(exercise.chapter in part for exercise in exercises()) for part in chapters]
+    assert counts == [int(count) for *_, count in parts] and sum(counts) == len(exercises())
+
+    guide = (STEPS / "build" / "README.md").read_text("utf-8")
+    minutes = re.findall(r"\(lessons/\w+\.md\) \| (\d+) \|", guide)
+    assert ", ".join(re.findall(r"\| (\d+(?:, \d+)+) \|", text)) == ", ".join(minutes) != ""
+
+
 def test_a_handout_never_overwrites(course, tmp_path):
     write(tmp_path, {"folder/mine.txt": "mine", "file": "mine"})
     before = contents(tmp_path)
