@@ -62,6 +62,11 @@ def test_the_reference_of_the_stage_before_has_not_begun(stage, tmp_path):
         assert mark(package, stage.check, seed).problem.startswith(NOT_YET)
 
 
+def test_the_reference_subtracts_unsigned_integers(tmp_path):
+    with loaded(write_package(tmp_path, reference(21))) as dz:
+        assert (dz.Variable(5.0) - np.array([3], np.uint8)).data.tolist() == [2.0]
+
+
 def test_the_finished_reference_is_small():
     assert sum(len(text.splitlines()) for text in reference(21).values()) < 700
 

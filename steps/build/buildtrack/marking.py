@@ -29,6 +29,10 @@ EXPLANATIONS = {
         "A value here is None. If it is a gradient, then it has not arrived yet: either it is the "
         "first one for this Variable, or a Function ran before its output had a gradient."
     ),
+    "'(float|int)' object has no attribute 'data'": (
+        "This is a plain number. Wrap each input that is not a Variable, at the start of "
+        "`Function.__call__`."
+    ),
     "memoryview": (
         "`.data` was taken from a NumPy array, not from a Variable, and that gives a memoryview. "
         "`forward` gets arrays. A gradient is an array before stage 10, and then a Variable."

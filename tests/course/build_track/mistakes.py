@@ -74,7 +74,7 @@ MISTAKES = {
     ],
     9: [
         ("variable", "__array_priority__ = 200", "pass", "__array_priority__"),
-        ("arithmetic", "add(other, -x)", "add(x, -other)", "self is on the right"),
+        ("arithmetic", "add(other, mul(-1.0, x))", "x - other", "self is on the right"),
         ("arithmetic", "Div()(other, x)", "Div()(x, other)", "self is on the right"),
         ("arithmetic", "Variable.__rmul__ = ", "", "reflected method `__rmul__`"),
         ("arithmetic", "Div()(x, other)", "x * Pow(-1)(other)", "array of integers"),

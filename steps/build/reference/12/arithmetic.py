@@ -64,8 +64,8 @@ def mul(a, b):
 Variable.__add__ = Variable.__radd__ = add
 Variable.__mul__ = Variable.__rmul__ = mul
 Variable.__neg__ = lambda x: Neg()(x)
-Variable.__sub__ = lambda x, other: add(x, -other)
-Variable.__rsub__ = lambda x, other: add(other, -x)
+Variable.__sub__ = lambda x, other: add(x, mul(-1.0, other))  # unsigned data has no -other
+Variable.__rsub__ = lambda x, other: add(other, mul(-1.0, x))
 Variable.__truediv__ = lambda x, other: Div()(x, other)
 Variable.__rtruediv__ = lambda x, other: Div()(other, x)
 Variable.__pow__ = lambda x, c: Pow(c)(x)
