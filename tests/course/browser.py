@@ -24,6 +24,7 @@ class Handler(SimpleHTTPRequestHandler):
 
     def end_headers(self):
         self.send_header("Cache-Control", "no-cache")  # so that `unavailable` always takes effect
+        self.send_header("Access-Control-Allow-Origin", "*")  # as a CDN does
         super().end_headers()
 
     def log_message(self, *args):

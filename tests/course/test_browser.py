@@ -61,7 +61,7 @@ def page(browser, site):
         yield context.new_page()
     site.unavailable = None
     assert errors == []
-    assert [url for url in requests if url.startswith("http") and site.url not in url] == []
+    assert [url for url in requests if re.match(r"https?://(?!127\.0\.0\.1:)", url)] == []
 
 
 def address(exercise):
@@ -144,6 +144,14 @@ def test_a_failed_download_is_explained(page, site, part):
     assert state == "stopped" and "could not be loaded" in text and "make docs-offline" in text
     if part == ".whl":
         site.unavailable = None
+        assert checked(page, RIGHT)[0] == "passed"
+
+
+def test_pyodide_loads_from_another_origin_as_it_does_from_the_cdn(page, site):
+    page.goto(address(PATHS))
+    site.unavailable = "pyodide"
+    with serving(pyodide.LOCAL) as other:
+        page.evaluate("url => document.getElementById('exercise').dataset.pyodide = url", other.url)
         assert checked(page, RIGHT)[0] == "passed"
 
 

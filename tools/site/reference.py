@@ -65,4 +65,5 @@ def signature(value: Any) -> str:
         return ""
     parameters = inspect.signature(value).parameters.values()
     text = str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
-    return re.sub(r"<(?:class|function) '?([\w.]+)[^>]*>", r"\1", text)
+    text = re.sub(r"<[\w.]+ object at \w+>", "...", text)
+    return re.sub(r"<(?:class|function|module) '?([\w.]+)[^>]*>", r"\1", text)

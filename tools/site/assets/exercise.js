@@ -34,7 +34,10 @@
     }
   }
 
-  withStorage(storage => editor.text = storage.getItem(key) ?? area.defaultValue);
+  const restore = () => withStorage(storage => editor.text = storage.getItem(key) ?? editor.text);
+  restore();
+  // The Back button can bring back a page that is older than the saved answer.
+  addEventListener("pageshow", event => event.persisted && restore());
   area.addEventListener("input", () => withStorage(storage => {
     if (editor.text === area.defaultValue) storage.removeItem(key);
     else storage.setItem(key, editor.text);
