@@ -4,9 +4,9 @@
 # In this chapter you will learn to compute exact derivatives while a program runs. You need
 # chapter 1.
 #
-# Numerical differentiation does not look inside the function, and it loses at least a third of the
-# digits. But we can look inside a program. It is a sequence of simple operations, such as
-# additions, multiplications and sines. We know the exact derivative of each one.
+# Numerical differentiation does not look inside the function, and even the central difference loses
+# a third of the digits. But we can look inside a program. It is a sequence of simple operations,
+# such as additions, multiplications and sines. We know the exact derivative of each one.
 #
 # In a calculus class, we write a formula for $f$ and derive a formula for $f'$. This is called
 # **symbolic differentiation**. We try it on a program with a loop, which replaces $x$ with

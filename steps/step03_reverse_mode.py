@@ -5,8 +5,9 @@
 # pass. You need chapters 1 and 2.
 #
 # The smallest part of a neural network is a **neuron**. It multiplies each input by a **weight**,
-# and adds the products and a **bias**. Then it applies a function, here tanh, which maps the sum
-# into the range from -1 to 1:
+# and adds the products. To this **weighted sum** it adds a **bias**. Then it applies a nonlinear
+# function, called the **activation function**. Ours is tanh, which maps every number into the range
+# from -1 to 1:
 #
 # $$y = \tanh(x_1 w_1 + x_2 w_2 + b).$$
 #

@@ -235,13 +235,13 @@ show(figure, "step05_losses")
 # **hidden layers**, the layers before the last, learn to respond to combinations of switches. We
 # did not choose these combinations. Gradient descent found them.
 #
-# Now look at the run that never clears the gradients. Its loss changes in steps of 0.5, because its
-# predictions are all -1 or 1, and each wrong one adds $2^2 / 8$. The mistake raises no error, and
-# at first the loss decreases faster than in the correct run. At step 100, the training looks
-# successful. So a decreasing loss does not prove that a training loop is correct.
+# Now look at the run that never clears the gradients. After about 20 steps, its predictions are all
+# near -1 or 1. Each wrong one adds $2^2 / 8$, so the loss jumps by multiples of 0.5. The mistake
+# raises no error, and at first the loss decreases faster than in the correct run. At step 100, the
+# training looks successful. So a decreasing loss does not prove that a training loop is correct.
 #
 # `dezero` accumulates gradients in the same way. You clear one gradient with `p.cleargrad()`, and
-# all the gradients of a model with `model.cleargrads()`. In PyTorch, this method is called
+# all the gradients of a network with `model.cleargrads()`. In PyTorch, this method is called
 # `zero_grad`.
 
 # %%

@@ -69,9 +69,9 @@ print(f"the bias has shape {bias.data.shape}, and its gradient {naive_shape}")
 # Our backward pass starts from an array of ones. That gives the gradient of the sum of the output's
 # elements.
 #
-# The result is wrong: three biases have six derivatives. Training would subtract a multiple of this
-# gradient from the bias. That subtraction would also broadcast, and the bias would become a matrix,
-# with no error message.
+# The result is wrong: three biases have six derivatives. Training changes a parameter by
+# subtracting a small multiple of its gradient. Here that subtraction would also broadcast, and the
+# bias would become a matrix, with no error message.
 #
 # Chapter 4 gives the correct rule. Each bias was used twice, once in each row, and the
 # contributions of all uses add. So we must sum over the rows. **Where the forward pass copies, the
@@ -115,8 +115,8 @@ print(bias.grad)
 #   \qquad \text{or} \qquad \mathit{gx} = J^\top \mathit{gy}.$$
 #
 # The sum is over a column of $J$. The **transpose** $J^\top$ is $J$ with its rows and columns
-# exchanged, so that column is a row of $J^\top$. In NumPy, the formula is `gx = J.T @ gy`, or
-# equally `gx = gy @ J`. This is called a **vector-Jacobian product** (VJP). Every `backward`
+# exchanged. So the same numbers form a row of $J^\top$. In NumPy, the formula is `gx = J.T @ gy`,
+# or equally `gx = gy @ J`. This is called a **vector-Jacobian product** (VJP). Every `backward`
 # computes a vector-Jacobian product, usually without building $J$. Compare this with forward mode,
 # which computes the Jacobian-vector product $Jv$.
 #
@@ -175,7 +175,8 @@ class NaiveGetItem(Function):
 # %% [markdown]
 # We can find the matrix of a linear function by calling it. If the input has a single 1 and is 0
 # elsewhere, the output is one column of the matrix. We do this for `forward`, and separately for
-# `backward`. We omit `Reshape`, because it does not change the order of the elements.
+# `backward`. We omit `Reshape`, because it keeps the elements in order, so its matrix is the
+# identity.
 
 
 # %%

@@ -226,8 +226,9 @@ show(figure, "step08_regression")
 #
 # ## From our engine to dezero
 #
-# Our small engine is now complete. With the `Tanh` of chapter 6 between matrix products, it can
-# train a network with many layers. From now on we use `dezero`, which works in the same way.
+# Our small engine is now complete. A neural network is a sequence of layers, in which the outputs
+# of one layer are the inputs of the next. Each layer needs only `MatMul`, `Add` and the `Tanh` of
+# chapter 6. From now on we use `dezero`, which works in the same way.
 #
 # Its Variables have NumPy's operators and indexing, and methods such as `sum`, `mean` and
 # `reshape`. You clear a gradient with `W.cleargrad()`. (PyTorch clears gradients with `zero_grad`.)

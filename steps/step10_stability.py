@@ -157,8 +157,8 @@ panels[0].legend()
 show(figure, "step10_range")
 
 # %% [markdown]
-# The two formulas agree where both are finite. But the thick line ends near -740 and near 700,
-# and the thin line continues.
+# The two formulas agree where both are finite. But in the left plot, the thick line ends near -740
+# and near 700, and the thin line continues.
 #
 # The right plot shows the derivative. From the new formula, $\partial L / \partial z_k = p_k$ for a
 # wrong class, and $p_t - 1$ for the true class. So the derivative is always between -1 and 1, even

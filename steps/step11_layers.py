@@ -5,9 +5,9 @@
 # training updates every one of them. It needs chapters 5, 8 and 10.
 #
 # The **parameters** of a network are the Variables that training changes: its weights and biases.
-# So far, each training loop had a list of them, written by hand. The backward pass computes every
-# gradient, but the loop updates only the Variables in that list. We will see what happens when the
-# list is wrong.
+# In chapter 8, the training loop had a list of them, written by hand. The backward pass computes
+# every gradient, but the loop updates only the Variables in that list. We will see what happens
+# when the list is wrong.
 #
 # Our data is 300 points on the three arms of a spiral. Given a point, the network must say which
 # arm it is on.
@@ -164,7 +164,8 @@ show(figure, "step11_boundaries")
 
 # %% [markdown]
 # The line where the color changes is the **decision boundary**. On the left, it crosses the arms.
-# The last layer can only combine ten random functions of the point, and they are not curved enough.
+# The last layer can only combine ten random functions of the point, and these are almost linear. A
+# strongly curved boundary would need huge weights in that layer, and 1,500 steps do not reach them.
 # On the right, those functions were trained too, and the boundary lies between the arms.
 #
 # ## Methods of a layer
@@ -193,8 +194,8 @@ print("after it:", model.out.W.dtype)
 # %% [markdown]
 # For common networks, you do not need to write a class. `dezero.models.MLP((10, 3), F.tanh)` is the
 # same network as our `Net`. The name means **multilayer perceptron**: linear layers with an
-# activation function between them. `dezero.models.Sequential(f, g, h)` applies any layers and
-# functions in order.
+# activation function, here tanh, between them. `dezero.models.Sequential(f, g, h)` applies any
+# layers and functions in order.
 
 # %%
 mlp = dezero.models.MLP((10, 3), F.tanh)

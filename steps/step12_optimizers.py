@@ -92,7 +92,7 @@ show(figure, "step12_zigzag")
 # %% [markdown]
 # The gray curves are **contour lines**, which join points of equal loss. The star is the minimum.
 # Without momentum, most of the motion is across the valley, and the path ends far from the star.
-# With momentum, the oscillation ends sooner, and the steps along the valley are longer.
+# With momentum, the oscillation ends after fewer steps, and the steps along the valley are longer.
 #
 # A common variant is **Nesterov momentum**, `MomentumSGD(lr, nesterov=True)`. It updates $v$ in the
 # same way, but its step is $\mu v - \eta g$. This is equivalent to measuring the gradient at the
@@ -127,8 +127,8 @@ print("the gradient is [-10, 50], and Adam's first step is", first_step.round(4)
 # %% [markdown]
 # ## A curved valley
 #
-# Our valley is easy for Adam, because it is parallel to an axis. **Rosenbrock's function** is a
-# harder test:
+# Our valley is easy for Adam, because it is parallel to an axis, and Adam scales each axis
+# separately. **Rosenbrock's function** is a harder test:
 #
 # $$f(x, y) = 100\,(y - x^2)^2 + (1 - x)^2.$$
 #
@@ -198,4 +198,4 @@ assert max(remaining["Momentum"], remaining["Adam"]) < remaining["SGD"] / 20
 # - The rules are `_momentum`, `_nesterov`, `_rmsprop` and `_adam` in
 #   [`dezero/optimizers/rules.py`](../dezero/optimizers/rules.py).
 # - Sutskever et al., "On the importance of initialization and momentum in deep learning" (2013).
-# - Kingma et al., "Adam: A Method for Stochastic Optimization" (2014).
+# - Kingma and Ba, "Adam: A Method for Stochastic Optimization" (2014).

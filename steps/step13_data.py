@@ -36,10 +36,11 @@ print(x[:3])
 print("species:", species, "with", np.bincount(t), "penguins")
 
 # %% [markdown]
-# Each penguin is one **sample**. Its four measurements are its **features**, and form one row of
-# `x`. The right answer is its **label**, which must be an integer from 0. `np.unique` gives each
-# species such a number. We store the features as float32, which is precise enough for training and
-# needs half the memory of float64.
+# Each penguin is one **sample**, which is another word for an example. Its four measurements are
+# its **features**, and form one row of `x`. Its target is a class, and is also called its
+# **label**. The labels must be the integers 0, 1, 2 and so on. `np.unique` gives each species such
+# a number. We store the features as float32, which is precise enough for training and needs half
+# the memory of float64.
 #
 # ## Missing values
 #

@@ -79,9 +79,9 @@ plain, plain_losses = experiment()
 #
 # To give one mislabeled point its own region, several units must cancel each other precisely. A
 # general trend does not need such precision, because many units can each represent it. **Dropout**
-# uses this difference. At every step, it sets each output of a layer to zero with probability $r$,
-# so no unit can depend on one other unit. It divides the remaining outputs by $1 - r$, so that the
-# mean of each output is unchanged.
+# uses this difference. At every step, it sets each output of a layer to zero with a probability
+# $r$, called the ratio. So a unit cannot rely on any single one of its inputs. Dropout divides the
+# remaining outputs by $1 - r$, so that the mean of each output is unchanged.
 
 # %%
 print(F.dropout(np.ones(10), 0.5))
@@ -102,6 +102,8 @@ print("probability of class 1:", np.round(noisy, 2), "and in test mode:", np.rou
 # The answers differ, because dropout is still active. In **test mode**, inside
 # `with dezero.test_mode():`, dropout returns its input unchanged. Because of the division by
 # $1 - r$, the next layer gets the same mean as in training. PyTorch uses `model.eval()` for this.
+# Test mode also changes batch normalization (chapter 14). It then uses a mean and a variance that
+# it stored during training, instead of those of the batch.
 #
 # Do not confuse test mode with `dezero.no_grad()`. Normally, each result keeps its graph and the
 # intermediate values, in case you call `backward`. Inside `with dezero.no_grad():`, no graph is
@@ -148,8 +150,8 @@ show(figure, "step15_overfitting")
 
 # %% [markdown]
 # Dark red and dark blue mean that the network is confident. The dotted line is the true rule.
-# Without regularization, the network has a separate region for almost every wrong label. With
-# dropout or weight decay, the colors are lighter, and the boundary is closer to the true rule.
+# Without regularization, the network makes narrow regions around the wrong labels. With dropout or
+# weight decay, the colors are lighter, and the boundary is closer to the true rule.
 #
 # ## Early stopping
 #
@@ -171,7 +173,7 @@ print(f"stopped after {len(history['loss'])} epochs, and kept epoch {history.bes
 print(f"test loss {stopped_loss:.2f}")
 
 # %% [markdown]
-# The test loss is as low as with the other two methods, and we needed far fewer steps.
+# The test loss is about as low as with the other two methods, and we needed far fewer steps.
 #
 # ## Saving and resuming
 #
@@ -239,5 +241,5 @@ assert difference(from_weights) > 1e-3 and difference(resumed) == 0
 # - The manual describes [early stopping and checkpoints](../docs/training.md#early-stopping), and
 #   [label smoothing](../docs/losses.md), another kind of regularization.
 # - `dropout` is in [`dezero/functions/dropout.py`](../dezero/functions/dropout.py).
-# - Loshchilov et al., "Decoupled Weight Decay Regularization" (2019), introduces AdamW.
+# - Loshchilov and Hutter, "Decoupled Weight Decay Regularization" (2019), introduces AdamW.
 # - Goodfellow et al., *Deep Learning* (2016), compares many kinds of regularization.

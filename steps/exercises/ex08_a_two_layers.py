@@ -6,6 +6,9 @@ Here is a network with two layers, and its loss:
     Y = H @ W2
     loss = np.mean((Y - T) ** 2)
 
+b1 is a vector, and the other arrays are matrices. Y and T have the same shape, and can have several
+columns.
+
 Compute the gradients of W1, b1 and W2 with only NumPy. Write the backward pass by hand: one line
 for each operation, from the last operation to the first.
 """

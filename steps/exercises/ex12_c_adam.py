@@ -2,7 +2,7 @@
 
 Adam's first step should move every element by alpha. This Adam does that when it trains one
 Parameter. With two Parameters, the second moves by only three quarters of alpha. Find the mistake,
-and fix it.
+and fix it. As in exercise 12b, the inherited method `update()` calls `update_one`.
 """
 
 from checker import check_when_run

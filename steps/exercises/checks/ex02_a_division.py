@@ -8,6 +8,7 @@ HINTS = [
 
 def check(exam):
     Dual = exam.get("Dual")
+    exam.if_raised(AttributeError, "In this file, the tangent is called `slope`.", "'tangent'")
 
     def run(name, *pairs):
         result = exam.function(name)(*(Dual(*pair) for pair in pairs))

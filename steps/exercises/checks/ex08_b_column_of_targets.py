@@ -3,7 +3,7 @@ import numpy as np
 from dezero import Variable
 
 HINTS = [
-    "Print the shape of error.",
+    "Print the shape of miss.",
     "What shape does NumPy give when it broadcasts (N, 1) and (N,)? Give t the shape of the "
     "predictions.",
 ]

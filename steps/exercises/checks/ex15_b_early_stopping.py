@@ -1,3 +1,5 @@
+import numpy as np
+
 from dezero import Parameter
 
 HINTS = [
@@ -19,11 +21,11 @@ def check(exam):
         losses[best] = 0.5
         exam.same(
             outcome(train, weights, losses),
-            list(weights[best]),
-            "The list of final weights",
+            weights[best],
+            "The array of final weights",
             {
                 "These are the last epoch's weights. Updates work in place, so they also changed "
-                "the arrays that you kept.": list(weights[-1])
+                "the arrays that you kept.": weights[-1]
             },
         )
 
@@ -39,7 +41,7 @@ def outcome(train, weights, losses):
             param.data[...] = values
 
     train(params, train_epoch, lambda: float(losses[epoch]), len(losses))
-    return [param.data for param in params]
+    return np.array([param.data for param in params])
 
 
 UNTOUCHED = "cd07c790461f"

@@ -1,7 +1,7 @@
 """2a (implement): Division and square root for dual numbers
 
-Write a' for the tangent of a. If q = a / b, then a = q b, and the product rule gives a' = q' b + q
-b'. Solve this for q'. The result is the quotient rule, in a form that reuses q.
+Write a' for the tangent of a. If q = a / b, then a = q b, and the product rule gives
+a' = q' b + q b'. Solve this for q'. The result is the quotient rule, in a form that reuses q.
 
 In the same way, r = sqrt(a) means a = r r, so a' = 2 r r'. The factor a' in r' comes from the chain
 rule. If you omit it, the result is still right for the square root of the input itself, whose
