@@ -154,9 +154,9 @@ show(figure, "step17_newton")
 #
 # But the second step leaves the valley, and makes the loss hundreds of times larger. For a long
 # step, $g + Hd$ is a poor approximation. Also, the method looks for any point with a zero gradient.
-# Where the curvature is negative, it moves toward a maximum. Practical versions add a positive
-# number to the diagonal of $H$. This **damping** makes the step shorter, and more like a step of
-# gradient descent.
+# Along a direction with a negative curvature, it moves toward a maximum. Practical versions add a
+# positive number to the diagonal of $H$. This **damping** makes the step shorter, and more like a
+# step of gradient descent.
 #
 # ## Hessian-vector products
 #
@@ -184,9 +184,10 @@ assert np.allclose(Hv.data, dezero.hvp(chain, p.data, v))
 # %% [markdown]
 # Such products are enough to find the largest eigenvalue, which limits the learning rate. Multiply
 # a vector by $H$ many times. Each product multiplies each component by its eigenvalue, so the
-# component with the largest eigenvalue soon dominates. With our matrix $A$, the vector $(1, 0)$
-# becomes $(2, 1)$, $(5, 4)$ and $(14, 13)$. Its direction approaches $(1, 1)$, and its growth
-# factor approaches 3. This method is **power iteration**.
+# component with the largest eigenvalue (in absolute value) soon becomes much longer than the
+# others. With our matrix $A$, the vector $(1, 0)$ becomes $(2, 1)$, $(5, 4)$ and $(14, 13)$. Its
+# direction approaches $(1, 1)$, and its growth factor approaches 3. This method is **power
+# iteration**.
 
 # %%
 for _ in range(40):
@@ -207,9 +208,9 @@ print(f"largest eigenvalue about {largest:.0f}: the learning rate must be below 
 # steps to approximate Newton's step. It then tries several step lengths if necessary, until the
 # loss falls enough. This is a **line search**.
 #
-# For that reason, you give its `step` method a function that computes the loss. (A `Parameter` is a
-# Variable that an optimizer may change.) L-BFGS works well if the loss is smooth and has no random
-# noise.
+# In dezero, L-BFGS is an **optimizer**: an object that updates Variables of the class `Parameter`.
+# The line search needs the loss at several points, so you give the method `step` a function that
+# computes the loss. L-BFGS works well if the loss is smooth and has no random noise.
 
 # %%
 point = dezero.Parameter(start.copy())

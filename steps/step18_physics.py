@@ -2,7 +2,7 @@
 # # 18. Physics-informed networks
 #
 # In this chapter, you will train a network to solve a differential equation, without any data. The
-# loss will contain derivatives of the network. It needs chapters 11 to 13 and 16.
+# loss will contain derivatives of the network. It needs chapters 11 to 14 and 16.
 #
 # Pull a mass on a spring one unit from its rest position, and release it. Its position $u(t)$
 # follows Newton's law. The acceleration $u''$ is the sum of the spring's force, here $-9u$, and of
@@ -66,8 +66,8 @@ print(f"largest residual of the exact solution: {abs(residual(exact, times)).max
 #
 # We also change two settings of Adam. A **learning rate schedule** lowers the learning rate
 # gradually to zero, so that the last steps are small and precise. And `beta2=0.99` replaces the
-# 0.999 of chapter 12. The first gradients are very large, and they would otherwise stay in the
-# moving average and keep the later steps too short.
+# 0.999 in the moving average of $g^2$ (chapter 12). The first gradients are very large. With 0.999,
+# they would stay in that average for a long time, and make the later steps too short.
 
 
 # %%

@@ -101,8 +101,8 @@ pretrained_errors = evaluate(pretrained)
 # %% [markdown]
 # The first number is about the error of always answering zero, and that is almost what the network
 # has learned. For each wave, the opposite wave is equally likely. So the best single answer is
-# their mean, which is zero. The first adaptation step helps a little, and more steps help almost
-# nothing.
+# their mean, which is zero. The first adaptation step reduces the error a little, and more steps
+# hardly change it.
 #
 # We trained the weights to be good *before* adaptation. But we want them to be good *after* it.
 #

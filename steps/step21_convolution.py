@@ -53,10 +53,10 @@ show(figure, "step21_strokes")
 # one value for each pixel. A color photograph has three channels, and our images have one.
 #
 # The networks that we know take vectors, so we first flatten each image into 256 numbers. Their
-# layers are **dense**, or fully connected: there is a weight from every input to every output.
+# linear layers are also called **dense**, or fully connected: there is a weight from every input to
+# every output.
 #
-# The optimizer `AdamW` is Adam with **weight decay**. Each step also makes every weight a little
-# smaller, so weights that the loss does not need go toward zero. This is a form of regularization.
+# We train with weight decay (chapter 15), so weights that the loss does not need go toward zero.
 
 
 # %%
@@ -93,10 +93,11 @@ dense = train(Sequential(F.flatten, L.Linear(32), F.relu, L.Linear(4)))
 # called a **feature map**. Its values are large where the input is similar to the filter. A window
 # has $16 - 5 + 1 = 12$ possible positions in each direction, so $y$ is 12 by 12.
 #
-# Four nested Python loops could compute this, but they would be as slow as chapter 5. There is a
-# faster way with operations that we already have. First, use indexing to copy each window into one
-# row of a matrix. Then one matrix product applies the linear layer to every row. If an array has
-# more than two axes, `@` multiplies the matrices in the last two axes, once for each image.
+# Four nested Python loops could compute this, but they would be as slow as the engine of chapter 5.
+# There is a faster way with operations that we already have. First, use indexing to copy each
+# window into one row of a matrix. Then one matrix product applies the linear layer to every row. If
+# an array has more than two axes, `@` multiplies the matrices in the last two axes, once for each
+# image.
 
 # %%
 pixels = np.arange(256).reshape(16, 16)
@@ -157,8 +158,8 @@ for options in [{}, {"pad": "same"}, {"stride": 2}, {"dilation": 2}, {"groups": 
 # matched. So we keep the largest of each filter's 144 outputs. This is **global max pooling**. In
 # the backward pass, only the position of the maximum receives a gradient.
 #
-# We use one filter for each kind of stroke. The four maxima are then the **logits**, which are the
-# scores that go into the softmax. That is the whole network.
+# We use one filter for each kind of stroke. The four maxima are then the logits, the scores that go
+# into the softmax (chapter 10). That is the whole network.
 
 # %%
 conv = L.Conv2d(4, kernel_size=5)
@@ -195,8 +196,8 @@ show(figure, "step21_filters")
 # ReLU, and max pooling over small squares (`F.pooling`), and then another convolution. Later
 # filters therefore depend on a larger part of the image, and can detect combinations of strokes.
 #
-# A convolution cannot compute anything that a dense layer cannot. It is a dense layer in which most
-# weights are zero, and the others are copies of each other. The benefit comes from this
+# A dense layer can compute everything that a convolution can. A convolution is a dense layer in
+# which most weights are zero, and the others are copies of each other. The benefit comes from this
 # restriction. It helps only if its assumption is true: a pattern means the same at every position.
 
 # %%

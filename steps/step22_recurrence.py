@@ -2,8 +2,9 @@
 # # 22. Recurrent networks and the LSTM
 #
 # In this chapter you will learn how a network remembers earlier inputs. You will write an LSTM
-# cell, and train one on a long signal with truncated backpropagation through time. You need chapter
-# 11 (layers), chapter 12 (optimizers) and chapter 14 (vanishing gradients).
+# cell, and train one on a long signal with truncated backpropagation through time. You need
+# chapters 11 to 15 (training), especially chapter 14 (vanishing gradients), and `dezero.grad` from
+# chapter 16.
 #
 # A signal arrives one number at a time, and the task is to predict the next number. Our signal is a
 # sine wave with a period of 20 steps, plus a little noise. We process 16 such streams together,
@@ -112,7 +113,8 @@ class Cell(dezero.Layer):
 
 
 # %% [markdown]
-# The next code draws these six lines as a diagram. You do not need to read the drawing code.
+# The next code draws the six formulas of `forward` as a diagram. You do not need to read the
+# drawing code.
 
 # %%
 figure, axes = plt.subplots(figsize=(9, 4.4), layout="constrained")
@@ -215,7 +217,8 @@ for name, size in reach.items():
 #
 # From here we use `L.LSTM`, which is faster than our cell because a whole step is one Function. The
 # obvious training loop adds the losses of ten time steps, updates the weights, and continues with
-# the next ten. We count the Functions in the graph at each update.
+# the next ten. We count the Functions in the graph at each update. (`alpha` is Adam's learning
+# rate.)
 
 
 # %%
@@ -288,8 +291,8 @@ print("Functions in the graph, at every fifth update:", steady[:30:5])
 print(f"error with an LSTM: {score(lstm):.4f}")
 
 # %% [markdown]
-# Every update now has the same cost. The error is close to $0.02^2 = 0.0004$, the variance of the
-# noise, which no model can predict.
+# Every update now has the same cost. The error is not far above $0.02^2 = 0.0004$, the variance of
+# the noise, which no model can predict.
 #
 # Truncation has a disadvantage: no gradient goes back more than ten steps. The state can still hold
 # older information. But no gradient tells the network to store something that is useful only after
@@ -340,7 +343,7 @@ assert np.mean((continuation(lstm)[:20] - test[30:50]) ** 2) < 0.05
 # - A recurrent network keeps a hidden state, and uses the same weights at every time step.
 # - An LSTM adds a cell state, which is controlled by a forget gate, an input gate and an output
 #   gate. If the forget gate is near 1, the gradient does not vanish along the cell state.
-# - The state keeps the whole history of the graph alive, unless you remove that history.
+# - The state keeps the graph of all earlier steps in memory, unless you remove that history.
 # - `unchain` and `unchain_backward` keep the values and remove the history. This gives truncated
 #   backpropagation through time.
 #

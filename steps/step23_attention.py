@@ -4,7 +4,7 @@
 # A recurrent network must store everything that it will need in its state. With attention, a
 # position in a sequence can read any earlier position directly. In this chapter you will learn how
 # queries, keys and values do this, and why a model that predicts the next item needs a causal mask.
-# You need chapter 8 (matrix products), chapter 10 (softmax) and chapter 11 (layers).
+# You need chapter 8 (matrix products), chapter 10 (softmax) and chapters 11 to 13 (training).
 #
 # Take six random letters from an alphabet of eight, and write them twice: `cahhbecahhbe`. A model
 # reads this string, and predicts the next letter at each position. In the first half, it can only
@@ -63,7 +63,7 @@ EARLIER = np.tril(np.ones((LENGTH, LENGTH), bool))  # row i is True for j <= i
 class Averaging(dezero.Model):
     def __init__(self):
         self.letter, self.position = L.EmbedID(LETTERS, WIDTH), L.EmbedID(LENGTH, WIDTH)
-        self.value, self.head = L.Linear(WIDTH), L.Linear(LETTERS)
+        self.value, self.output = L.Linear(WIDTH), L.Linear(LETTERS)
 
     def embed(self, ids):
         return self.letter(ids) + self.position(np.arange(LENGTH))
@@ -73,7 +73,7 @@ class Averaging(dezero.Model):
 
     def forward(self, ids):
         x = self.embed(ids)
-        return self.head(self.weights(x) @ self.value(x))  # logits: (strings, positions, letters)
+        return self.output(self.weights(x) @ self.value(x))  # (strings, positions, letters)
 
 
 def train(model):
@@ -166,7 +166,7 @@ show(figure, "step23_weights")
 # Row $i$ of each picture shows the weights of position $i$. Everything to the right of the dotted
 # line is a later position. Without the mask, the first rows read the next letter or its copy. With
 # the mask, they have nothing useful to read. Each of rows 5 to 10 reads exactly five positions
-# back, where the next letter appeared before. The model learned this distance from the data.
+# back, where the next letter appeared before. The model learned these positions from the data.
 #
 # In this task, the correct place depends only on the position. But queries and keys also depend on
 # the letters, so attention can learn to find, for example, the most recent vowel. The gradient

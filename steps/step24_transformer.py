@@ -94,11 +94,11 @@ attention_losses = train(attention_only)
 print(generate(attention_only)[:160])
 
 # %% [markdown]
-# After the prompt, the text is wrong. Consider what the model needs to continue `if a value is`. It
-# must collect several earlier characters, and still know the current one. Then it must compute
-# something from their *combination*, because no single character determines the answer. Our
-# attention layer collects only one weighted mean. It replaces the vector of the position with that
-# mean, and then applies only a linear function.
+# Soon after the prompt, the text becomes wrong. Consider what the model needs to continue
+# `if a value is`. It must collect several earlier characters, and still know the current one. Then
+# it must compute something from their *combination*, because no single character determines the
+# answer. Our attention layer collects only one weighted mean. It replaces the vector of the
+# position with that mean, and then applies only a linear function.
 #
 # ## The transformer block
 #
@@ -117,8 +117,8 @@ print(generate(attention_only)[:160])
 #   vector of every position to mean 0 and standard deviation 1. This does not mix positions, so it
 #   gives no information about later characters.
 #
-# The last two are the methods of chapter 14 for deep networks. All four together make a
-# **transformer block**.
+# Chapter 14 introduced the last two, for deep networks. All four together make a **transformer
+# block**.
 
 
 # %%
@@ -182,8 +182,7 @@ print(f"GPT:  {size(packaged)} parameters")
 #
 # Our model has not learned English. It has almost a hundred parameters for each character of the
 # text, so it can simply memorize the text. This is the overfitting of chapter 15, and here it was
-# our goal. A model must learn spelling and grammar only when it has much more text than it can
-# memorize.
+# our goal. To learn spelling and grammar, a model needs much more text than it can memorize.
 
 # %%
 assert generated == TEXT

@@ -3,8 +3,8 @@
 #
 # In this chapter you will learn how to train a network that generates new samples, with a second
 # network as its loss. That second network is trained with a loss that contains a gradient. You need
-# chapter 12 (optimizers) and chapter 16 (higher-order derivatives). Chapter 18 has another loss of
-# this kind.
+# chapters 11 to 14 (training) and chapter 16 (higher-order derivatives). Chapter 18 has another
+# loss of this kind.
 #
 # Our data are points in the plane. They form eight small clusters on a ring of radius 2. We want a
 # **generator**: a network that turns random noise into new points with the same distribution. With
@@ -52,8 +52,9 @@ print(f"mean distance from the center: {np.linalg.norm(collapsed, axis=1).mean()
 # contains no information about the target. Under a squared error, the best prediction of an unknown
 # target is the mean.
 #
-# So we should not compare single points. We should compare the two **distributions**, the real one
-# and the generated one.
+# So we should not compare single points. We should compare the two **distributions**: how often the
+# real points fall in each region, and how often the generated points do. In the code, the generated
+# points are called `fake`.
 #
 # ## A learned loss
 #
@@ -108,9 +109,10 @@ unlimited = try_critic(lambda critic, real, fake: -gap(critic, real, fake))
 # ## The gradient penalty
 #
 # Suppose that the gradient norm of the critic is at most 1 everywhere. Such a function is called
-# **1-Lipschitz**. The scores of two points can then differ by at most their distance. A theorem
-# says that the largest possible gap is then the **Wasserstein distance**. This is the smallest mean
-# distance that the generated points must move to get the real distribution.
+# **1-Lipschitz**. The scores of two points can then differ by at most their distance. The
+# Kantorovich-Rubinstein theorem says that the largest possible gap is then the **Wasserstein
+# distance**. This is the smallest mean distance that the generated points must move to get the real
+# distribution.
 #
 # The best critic has a gradient norm of exactly 1 along the paths of those movements. So we add a
 # term to its loss that prefers this value:
@@ -181,9 +183,10 @@ fractions = np.mean(distances < 3 * SPREAD, axis=0)
 print("fraction in each cluster:", fractions.round(2), f"total {fractions.sum():.0%}")
 
 # %% [markdown]
-# The background shows the critic's score. Lighter means higher. At first, the score increases from
-# the generated points toward the ring. The points spread out, and then collect in the clusters. The
-# generator finds all eight clusters, and most of its points are inside them.
+# The background shows the critic's score. Lighter means higher. At first, the generated points
+# cover only a small region. The score is low there, and higher toward the clusters that they have
+# missed. The points spread out, and then collect in the clusters. The generator finds all eight
+# clusters, and most of its points are inside them.
 #
 # The other points form thin lines between the clusters. These lines cannot disappear completely. A
 # network is a continuous function, so it cannot split one connected region of noise into eight

@@ -83,8 +83,9 @@ print(f"from the old graph: {gw:.4f}    correct: {3 * np.cos(6):.4f}")
 # ## Record and replay
 #
 # But we can compute them again ourselves. Every Function still has its inputs and outputs, so we
-# call each `forward` again, in order, on the arrays. A Function's `generation` is the length of the
-# longest path to it from a leaf. Sorting by it gives a topological order (chapter 4).
+# call each `forward` again, in order, on the arrays. (An output is a weak reference, so we write
+# `f.outputs[0]()`, as in chapter 6.) A Function's `generation` is the length of the longest path to
+# it from a leaf. Sorting by it gives a topological order (chapter 4).
 #
 # The idea of chapter 16 is useful again here. A backward pass is also made of Function calls. So
 # the graph of `gw` contains *both* passes, and replaying it computes the gradient.
@@ -146,11 +147,11 @@ print(taped.plan())
 #   gradient that `backward` stores in `x`.
 # - **Memory planning** reuses the memory of an array that is no longer needed.
 #
-# We passed `fuse=False`, so this replay calls NumPy for each remaining operation. If the `fast`
-# extra is installed and you omit that argument, the tape also generates machine code with the LLVM
-# compiler, through the package llvmlite. Each compiled loop is called a **kernel**. A chain of
-# elementwise operations becomes one kernel, which does not store the arrays in between. This is
-# **kernel fusion**.
+# We passed `fuse=False`, so this replay calls NumPy for each remaining operation. Without that
+# argument, the tape can also generate machine code with the LLVM compiler. This needs an optional
+# part of dezero, the `fast` extra: `pip install -e ".[fast]"`. Each compiled loop is called a
+# **kernel**. (It is not related to the kernel of a convolution.) A chain of elementwise operations
+# becomes one kernel, which does not store the arrays in between. This is **kernel fusion**.
 #
 # This chapter does not need the extra. We measure how much the tape gains without it.
 
@@ -177,8 +178,8 @@ show(figure, "step27_times")
 # %% [markdown]
 # Your times will be different, but the curves should have this shape. On the left, the eager curve
 # is almost flat, because its time is overhead. There the tape is several times faster. On the
-# right, arithmetic takes most of the time, and both curves rise. The remaining gain there comes
-# from the optimization passes.
+# right, arithmetic takes most of the time, and both curves rise. The tape still saves the overhead
+# and some arithmetic, but that is now a smaller part of the time.
 #
 # A tape helps most when there are many small operations, as in higher derivatives and simulations.
 # It helps least when a few large matrix products take all the time.

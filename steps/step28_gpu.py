@@ -2,7 +2,7 @@
 # # 28. Running on a GPU
 #
 # In this chapter you will learn which parts of a framework must change to run on a GPU, and when a
-# GPU is faster. You need chapter 6 (Functions), chapter 13 (data loaders) and chapter 16
+# GPU is faster. You need chapter 6 (Functions), chapters 11 to 13 (training) and chapter 16
 # (higher-order derivatives).
 #
 # A CPU has a few fast, general-purpose cores. A graphics processor, or **GPU**, has thousands of

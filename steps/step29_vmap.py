@@ -79,13 +79,14 @@ print("Functions for 1 sample:", graph_size(looped[0]), " for 200:", graph_size(
 
 # %% [markdown]
 # The loop is correct, but it calls every Function 200 times, on arrays of one or two numbers.
-# Almost all of its time is the overhead of Python, as in chapter 5.
+# Almost all of its time is the overhead of Python, as chapter 6 explained.
 #
 # ## Batching rules
 #
 # We want to run each operation once, on the whole batch. The first attempt failed because `sum` did
-# not know that axis 0 numbers the samples. So we write a class that knows this. A `Batched` value
-# acts like one sample, but it stores all the samples along a hidden first axis, the **batch axis**.
+# not know that axis 0 is the index of the sample. So we write a class that knows this. A `Batched`
+# value acts like one sample, but it stores all the samples along a hidden first axis, the **batch
+# axis**.
 #
 # Each operation needs a **batching rule**, which says how to apply it to the stored array:
 #
@@ -137,8 +138,8 @@ print("result: ", our_losses.data[:3].round(2))
 
 # %% [markdown]
 # The same `loss` now gives the correct numbers, and it was called only once. The name **vmap**
-# means "vectorizing map". `in_axes` has one entry for each argument: 0 if its axis 0 numbers the
-# samples, or `None` if all samples share it.
+# means "vectorizing map". `in_axes` has one entry for each argument: 0 if its axis 0 is the batch
+# axis, or `None` if all samples share it.
 #
 # Now we need the gradients. A backward pass from the sum of the losses adds all 200 gradients
 # together, because all samples use the same `w` (chapter 4). We can avoid that addition: give each
@@ -177,8 +178,8 @@ print("Functions for each batch size:", sizes)
 #
 # **Per-sample gradient clipping** shortens every gradient that is longer than a limit, and keeps
 # its direction. Then it takes the mean. No single sample can now have a large effect on an update.
-# Training with differential privacy uses this step, together with added noise. We use it to limit
-# the effect of the faulty targets.
+# **Differential privacy** uses this step and added noise, so that a trained model shows little
+# about any one sample. We use clipping to limit the effect of the faulty targets.
 
 
 # %%
@@ -217,8 +218,9 @@ show(figure, "step29_clipping")
 # ## What a mapped function cannot do
 #
 # The function runs once for all samples, so it cannot take a different Python branch for each of
-# them. `vmap` raises an error if you try. `np.where` computes both branches, and chooses for each
-# sample.
+# them. `vmap` raises an error if you try. (Its message calls a sample an "example".) Instead,
+# compute both branches, and let `np.where` choose for each sample. Like many NumPy functions, it
+# also accepts Variables.
 
 # %%
 refused = False

@@ -7,8 +7,9 @@
 # mode computes all orders together. You need chapter 2 (dual numbers) and chapter 16 (higher-order
 # derivatives).
 #
-# Our example is $f(x) = e^{x e^x}$. It has only three operations. Its derivatives at 0 have a known
-# formula, which we use to check every result:
+# Our example is $f(x) = e^{x e^x}$. It has only three operations. We write it with `np.exp`, which
+# also accepts Variables and records a graph. The derivative of order $n$ is written $f^{(n)}$. At 0
+# it has a known formula, with $0^0 = 1$, which we use to check every result:
 #
 # $$f^{(n)}(0) = \sum_{k=0}^{n} \binom{n}{k}\, k^{\,n-k}.$$
 
@@ -134,8 +135,8 @@ print(f"formula:  {exact[20]:.10e}")
 # needs about $k$ terms, so each operation needs about $K^2/2$ in total. The cost is now quadratic
 # in the order. No finite difference is involved, so the only errors come from rounding.
 #
-# Remember the last line of `derivatives`. A coefficient is not a derivative until you multiply it
-# by $k!$.
+# Notice the last line of `derivatives`. A coefficient is not a derivative until you multiply it by
+# $k!$.
 #
 # ## dezero.jet
 #
@@ -193,7 +194,8 @@ print(f"gradient with respect to w: {w.grad:.6f}    formula: {exact_gw:.6f}")
 #
 # One combination of directions is common in physics: the **Laplacian**, which is the sum of the
 # second derivatives with respect to each input. `dezero.laplacian` computes it in forward mode,
-# without the Hessian. For $\sum_i x_i^4$, it must give $12 \sum_i x_i^2$.
+# without building the whole Hessian (chapter 17). For $\sum_i x_i^4$, it must give
+# $12 \sum_i x_i^2$.
 
 # %%
 laplacian = dezero.laplacian(lambda x: np.sum(x**4))(xs)

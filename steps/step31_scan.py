@@ -3,8 +3,8 @@
 #
 # Chapter 20 differentiated a simulation of 120 steps. Scientific programs often take thousands of
 # steps, and are already written in NumPy. In this chapter you will learn how to differentiate such
-# a program, and how `scan` keeps its graph small. You need chapter 20 (differentiable simulation)
-# and chapter 26 (gradient checkpointing).
+# a program, and how `scan` keeps its graph small. You need chapter 17 (`gradient` and `jacobian`),
+# chapter 20 (differentiable simulation) and chapter 26 (gradient checkpointing).
 #
 # We put a drop of dye into water that flows around a ring-shaped channel. The flow carries the dye
 # along, and diffusion spreads it. The ring has 64 cells, and $u_i$ is the concentration in cell
@@ -52,8 +52,8 @@ def loss(params, simulate):
 # %% [markdown]
 # ## The program as it is
 #
-# NumPy's functions, such as `np.roll` and `np.mean`, accept Variables and record a graph. So we
-# first ask for the gradient without any change to the program.
+# Many of NumPy's functions, such as `np.roll` and `np.mean`, accept Variables and record a graph.
+# So we first ask for the gradient without any change to the program.
 
 # %%
 refused = False
@@ -66,8 +66,9 @@ except TypeError as error:
 # %% [markdown]
 # The problem is the line `readings[t] = u[SENSOR]`. A NumPy array stores only numbers, so the
 # assignment keeps the value and loses its graph. dezero finds that the loss is not connected to the
-# parameters, and raises an error. The fix is to collect the readings in a list, and to join them
-# with `np.stack`.
+# parameters, and raises an error. If only a part of the loss is disconnected, you get a warning
+# instead, and an incomplete gradient. The fix is to collect the readings in a list, and to join
+# them with `np.stack`.
 #
 # We check the gradient against central differences of the original program. We also measure the
 # graph: its number of Functions, and the size of the arrays that they keep.
@@ -158,8 +159,18 @@ print("by hand:           ", by_hand)
 #
 # `dezero.scan` writes the backward loop for you. You give it a function `step(carry, x)` that
 # returns the new carry and one output. `scan` returns the last carry and all the outputs, stacked.
-# `x` is the step's item of an optional array of inputs. We have no such inputs, so we give a
-# `length` instead. JAX has the same function as `jax.lax.scan`.
+# `dezero.scan(step, init, xs)` computes the same as this loop:
+#
+# ```python
+# carry, ys = init, []
+# for x in xs:
+#     carry, y = step(carry, x)
+#     ys.append(y)
+# return carry, np.stack(ys)
+# ```
+#
+# Our steps have no inputs `xs`, so we give a `length` instead, and `x` is `None`. JAX has the same
+# function as `jax.lax.scan`.
 
 
 # %%
@@ -186,15 +197,16 @@ scan_costs = report(simulate_with_scan)
 # `scan` calls `step` only two or three times, records its operations, and repeats them. So `step`
 # must follow rules like those of the tape in chapter 27. The carry must keep its shape and dtype.
 # Use `np.where` instead of an `if` on a value. Draw random numbers before the loop, and pass them
-# as the inputs.
+# in `xs`.
 #
 # ## Fitting the parameters
 #
-# `scan` also works inside the other transformations. `dezero.jacobian` gives the matrix $J$ of the
-# derivatives of all 1,000 readings with respect to the two parameters. A small change $\delta$ of
-# the parameters changes the readings by about $J\delta$. We choose the $\delta$ that best cancels
-# the current errors, which is a linear least-squares problem (chapter 8), and repeat. This is the
-# **Gauss-Newton method**. A negative $d$ would make the simulation unstable, so we fit the
+# `gradient`, `jacobian` and `vmap` are called **transformations**, because each turns a function
+# into a new function. `scan` works inside all of them. `dezero.jacobian` gives the matrix $J$ of
+# the derivatives of all 1,000 readings with respect to the two parameters. A small change $\delta$
+# of the parameters changes the readings by about $J\delta$. We choose the $\delta$ that best
+# cancels the current errors, which is a linear least-squares problem (chapter 8), and repeat. This
+# is the **Gauss-Newton method**. A negative $d$ would make the simulation unstable, so we fit the
 # logarithms of the parameters, as in chapter 20.
 
 
@@ -244,11 +256,11 @@ assert np.allclose(fitted, TRUE, rtol=0.02) and error < 1.1 * 0.01**2
 # %% [markdown]
 # ## Summary
 #
-# - NumPy's functions work on Variables, but an assignment into a NumPy array loses the graph.
+# - Many NumPy functions work on Variables, but an assignment into a NumPy array loses the graph.
 # - A Python loop is unrolled: its graph grows with every step.
 # - The backward pass of a loop is a loop in the opposite direction. It needs only the stored
 #   carries, and it adds up the gradients of the shared parameters.
-# - `dezero.scan` makes a loop of any length one Function, and works with the other transformations.
+# - `dezero.scan` makes a loop of any length one Function, and works inside the transformations.
 #
 # ## Exercises
 #

@@ -1,9 +1,9 @@
 """28a (repair): An unwanted float64
 
-`scaled_scores` is the first half of attention. Its numbers are correct. But a model that uses it
-needs twice the expected memory, although its weights and data are all float32. On most GPUs it
-would also be much slower. Find the one mistake. The function must still return float64 when its
-inputs are float64.
+`scaled_scores` computes the scores of attention, and subtracts 5 from their diagonal. Its numbers
+are correct. But a model that uses it needs twice the expected memory, although its weights and data
+are all float32. On most GPUs it would also be much slower. Find the one mistake. The function must
+still return float64 when its inputs are float64.
 """
 
 from checker import check_when_run

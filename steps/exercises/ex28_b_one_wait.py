@@ -8,7 +8,7 @@ Python waits for the GPU each time that it reads a value with float, int, .item(
 that only once. Reading a shape or a len does not wait.
 
 You do not need a GPU. The check uses mock arrays that count the waits. They support argmax, sum,
-mean, == and arithmetic.
+mean, ==, !=, +, -, * and /.
 """
 
 from checker import check_when_run

@@ -40,6 +40,8 @@ def check(exam):
             q, k, v, n + 5
         ),
     }
+    mask_shape = "The mask must broadcast to the scores. Give it the shape (batch, 1, keys)."
+    exam.if_raised(ValueError, mask_shape, "Where failed")
     exam.values(attend, reference, lambda: (*arrays(), np.array([5, 5])), unpadded, variables=True)
     lengths = exam.rng.permutation([1, 2, 3, 4])[:2]
     exam.values(

@@ -7,7 +7,7 @@ import dezero.functions as F
 import dezero.layers as L
 
 HINTS = [
-    "A Function keeps its inputs alive. How many Functions are in one layer?",
+    "A Function keeps its inputs in memory. How many Functions are in one layer?",
     "recompute leaves one Function in the graph for a whole segment.",
     "The question is about the moment before backward, when no segment is being recomputed.",
 ]

@@ -39,6 +39,9 @@ class OnDevice:
 
     argmax, sum, mean = queued(np.argmax), queued(np.sum), queued(np.mean)
     __eq__, __truediv__ = queued(operator.eq), queued(operator.truediv)
+    __ne__, __sub__ = queued(operator.ne), queued(operator.sub)
+    __neg__, __rsub__ = queued(operator.neg), queued(lambda a, b: b - a)
+    __rtruediv__ = queued(lambda a, b: b / a)
     __add__ = __radd__ = queued(operator.add)
     __mul__ = __rmul__ = queued(operator.mul)
     __float__, __int__, __bool__ = waiting(float), waiting(int), waiting(bool)

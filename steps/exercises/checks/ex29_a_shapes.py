@@ -35,10 +35,11 @@ def check(exam):
         return lambda: tuple(exam.rng.choice(range(2, 12), count, replace=False).tolist())
 
     mistakes = {
-        "That is one gradient. Each sample has its own, also if W is shared.": lambda n, d, h: (
+        "That is one gradient. Each sample has its own, even if W is shared.": lambda n, d, h: (
             d,
             h,
         ),
+        "That is one loss for each sample. A gradient has the shape of W.": lambda n, d, h: (n,),
         "That is the gradient with respect to x. The first argument is W.": lambda n, d, h: (n, d),
     }
     exam.predict("per_sample", per_sample, sizes(3), mistakes)

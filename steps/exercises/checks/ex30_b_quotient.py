@@ -43,7 +43,7 @@ def check(exam):
 
     mistakes = {
         "Coefficient 0 is the value itself, log(a[0]).": lambda a: [0, *logarithm(a)[1:]],
-        "When you integrate y', divide the coefficient of t ** k by k.": lambda a: [
+        "When you integrate y', its term t ** (k - 1) becomes t ** k / k.": lambda a: [
             math.log(a[0]),
             *polyder(logarithm(a)),
         ],

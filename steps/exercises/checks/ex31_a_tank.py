@@ -49,6 +49,13 @@ def check(exam):
     }
     branch = "A step cannot use `if`, min or float on a value. Use np.minimum or np.where."
     exam.if_raised(TypeError, branch, "np.where")
+    no_inputs = "The carry or x is None. Give scan the first level, and the rain as its xs."
+    exam.if_raised(TypeError, no_inputs, "NoneType")
+    exam.stage("runs")
+    exam.require(
+        not isinstance(tank(*map(Variable, inputs())), tuple),
+        "scan returns a pair: the last carry and all the outputs. Return only the outputs.",
+    )
     exam.values(tank, reference, inputs, mistakes, variables=True)
     exam.derivatives(tank, inputs, order=1)
 

@@ -1,6 +1,7 @@
 WRONG = {
     "23a": [
         ("-np.inf", "0", "still gets a weight"),
+        ("[:, None, None]", "[:, None]", "must broadcast to the scores"),
         (", axis=-1", "", "runs over the queries"),
         (" / math.sqrt(q.shape[-1])", "", "square root"),
         (

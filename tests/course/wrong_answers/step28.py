@@ -8,6 +8,11 @@ WRONG = {
             "int((logits.argmax(axis=1) == t).sum())",
             "waited for the device 4 times",
         ),
+        (
+            "(logits.argmax(axis=1) == t).sum()",
+            "int(len(t) - (logits.argmax(axis=1) != t).sum())",
+            "waited for the device 4 times",
+        ),
         ("int(right)", "right", "still on the device"),
         (
             ".sum()\n    return int(right) / sum(len(t) for _, t in batches)",

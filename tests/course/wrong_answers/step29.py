@@ -2,6 +2,7 @@ WRONG = {
     "29a": [
         ("return (n, d, h)", "return (d, h)", "Each sample has its own"),
         ("return (n, d, h)", "return (n, d)", "with respect to x"),
+        ("return (n, d, h)", "return (n,)", "one loss for each sample"),
         ("return (m, h)", "return (m, d, h)", "sums over d"),
         ("return (n, m, h)", "return (m, n, h)", "outer vmap comes first"),
         ("return (n, m, h)", "return (n, h)", "adds an axis"),

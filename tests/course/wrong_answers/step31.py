@@ -1,6 +1,8 @@
 WRONG = {
     "31a": [
         ("_, levels =", "levels, _ =", "the last carry"),
+        ("_, levels =", "levels =", "returns a pair"),
+        ("0.0, rain)", "0.0, length=len(rain))", "x is None"),
         ("return new, new", "return new, level", "before the step"),
         ("np.minimum(keep * level + amount, capacity)", "keep * level + amount", "never overflows"),
         ("return new, new", "return keep * level + amount, new", "keeps the extra water"),
