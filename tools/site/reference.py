@@ -56,7 +56,8 @@ def entry(full_name: str, objects: dict[str, Any]) -> str:
     # `dezero.functions.softmax` is both a function and the module that defines it.
     target = f"{full_name}.{name}" if value.__module__ == full_name else full_name
     heading = f"### `{title}` {{#{full_name}}}\n\n{names} · {source}\n{{.origin}}"
-    return "\n\n".join([heading, fenced(title + signature(value), "python"), f"::: {target}"])
+    call = fenced(title + parameters, "python") if (parameters := signature(value)) else ""
+    return f"{heading}\n\n{call}\n\n::: {target}"
 
 
 def signature(value: Any) -> str:
