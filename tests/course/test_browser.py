@@ -13,6 +13,7 @@ from checker.catalog import exercises, matching
 
 from tests.course import STEPS
 from tests.course.browser import chromium, chromium_path, serving
+from tests.course.test_exercises import wrong_answers
 from tools.site import pyodide
 
 PATIENCE = 180  # seconds: a busy machine is not a fault of the site
@@ -243,6 +244,17 @@ def test_the_page_holds_the_exercise_and_its_solution_passes(exercise, page, che
     assert preamble + page.input_value("#answer") == exercise.file.read_text("utf-8-sig")
     result = check_in_browser(exercise, preamble + exercise.solution.read_text("utf-8"))
     assert result["passed"], result["text"]
+
+
+@pytest.mark.parametrize("exercise", exercises(), ids=lambda exercise: exercise.name)
+def test_wrong_answers_get_the_same_diagnoses_as_in_a_terminal(exercise, check_in_browser):
+    """Pyodide has no floating-point flags, a smaller stack, and 32-bit integers."""
+    code = exercise.solution.read_text("utf-8").split('"""', 2)[2]
+    for right, wrong, diagnosis in wrong_answers(exercise):
+        result = check_in_browser(exercise, code.replace(right, wrong))
+        text = " ".join(result["text"].split())
+        # The unchanged code of a repair exercise gets no diagnosis, on purpose.
+        assert not result["passed"] and (diagnosis in text or "The starting code fails" in text)
 
 
 @pytest.mark.parametrize(

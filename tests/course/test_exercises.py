@@ -113,7 +113,7 @@ def test_memorised_results_fail(exercise):
 def test_every_chapter_has_two_exercises_and_every_kind_is_there():
     counts = Counter(exercise.chapter for exercise in exercises())
     chapters = [int(path.name[4:6]) for path in STEPS.glob("step[0-9][0-9]_*.py")]
-    assert sorted(counts) == sorted(chapters) == list(range(1, 29))
+    assert sorted(counts) == sorted(chapters) == list(range(1, 32))
     assert min(counts.values()) >= 2
     assert {kind_of(exercise) for exercise in exercises()} == KINDS
 

@@ -4,6 +4,7 @@ import ast
 import copy
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -11,6 +12,7 @@ import numpy as np
 
 import dezero
 from checker.comparing import Tolerance, agree, shown, usual_fault, wrong_form, wrong_value
+from checker.floats import raising
 from checker.report import Wrong
 
 Inputs = Callable[[], tuple[Any, ...]]
@@ -57,6 +59,10 @@ class Exam:
     def if_raised(self, kind: type[BaseException], message: str, containing: str = "") -> None:
         """From now on, add `message` to the report of such an exception."""
         self.explanations.insert(0, (kind, containing, message))
+
+    def without_overflow(self) -> AbstractContextManager[None]:
+        """Inside this block, an overflow or a division by zero raises FloatingPointError."""
+        return raising(self._answer)
 
     def get(self, name: str) -> Any:
         """What the reader's file calls `name`, which may be "Class.method"."""

@@ -32,14 +32,14 @@ def check(exam):
         "The logarithm was given a 0. Each element needs its own shift.",
         containing="divide",
     )
-    with np.errstate(all="raise", under="ignore"):
+    with exam.without_overflow():
         y = softplus(x)
     exam.same(y, np.maximum(x.data, 0), f"Softplus of {x.data.round()}")
 
     exam.stage("their gradients")
     exam.get("Softplus.backward")
     exam.if_raised(FloatingPointError, "forward is stable, but an exponential in backward is not.")
-    with np.errstate(all="raise", under="ignore"):
+    with exam.without_overflow():
         y.backward()
     exam.same(x.grad, np.array([1.0, 0.0]), f"The gradient at {x.data.round()}")
 

@@ -37,7 +37,7 @@ def check(exam):
     exam.if_raised(
         FloatingPointError, "Shift each row by its largest score.", containing="overflow"
     )
-    with np.errstate(all="raise", under="ignore"):
+    with exam.without_overflow():
         exam.values(
             f,
             reference,
