@@ -19,7 +19,7 @@ from tests.course.build_track.mistakes import IMPORTS, MISTAKES
 from buildtrack.catalog import MILESTONES, NOT_YET, STAGES, reference
 from buildtrack.folder import EMPTY_PACKAGE
 from buildtrack.loading import loaded
-from buildtrack.marking import mark
+from buildtrack.marking import CALLERS, mark
 
 each_stage = pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.name)
 
@@ -86,10 +86,32 @@ def test_a_typical_mistake_gets_its_diagnosis(number, mistake, tmp_path):
     package = write_package(tmp_path, files)
     for seed in SEEDS:
         report = first_failure(package, number, seed)
-        assert report is not None and words in report.problem
+        assert report is not None and words in report.problem.split(CALLERS)[0]
         if place:
             assert Path(report.file) == package / name
             assert place[0] in files[name].splitlines()[report.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("variable.py", "as_tuple(f.backward(*gys))", "f.backward(*gys)"),
+        ("arithmetic.py", "return gy, gy", "return [gy, gy]"),
+        ("arithmetic.py", "gy * b.data, gy * a.data", "[gy * b.data, gy * a.data]"),
+    ],
+)
+def test_a_missing_tuple_is_diagnosed_when_zip_raises_nothing(name, right, wrong, tmp_path):
+    files = changed(changed(reference(4), "variable.py", ", strict=True", ""), name, right, wrong)
+    assert "in a tuple before the loop" in first_failure(write_package(tmp_path, files), 4).problem
+
+
+def test_an_exception_shows_the_calls_that_led_to_it(tmp_path):
+    files = changed(reference(20), "recurrent.py", "matmul(x, self.Wx)", "matmul(x, self.Wh)")
+    report = first_failure(write_package(tmp_path, files), 20)
+    assert report.file.endswith("matrices.py")
+    callers = report.problem.split(CALLERS)[1]
+    assert re.search(r"recurrent.py, line \d+: a = matmul\(x, self.Wh\)", callers)
+    assert "function.py" not in callers
 
 
 def test_another_design_passes_everything(tmp_path):

@@ -25,6 +25,10 @@ ARRAYS_AND_VARIABLES = (
     "`data` of each input. `backward` computes on arrays before stage 10. From then on it uses "
     "Variables and your own functions, and not NumPy's."
 )
+ONE_OR_A_TUPLE = (
+    "`forward` and `backward` return one value, or a tuple (not a list) of several. A loop over "
+    "one array goes through its rows, so put a single result in a tuple before the loop."
+)
 FORGOT_GY = (
     "This would be right if `gy` were 1. The chain rule multiplies the local derivative by `gy`, "
     "the gradient that arrives from the output."
@@ -147,6 +151,11 @@ class Exam:
         """The array in a result, which must be a Variable."""
         self.require(y is not None, f"The result of {what} is None. Is a `return` missing?")
         self.require(
+            not isinstance(y, tuple | list),
+            f"The result of {what} should be one Variable, not a {type(y).__name__}. With one "
+            f"output, `__call__` should return that output itself.\n{ONE_OR_A_TUPLE}",
+        )
+        self.require(
             isinstance(y, self.get("Variable")),
             f"The result of {what} should be a Variable, and its type is {type(y).__name__}.",
         )
@@ -175,6 +184,11 @@ class Exam:
             "computation also cuts the graph.",
         )
         gradient = np.asarray(x.grad.data if isinstance(x.grad, self.get("Variable")) else x.grad)
+        self.require(
+            gradient.dtype != object or all(item is not None for item in gradient.flat),
+            f"There is None, not a number, in {what}. A `forward` that the backward pass uses "
+            "returns nothing. Note that `np.add.at` changes its first argument, and returns None.",
+        )
         self.require(
             gradient.dtype != object,
             f"There are Python objects, not numbers, in {what}. {ARRAYS_AND_VARIABLES}",

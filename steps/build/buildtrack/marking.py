@@ -10,17 +10,37 @@ from pathlib import Path
 import numpy as np
 from checker.report import Report, Wrong
 
-from buildtrack.exam import ARRAYS_AND_VARIABLES, Exam
+from buildtrack.exam import ARRAYS_AND_VARIABLES, ONE_OR_A_TUPLE, Exam
 from buildtrack.loading import loaded
+
+CALLERS = "That line was reached through these calls:"
 
 # These apply in every stage, because a change to the engine often makes an early stage fail first.
 EXPLANATIONS = {
+    r"\w\(\) takes no arguments": (
+        "The arguments after the name of a class go to its `__init__`, and this class has none. To "
+        "use a Function, first make the object, and then call it: `Square()(x)`."
+    ),
+    r"zip\(\) argument": ONE_OR_A_TUPLE,
+    "truth value of an array": (
+        "`==` and `if` look at the elements of an array. To test for None, write `is None`."
+    ),
+    "'(Variable|Parameter)' object has no attribute '(T|size|dtype|sum|mean|max|reshape|dot)'": (
+        "A Variable has only the attributes that you wrote. To compute, use your own functions, "
+        "such as `transpose(x)` for `x.T`. For a constant, ask the array, as in `x.data.size`."
+    ),
+    "remapped shapes|axis remapping": (
+        "`broadcast_to` got a shape that does not fit. In a backward pass, the usual cause is a "
+        "gradient of the wrong shape. Check that `sum_to` returns exactly the shape that it is "
+        "asked for, including the axes of length 1."
+    ),
     r"'weakref[.\w]*' object|operand.*'weakref": (
         "A weak reference is not the Variable itself. Call it to get the Variable: `ref()`."
     ),
-    r"'NoneType' object has no attribute '(grad|data|shape|dtype)'": (
+    r"'NoneType' object has no attribute '(grad|data|shape|dtype|creator)'": (
         "Something here is None. A weak reference gives None after its Variable is freed, and "
-        "`grad` is None until a gradient arrives."
+        "`grad` is None until a gradient arrives. Only the references from a Function to its "
+        "outputs should be weak."
     ),
     r"'NoneType' object has no attribute '(backward|inputs?|outputs?|generation)'": (
         "A Variable that no Function made has no creator. The backward pass must stop there."
@@ -95,14 +115,27 @@ def mark(
             raise
         except BaseException as error:
             frames = traceback.extract_tb(error.__traceback__)
-            places = [(f.filename, f.lineno) for f in frames if package in Path(f.filename).parents]
+            frames = [f for f in frames if package in Path(f.filename).parents]
+            places = [(f.filename, f.lineno) for f in frames]
             if isinstance(error, SyntaxError) and error.filename:
                 places.append((error.filename, error.lineno))
             report.file, report.line = (
                 places[-1] if places else exam.place if exam else (None, None)
             )
             report.problem = _explain(error, bool(places), exam.explanations if exam else {})
+            if not isinstance(error, Wrong | SyntaxError):
+                report.problem += _callers(frames, package)
     return report
+
+
+def _callers(frames: list[traceback.FrameSummary], package: Path) -> str:
+    """An operation that raises is often right, and the line that gave it its inputs is wrong."""
+    lines = dict.fromkeys(  # a recursion repeats its lines
+        f"  {Path(f.filename).relative_to(package.parent)}, line {f.lineno}: {f.line}"
+        for f in frames[:-1]
+        if f.name != "__call__"  # every operation goes through it
+    )
+    return "\n".join(["", "", CALLERS, *list(lines)[-5:]]) if lines else ""
 
 
 def _explain(error: BaseException, in_package: bool, explanations: dict[str, str]) -> str:

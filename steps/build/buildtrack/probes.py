@@ -100,7 +100,9 @@ def initial_weights(exam: Exam, layer: Any, **shapes: tuple[int, ...]) -> None:
     for name, shape in shapes.items():
         p = getattr(layer, name, None)
         exam.require(
-            isinstance(p, exam.get("Parameter")), f"`{kind}.{name}` should be a Parameter."
+            isinstance(p, exam.get("Parameter")),
+            f"`{kind}.{name}` should be a Parameter. An operation on a Parameter gives a plain "
+            "Variable, so compute the initial array first, and make the Parameter last.",
         )
         exam.require(
             p.data.shape == shape,

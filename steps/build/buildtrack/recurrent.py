@@ -41,6 +41,12 @@ def follows_the_step(
             exam.same_grad(getattr(layer, key), expected, what, otherwise=advice, tolerance=1e-5)
 
     exam.part("a sequence", at=f"{name}.forward")
+    if blocks > 1:
+        exam.if_raised(
+            "broadcast|AxisError",
+            "Each block should have shape (batch, hidden_size). Take all the rows and some of the "
+            "columns, by indexing the Variable. `np.split` does not work on a Variable.",
+        )
     exam.if_raised("NoneType|object", "In the first step there is no state yet. Treat it as zeros.")
     for t in range(1, 5):
         y, what = feed(xs[t - 1 : t]), f"step {t} of {name}"

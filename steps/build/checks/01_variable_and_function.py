@@ -32,6 +32,11 @@ def check(exam):
                 "give it the `data` of the Variable. If you have a list of arrays, unpack it: "
                 "`self.forward(*xs)`.",
             )
+            exam.require(
+                x.dtype != object,
+                "`forward` got an array that holds a Variable. In `__call__`, wrap only the inputs "
+                "that are not Variables already.",
+            )
             return x**3
 
     exam.require(callable(Cube()), "A Function cannot be called yet. Define `__call__`.")

@@ -1,5 +1,6 @@
 import numpy as np
 
+from buildtrack.exam import ONE_OR_A_TUPLE
 from buildtrack.probes import two_outputs
 
 HINTS = [
@@ -47,7 +48,9 @@ def check(exam):
 
     for name, formula in [("add", np.add), ("mul", np.multiply)]:
         exam.part(name)
-        exam.operation(f"`{name}(a, b)`", exam.get(name), formula, p, q, at=name, order=1)
+        f, both = exam.get(name), np.ones((2, 3)) if name == "add" else np.stack([q, p])
+        wrong = {ONE_OR_A_TUPLE: lambda gy, both=both: gy * both}
+        exam.operation(f"`{name}(a, b)`", f, formula, p, q, at=name, order=1, gradients=wrong)
 
     exam.part("a graph with branches", at="Variable.backward")
     add, mul, square, exp = map(exam.get, ["add", "mul", "square", "exp"])

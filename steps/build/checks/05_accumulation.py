@@ -10,7 +10,7 @@ OVERWRITTEN = "One use of x overwrites the gradient from the other. Add them."
 
 
 def check(exam):
-    exam.part("names")
+    exam.part("add(x, x)", at="Variable.backward")
     add, mul, square = map(exam.get, ["add", "mul", "square"])
     p, q, c = exam.numbers(3, 3)
     x = exam.variable(p)

@@ -14,7 +14,7 @@ HINTS = [
 TOO_EARLY = (
     "A Function ran before its output had its whole gradient. It must wait for every Function that "
     "uses this output. Skipping Functions that were seen before is not enough, and breadth-first "
-    "order is not enough."
+    "order is not enough. If you sort the Functions, check that you take the largest number first."
 )
 
 
@@ -29,7 +29,8 @@ def check(exam):
     if len(calls) > 1:
         (exam.fail if exam.has("no_grad") else exam.not_yet)(
             f"When a result is used twice, the `backward` of its creator runs {len(calls)} times. "
-            "It should run once, after both uses have added their gradients."
+            "It should run once, after both uses have added their gradients. Choose an order from "
+            "the lesson, and remember the Functions that you have found, so that none waits twice."
         )
 
     exam.part("paths of different lengths", at="Variable.backward")

@@ -26,8 +26,10 @@ def check(exam):
         exam.not_yet("Gradients are still arrays, and `backward` has no create_graph.")
 
     exam.part("gradients are Variables", at="Variable.backward")
+    leaf = exam.variable(p)
+    leaf.backward()
     exam.require(
-        isinstance(x.grad, Variable),
+        isinstance(x.grad, Variable) and isinstance(leaf.grad, Variable),
         "`x.grad` should now be a Variable. Start the pass from a Variable that holds ones.",
     )
     x = exam.variable(p)

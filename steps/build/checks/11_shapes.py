@@ -35,7 +35,14 @@ def check(exam):
 
     exam.part("transpose")
     transpose = exam.get("transpose")
+    exam.if_raised(
+        "axes don't match|NoneType",
+        "Here `axes` is None, which is not a permutation that you can invert. Reversing the axes "
+        "twice restores them, so `backward` can use None too.",
+    )
     exam.operation("`transpose(x)`", transpose, np.transpose, p, at="transpose")
+
+    exam.part("transpose with axes")
     for axes in [(1, 0, 2), (1, 2, 0), (2, 0, 1)]:
         wrong = "`backward` applies the same permutation again. It needs the inverse permutation."
         exam.operation(

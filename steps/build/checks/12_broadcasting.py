@@ -34,6 +34,7 @@ def check(exam):
             exam.if_raised("broadcast", advice)
         exam.operation("`sum(x)`", total, np.sum, exam.numbers(2, 3), at="sum", order=order)
         for axis in [0, 1, -1, (0, 2), None]:
+            negative = " A negative axis counts from the end of the shape of x, not of gy."
             for keepdims in [False, True]:
                 options = {"axis": axis, "keepdims": keepdims}
                 exam.operation(
@@ -43,7 +44,7 @@ def check(exam):
                     exam.numbers(2, 2, 2),
                     at="sum",
                     order=order,
-                    otherwise=advice,
+                    otherwise=advice + (negative if axis == -1 else ""),
                 )
 
         exam.part(f"{part} of sum_to and broadcast_to")

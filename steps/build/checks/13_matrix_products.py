@@ -43,6 +43,9 @@ def check(exam):
     wrong = {
         "That is the sum. Divide it by the number of elements.": total,
         "You divide by the number of rows. Divide by the number of elements.": total / 4,
+        "Nothing was summed. `np.mean` and `np.sum` do not work on a Variable. Use your `sum`.": (
+            (y - t) ** 2
+        ),
     }
     text, at = "`mean_squared_error(y, t)`", "mean_squared_error"
     exam.operation(text, loss, lambda y, t: np.mean((y - t) ** 2), y, t, at=at, values=wrong)

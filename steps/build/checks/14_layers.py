@@ -42,7 +42,7 @@ def check(exam):
             "its own parameters",
             Holder(a=a, b=b, size=3, name="net"),
             [a, b],
-            "Search `vars(self)`.",
+            "Search `vars(self).values()`. A loop over `vars(self)` gives only the names.",
         ),
         ("a plain Variable", Holder(a=a, h=exam.variable(p)), [a], "Only a Parameter counts."),
         (

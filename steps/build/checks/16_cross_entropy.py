@@ -31,6 +31,7 @@ def check(exam):
             ),
             f"The columns are normalized, not the rows. {rows}": log_softmax(p, 0),
             f"The whole array is normalized, not each row. {rows}": log_softmax(p, (0, 1)),
+            f"One sum is taken over the whole array. {rows}": z - np.log(np.exp(z).sum()),
             "That is the softmax. Return its logarithm.": np.exp(log_softmax(p)),
         }
         exam.operation("`log_softmax(x)`", f, log_softmax, p, at="log_softmax", values=wrong)
@@ -46,6 +47,7 @@ def check(exam):
         "That is the sum over the samples. Take the mean.": 4 * formula(p),
         "The sign is wrong. The loss is minus the log probability.": -formula(p),
         "`[:, t]` selects whole columns. Use `[np.arange(n), t]`.": -log_softmax(p)[:, t].sum() / 4,
+        "`[t]` selects whole rows. Use `[np.arange(n), t]`.": -log_softmax(p)[t].sum() / 4,
     }
     at = "softmax_cross_entropy"
     exam.operation(text, lambda x: loss(x, t), formula, p, at=at, values=wrong)

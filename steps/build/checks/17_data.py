@@ -52,6 +52,7 @@ def check(exam):
         return t
 
     exam.part("batches in order", at="DataLoader.__iter__")
+    exam.if_raised("non-iterator", "`__iter__` should give each batch with `yield`, not `return`.")
     loader = DataLoader(dataset, size, shuffle=False)
     for _ in range(2):
         exam.require((epoch(loader) == labels).all(), "With shuffle=False, keep the order.")

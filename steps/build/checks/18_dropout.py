@@ -32,7 +32,8 @@ def check(exam):
     exam.require(
         abs(zero.mean() - ratio) < 0.03,  # 9 standard deviations
         f"With ratio={ratio:.2f}, the fraction of zeros is {zero.mean():.2f}. `ratio` is the "
-        "probability that an element is dropped, not that it is kept.",
+        "probability that an element is dropped, not that it is kept. Compare it with numbers "
+        "that are uniform between 0 and 1: those of `np.random.random`, not of `randn`.",
     )
     wrong = {
         "The elements that are kept should be divided by `1 - ratio`.": p * ~zero,

@@ -25,7 +25,8 @@ def check(exam):
         exam.if_raised(
             MIXTURE,
             "One operand was created with NumPy, perhaps on an earlier line. Create it with xp. "
-            "A number such as the 2 in `x * 2` must not become a NumPy array either.",
+            "A number such as the 2 in `x * 2` must go to the GPU if any other input is there. "
+            "Give `get_array_module` an array such as `x.data`: for a Variable it returns numpy.",
         )
 
     def fetched(array, what):
