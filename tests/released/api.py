@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+from functools import partial
 from pathlib import Path
 
 from tools.api import MODULES
@@ -73,6 +74,7 @@ def members(kind):
     """The public attributes and special methods that dezero's own classes give to a class."""
     hidden = {"__init__", "__getstate__", "__setstate__", "__setattr__", "__getattr__"}
     hidden |= {"__post_init__", "__delattr__", "__init_subclass__", "__reduce__", "__get__"}
+    hidden |= {"__getattribute__"}
     hidden |= {"__array_ufunc__", "__array_function__"}  # NumPy calls these, and users do not
     for base in kind.__mro__:
         for name, value in vars(base).items() if base.__module__.startswith("dezero") else ():
@@ -91,7 +93,7 @@ def describe():
         elif inspect.isclass(value):
             has_signature = inspect.isfunction(value.__init__)
             found[name] = parameters(value) if has_signature else None
-            for member in members(value):
+            for member in filter(partial(hasattr, value), members(value)):
                 method = getattr(value, member)
                 found[f"{name}.{member}"] = parameters(method) if callable(method) else None
         else:
