@@ -76,13 +76,13 @@ def _scatter_add_rows(f: embedding.ScatterAddRows, ids: Variable, x: Variable) -
 def _patches(f: convolution.Convolution, x: Variable) -> Variable:
     """(N, G, C / G * KH * KW, OH * OW), for G groups."""
     N, C, KH, KW, OH, OW = (y := windows.Im2col(f.windows)(x)).shape
-    return y.reshape(N, f.groups, C // f.groups * KH * KW, OH * OW)
+    return y.reshape(N, f._groups, C // f._groups * KH * KW, OH * OW)
 
 
 def _pixels(f: convolution.Convolution, x: Variable) -> Variable:
     """(N, G, C / G, H * W)."""
     N, C, H, W = x.shape
-    return x.reshape(N, f.groups, C // f.groups, H * W)
+    return x.reshape(N, f._groups, C // f._groups, H * W)
 
 
 def _with_bias(y: Variable, bias: tuple[Variable, ...]) -> Variable:
@@ -91,13 +91,13 @@ def _with_bias(y: Variable, bias: tuple[Variable, ...]) -> Variable:
 
 @_defines(convolution.Conv2d)
 def _conv2d(f: convolution.Convolution, x: Variable, W: Variable, *bias: Variable) -> Variable:
-    y = W.reshape(f.groups, len(W) // f.groups, -1) @ _patches(f, x)
+    y = W.reshape(f._groups, len(W) // f._groups, -1) @ _patches(f, x)
     return _with_bias(y.reshape(len(x), len(W), *f.windows.count(x.shape)), bias)
 
 
 @_defines(convolution.Deconv2d)
 def _deconv2d(f: convolution.Convolution, x: Variable, W: Variable, *bias: Variable) -> Variable:
-    patches = W.reshape(f.groups, len(W) // f.groups, -1).mT @ _pixels(f, x)
+    patches = W.reshape(f._groups, len(W) // f._groups, -1).mT @ _pixels(f, x)
     patches = patches.reshape(*f.shape[:2], *W.shape[2:], *x.shape[2:])
     return _with_bias(windows.Col2im(f.windows, f.shape)(patches), bias)
 
@@ -105,7 +105,7 @@ def _deconv2d(f: convolution.Convolution, x: Variable, W: Variable, *bias: Varia
 @_defines(convolution.Conv2dGradW)
 def _conv2d_grad_w(f: convolution.Convolution, x: Variable, gy: Variable) -> Variable:
     gW = F.einsum("ngop,ngkp->gok", _pixels(f, gy), _patches(f, x))
-    return gW.reshape(gy.shape[1], x.shape[1] // f.groups, *f.windows.kernel)
+    return gW.reshape(gy.shape[1], x.shape[1] // f._groups, *f.windows.kernel)
 
 
 @_defines(Convolve)

@@ -265,7 +265,7 @@ def _geometry(w: windows.Windows) -> dict[str, Any]:
 
 @_rule(convolution.Conv2d)
 def _conv2d(g: Graph, f: Any, *xs: Value | None) -> Value:
-    options = _geometry(f.windows) | {"dilations": f.windows.dilation, "group": f.groups}
+    options = _geometry(f.windows) | {"dilations": f.windows.dilation, "group": f._groups}
     return g.op("Conv", *_promoted(g, f, *xs), **options)
 
 
@@ -274,7 +274,7 @@ def _deconv2d(g: Graph, f: Any, x: Value, *rest: Value | None) -> Value:
     w = f.windows
     least = map(shapes.get_deconv_outsize, map(int, x.shape[2:]), w.span, w.stride, w.pad)
     extra = [int(n) - m for n, m in zip(f.shape[2:], least)]
-    options = _geometry(w) | {"dilations": w.dilation, "group": f.groups, "output_padding": extra}
+    options = _geometry(w) | {"dilations": w.dilation, "group": f._groups, "output_padding": extra}
     return g.op("ConvTranspose", *_promoted(g, f, x, *rest), **options)
 
 

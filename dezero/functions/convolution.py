@@ -21,12 +21,14 @@ from dezero.functions.windows import Windowed, Windows, padded
 class Convolution(Windowed):
     """A member of the family. With G `groups`, the second axis of W is G times shorter."""
 
+    _groups = 1  # for older pickles; private, because a user's subclass may have the name
+
     def __init__(self, windows: Windows, shape: Shape = (), groups: int = 1) -> None:
         super().__init__(windows, shape)
-        self.groups = groups
+        self._groups = groups
 
     def _adjoint(self, kind: type["Convolution"], shape: Shape = ()) -> "Convolution":
-        return kind(self.windows, shape, self.groups)
+        return kind(self.windows, shape, self._groups)
 
 
 def _plus(y: Array, b: Array | None) -> Any:
@@ -37,8 +39,8 @@ class Conv2d(Convolution, traceable=True):
     """x (N, C, H, W) and W (OC, C, KH, KW) give y (N, OC, OH, OW)."""
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
-        if self.groups > 1:
-            y = grouped.correlate(self.windows.slices(x), W, self.groups)
+        if self._groups > 1:
+            y = grouped.correlate(self.windows.slices(x), W, self._groups)
             return _plus(cast(y, xp.result_type(x, W)), b)
         kernels = W.transpose(0, 2, 3, 1).copy()  # with OC first, this copy stays in the cache
         return correlate(self.windows.view(x), kernels.transpose(1, 2, 3, 0), b)
@@ -56,8 +58,8 @@ class Deconv2d(Convolution, traceable=True):
 
     def forward(self, x: Array, W: Array, b: Array | None = None) -> Any:
         w = self.windows
-        if self.groups > 1:
-            slices = (grouped.mix(x, matrix) for matrix in grouped.matrices(W, self.groups))
+        if self._groups > 1:
+            slices = (grouped.mix(x, matrix) for matrix in grouped.matrices(W, self._groups))
             return _plus(w.overlap_add(slices, self.shape), b)
         kernels = W.transpose(0, 2, 3, 1).copy().transpose(1, 2, 0, 3)
         # Each way copies one of the two images KH * KW times, so choose that with fewer channels.
@@ -119,8 +121,8 @@ class Conv2dGradW(Convolution, traceable=True, kind="bilinear"):
     """The gradient of W: x (N, C, H, W) and gy (N, OC, OH, OW) give (OC, C, KH, KW)."""
 
     def forward(self, x: Array, gy: Array) -> Any:
-        if self.groups > 1:
-            gW = grouped.kernel_gradient(self.windows.slices(x), gy, self.groups)
+        if self._groups > 1:
+            gW = grouped.kernel_gradient(self.windows.slices(x), gy, self._groups)
             return gW.reshape(*gW.shape[:2], *self.windows.kernel)
         return kernel_gradient(self.windows.view(x), gy)
 

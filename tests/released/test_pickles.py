@@ -143,6 +143,22 @@ def test_a_trainer_and_what_goes_with_it():
     assert repr(plan).splitlines()[0] == repr(new_plan).splitlines()[0]
 
 
+def test_convolution_functions_from_before_groups_and_dilation():
+    # The first release wrote this: a Conv2d and a Deconv2d, for a kernel of 1 x 2.
+    conv, deconv = pickle.loads(
+        b"(lp0\nccopy_reg\n_reconstructor\np1\n(cdezero.functions.convolution\nConv2d\np2\n"
+        b"c__builtin__\nobject\np3\nNtp4\nRp5\n(dp6\nVwindows\np7\ng1\n"
+        b"(cdezero.functions.windows\nWindows\np8\ng3\nNtp9\nRp10\n(dp11\nVkernel\np12\n(I1\nI2\n"
+        b"tp13\nsVstride\np14\n(I1\nI1\ntp15\nsVpad\np16\n(I0\nI0\ntp17\nsbsVshape\np18\n(tsbag1\n"
+        b"(cdezero.functions.convolution\nDeconv2d\np19\ng3\nNtp20\nRp21\n(dp22\ng7\ng10\nsg18\n"
+        b"(I1\nI1\nI1\nI4\ntp23\nsba."
+    )
+    x, w = np.array([1.0, 2.0, 4.0]), np.array([3.0, 5.0])
+    images, kernels = x.reshape(1, 1, 1, 3), w.reshape(1, 1, 1, 2)
+    assert_allclose(conv(images, kernels).data.ravel(), np.correlate(x, w))
+    assert_allclose(deconv(images, kernels).data.ravel(), np.convolve(x, w))
+
+
 def test_a_pickle_opens_before_dezero_has_been_imported():
     script = "import pickle, sys; print(pickle.loads(sys.stdin.buffer.read()).__name__)"
     old_path = b"cdezero.layers.regularizing\nBatchNorm\n."
