@@ -107,8 +107,33 @@ def describe():
     return found
 
 
+def accepts_every_call(old, new):
+    """Whether `new` is `old` plus optional parameters that move none of the old ones."""
+    added = [p for p in new if p not in old]
+    positional = next((i for i, p in enumerate(old) if p.startswith("*")), len(old))
+    takes_any_number = any(p[0] == "*" and p[1:2] not in ("", "*") for p in old)
+    unmoved = positional + takes_any_number
+    return (
+        [p for p in new if p in old] == old
+        and new[:unmoved] == old[:unmoved]
+        and all("=" in p or p.startswith("*") for p in added)
+    )
+
+
+def extended(released, current):
+    """Add the new names and parameters. An entry with any other change stays as it was."""
+    grown = {
+        name: new
+        for name, new in current.items()
+        if isinstance(new, list)
+        and isinstance(old := released.get(name), list)
+        and accepts_every_call(old, new)
+    }
+    return current | released | grown
+
+
 if __name__ == "__main__":
     released = json.loads(SNAPSHOT.read_text("utf-8")) if SNAPSHOT.exists() else {}
-    entries = sorted((describe() | released).items())
+    entries = sorted(extended(released, describe()).items())
     lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in entries]
     SNAPSHOT.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")

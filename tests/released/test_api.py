@@ -7,22 +7,9 @@ import sys
 import pytest
 
 import dezero
-from tests.released.api import SNAPSHOT, lookup, parameters
+from tests.released.api import SNAPSHOT, accepts_every_call, extended, lookup, parameters
 
 RELEASED = json.loads(SNAPSHOT.read_text("utf-8"))
-
-
-def accepts_every_call(old, new):
-    """Whether `new` is `old` plus optional parameters that move none of the old ones."""
-    added = [p for p in new if p not in old]
-    positional = next((i for i, p in enumerate(old) if p.startswith("*")), len(old))
-    takes_any_number = any(p[0] == "*" and p[1:2] not in ("", "*") for p in old)
-    unmoved = positional + takes_any_number
-    return (
-        [p for p in new if p in old] == old
-        and new[:unmoved] == old[:unmoved]
-        and all("=" in p or p.startswith("*") for p in added)
-    )
 
 
 def still_holds(name, released):
@@ -57,6 +44,13 @@ def test_released_names_still_hold(module):
 )
 def test_the_comparison_of_signatures(old, new, accepted):
     assert accepts_every_call(old.split(), new.split()) == accepted
+
+
+def test_a_release_adds_names_and_parameters_but_drops_none():
+    released = {"grown": ["x"], "renamed": ["x"], "removed": None}
+    current = {"grown": ["x", "axis=0"], "renamed": ["a"], "new": ["x"]}
+    expected = {"grown": ["x", "axis=0"], "renamed": ["x"], "removed": None, "new": ["x"]}
+    assert extended(released, current) == expected
 
 
 def test_released_modules_are_attributes_after_a_bare_import():
