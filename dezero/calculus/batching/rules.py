@@ -11,6 +11,7 @@ from dezero.functions.attention import CausalMask, MaskedSoftmax
 from dezero.functions.embedding import NaNIfInvalid
 from dezero.functions.linalg import Norm, Solve
 from dezero.functions.losses import OneHot
+from dezero.functions.losses.metrics import WarnIf
 from dezero.functions.pooling import (
     AveragePooling,
     AveragePoolingGrad,
@@ -39,7 +40,7 @@ def _copy(c: Call) -> Variable:
 
 
 @batches("stacked", spectral.Limit, spectral.RequireNoTie)
-@batches(factorization.KeepAlive, factorization.WarnUnlessSmall)
+@batches(factorization.KeepAlive, factorization.WarnUnlessSmall, WarnIf)
 def _with_leading_axis(c: Call) -> Any:
     if not c.f._broadcasts:
         return c.f(*map(c.full, range(len(c.xs))))

@@ -96,12 +96,12 @@ def _binary_accuracy(y: Variable, t: Variable, ignore_label: int | None) -> Vari
 
 
 class WarnIf(NonDifferentiable, traceable=True):
-    """Return a boolean unchanged, and warn if it is True."""
+    """Return booleans unchanged, and warn if any is True."""
 
     def __init__(self, message: str) -> None:
         self.message = message
 
     def forward(self, condition: Array) -> Array:
-        if condition:
+        if condition.any():
             frames.warn(self.message)
         return condition
