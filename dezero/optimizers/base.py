@@ -62,14 +62,16 @@ class ReadSettings(Read, traceable=True):
     def __init__(self, optimizer: "Optimizer", names: Sequence[str], lr_scale: float) -> None:
         super().__init__(optimizer, *names)
         self.rate = optimizer._rate
-        self.factors = tuple([lr_scale if name in ("lr", self.rate) else 1.0 for name in names])
+        self.factors: tuple[float, ...] | None = None
+        if lr_scale != 1:  # each replay of a tape calls `forward`, so the usual case stays short
+            self.factors = tuple(lr_scale if name in ("lr", self.rate) else 1.0 for name in names)
 
     def _attributes(self) -> list[tuple[object, str]]:
         return [*super()._attributes(), (self.owner, self.rate)]
 
     def forward(self) -> Array:
-        settings = [getattr(self.owner, k) * f for k, f in zip(self.names, self.factors)]
-        return np.array(settings, np.float64)
+        settings = np.array([getattr(self.owner, name) for name in self.names], np.float64)
+        return settings if self.factors is None else settings * self.factors
 
 
 class Optimizer:
