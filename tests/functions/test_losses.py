@@ -40,6 +40,13 @@ def test_probabilities_need_a_threshold():
     assert float(F.accuracy([[1, -1], [1, 1]], [[1, 0], [0, 1]], threshold=0)) == 0.75
 
 
+def test_vmap_warns_if_any_example_looks_like_probabilities():
+    mapped = dezero.vmap(lambda y: F.accuracy(y[:, None], LABELS))
+    assert_array_equal(mapped(np.stack([LOGITS, -LOGITS])), [0.6, 0.6])
+    with pytest.warns(UserWarning, match="lies between 0 and 1"):
+        assert_array_equal(mapped(np.stack([LOGITS, [1, 1, 0, 0.5, 0]])), [0.6, 0.8])
+
+
 def test_one_row_of_probabilities_keeps_its_meaning_with_a_warning():
     with pytest.warns(UserWarning, match="give threshold=0"):
         assert float(F.accuracy(LOGITS, np.eye(5)[0])) == 1
