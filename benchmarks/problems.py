@@ -89,7 +89,9 @@ class ResNetShape(NamedTuple):
 
 def resnet_shape(stem: str) -> ResNetShape:
     """ResNet-18. The "imagenet" stem reduces the image four times, and the "cifar" stem not."""
-    width = 4 if SMALL else 64
+    # With fewer channels than a SIMD vector holds, PyTorch 2.13 can hang in the gradient of a
+    # strided 1 x 1 convolution in the channels-last layout. AVX-512 holds 16.
+    width = 16 if SMALL else 64
     size, stride = {"cifar": (3, 1), "imagenet": (7, 2)}[stem]
     channels = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
     blocks = [(m, n, n // m) for m, n in itertools.pairwise(channels)]
