@@ -27,7 +27,7 @@ class Example:
     """The example inputs, as a list of arrays, each with its batch axis or None."""
 
     def __init__(self, inputs: tuple[Any, ...], batch_axes: Any) -> None:
-        self.tree, self.arrays = inputs, _arrays(inputs, "an example input")
+        self.tree, self.arrays = inputs, _arrays(inputs)
         if not self.arrays:
             raise TypeError(
                 "export_onnx needs an example of each input: export_onnx(model, path, x)."
@@ -66,9 +66,9 @@ def record(model: Callable[..., Any], example: Example) -> tuple[dict[Recording,
         remaining = iter(inputs)
         result = model(*pytree.map(lambda x: None if x is None else next(remaining), example.tree))
         structures.append(pytree.map(lambda y: None if y is None else 0, result))
-        if not _leaves(result, "a result"):
+        if not (ys := _leaves(result, "a result")):
             raise TypeError("export_onnx: the function returns no Variable. Return its results.")
-        return [y if isinstance(y, Variable) else constant(y) for y in _leaves(result, "a result")]
+        return [y if isinstance(y, Variable) else constant(y) for y in ys]
 
     runs: dict[Recording, int] = {}
 
@@ -141,13 +141,13 @@ def _leaves(tree: Any, what: str) -> list[Any]:
     return leaves
 
 
-def _arrays(tree: Any, what: str) -> list[Array]:
-    return [constant(x).data for x in _leaves(tree, what)]
+def _arrays(inputs: Any) -> list[Array]:
+    return [constant(x).data for x in _leaves(inputs, "an example input")]
 
 
 def _batch_axes(inputs: Sequence[Any], batch_axes: Any) -> list[int | None]:
     """The batch axis of each array."""
-    groups = [_arrays(x, "an example input") for x in inputs]
+    groups = [_arrays(x) for x in inputs]
     if isinstance(batch_axes, int):  # it applies to the arrays that look like the first such one
         axis, arrays = batch_axes, [x for group in groups for x in group]
         sizes = [x.shape[axis] if -x.ndim <= axis < x.ndim else None for x in arrays]
