@@ -8,11 +8,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
 from checker.catalog import Exercise
-from checker.command import described
 from checker.marking import mark
-from checker.report import Wrong
-
-MOST_PRINTED = 2000  # characters
+from checker.messages import described
+from checker.report import MOST_PRINTED, Wrong
 
 
 class Printed(io.TextIOBase):

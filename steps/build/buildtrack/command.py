@@ -4,13 +4,13 @@ import argparse
 import importlib.util
 import io
 import json
-import os
 import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from checker.messages import printed, short
 from checker.report import Report
 from checker.worker import SECONDS, Worker
 
@@ -92,10 +92,10 @@ def _seconds(text: str) -> float:
 
 def _start(options: Options) -> int:
     for path in folders.start(options.folder):
-        print(f"{_short(path)} already exists, and was not changed.")
+        print(f"{short(path)} already exists, and was not changed.")
     print(
-        f"Your package is {_short(options.folder / PACKAGE)}. Work from its folder:\n\n"
-        f'    cd "{_short(options.folder)}"\n'
+        f"Your package is {short(options.folder / PACKAGE)}. Work from its folder:\n\n"
+        f'    cd "{short(options.folder)}"\n'
         "    python check.py lesson    # show the next lesson\n"
         "    python check.py           # check your code"
     )
@@ -170,7 +170,7 @@ def _passes(stages: list[Stage], options: Options) -> bool:
             print(f"For a hint:      python check.py hint {stage.number}")
             print("If this stage passed before, look at your latest change.")
         elif stage is stages[-1] and report.printed:
-            print(f"\n{_printed(report)}")
+            print(f"\n{printed(report)}")
         if not report.passed:
             return False
     return True
@@ -179,17 +179,12 @@ def _passes(stages: list[Stage], options: Options) -> bool:
 def _described(report: Report) -> str:
     *passed, failed = report.stages
     lines = [f"      ok      {name}" for name in passed if name not in ("loads", failed)]
-    parts = ["\n".join([*lines, f"      FAILED  {failed}"]), _printed(report)]
+    parts = ["\n".join([*lines, f"      FAILED  {failed}"]), printed(report)]
     if report.file and report.line and (file := Path(report.file)).is_file():
         source = file.read_text(encoding="utf-8", errors="replace").split("\n")
         code = "".join(source[report.line - 1 : report.line]).strip()
-        parts.append(f"{_short(file)}, line {report.line}:\n    {code}")
+        parts.append(f"{short(file)}, line {report.line}:\n    {code}")
     return "\n\n".join(filter(None, [*parts, _wrapped(report.problem or "")]))
-
-
-def _printed(report: Report) -> str:
-    text = report.printed.rstrip()
-    return text and "Your code printed:\n" + textwrap.indent(text, "  | ")
 
 
 def _announce_milestone(number: int) -> None:
@@ -200,7 +195,7 @@ def _announce_milestone(number: int) -> None:
 
 def _next(stage: Stage) -> str:
     return (
-        f"The next lesson is {_short(stage.lesson)}\n"
+        f"The next lesson is {short(stage.lesson)}\n"
         f"To read it here:  python check.py lesson {stage.number}"
     )
 
@@ -209,7 +204,7 @@ def _lesson(options: Options) -> int:
     stage = options.stage
     if stage is None:
         stage = STAGES[len(list(_reports([stage.check for stage in STAGES], options))) - 1]
-    print(f"{stage.lesson.read_text(encoding='utf-8')}\nThis lesson is {_short(stage.lesson)}")
+    print(f"{stage.lesson.read_text(encoding='utf-8')}\nThis lesson is {short(stage.lesson)}")
     return 0
 
 
@@ -244,7 +239,7 @@ def _use_reference(options: Options) -> int:
     if not ((options.folder / PACKAGE).is_dir() or folders.saved(options.folder)):
         return _refuse(_no_package(options.folder))
     _say_where(folders.use_reference(options.folder, files))
-    print(f"{_short(options.folder / PACKAGE)} is now the reference, with stage {number} solved.")
+    print(f"{short(options.folder / PACKAGE)} is now the reference, with stage {number} solved.")
     if STAGES[number:]:
         print(_next(STAGES[number]))
     return 0
@@ -254,12 +249,12 @@ def _restore(options: Options) -> int:
     saved = folders.saved(options.folder)
     if options.number in saved:
         _say_where(folders.restore(options.folder, saved[options.number]))
-        print(f"{_short(options.folder / PACKAGE)} is now a copy of number {options.number}.")
+        print(f"{short(options.folder / PACKAGE)} is now a copy of number {options.number}.")
         return 0
     if options.number is not None:
         print(f"No saved package has the number {options.number}.")
     for number, path in saved.items():
-        print(f"To bring back {_short(path)}:  python check.py restore {number}")
+        print(f"To bring back {short(path)}:  python check.py restore {number}")
     if not saved:
         print("Nothing is saved yet. use-reference saves your package before it replaces it.")
     return 0 if options.number is None else 1
@@ -267,7 +262,7 @@ def _restore(options: Options) -> int:
 
 def _say_where(place: Path | None) -> None:
     if place:
-        print(f"Your package was saved in {_short(place)}.")
+        print(f"Your package was saved in {short(place)}.")
         print(f"To bring it back:  python check.py restore {place.parent.name}\n")
 
 
@@ -286,7 +281,3 @@ def _refuse(message: str) -> int:
 def _wrapped(text: str) -> str:
     wrapper = textwrap.TextWrapper(88, break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, text.splitlines()))
-
-
-def _short(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

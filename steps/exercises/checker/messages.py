@@ -34,9 +34,7 @@ def described(exercise: Exercise, file: Path, report: Report, place: Place = "te
     if not report.passed and exercise.is_untouched(file):
         return f"{_not_begun(exercise, file, report, place)}\n{advice}".rstrip()
 
-    parts = [exercise.heading]
-    if report.printed:
-        parts.append("Your code printed:\n" + textwrap.indent(report.printed.rstrip(), "  | "))
+    parts = [exercise.heading, printed(report)]
     failed = None if report.passed else report.stages[-1]
     passed = [f"  ok      {name}" for name in dict.fromkeys(report.stages) if name != failed]
     parts.append("\n".join(passed + [f"  FAILED  {failed}"] * bool(failed)))
@@ -63,6 +61,11 @@ def without_flags(problem: str) -> str:
     if "--debug" in problem:
         return "The check cannot stop at a breakpoint. Remove it, and use `print` to see values."
     return re.sub(r"\n.*--seconds.*", "", problem)
+
+
+def printed(report: Report) -> str:
+    text = report.printed.rstrip()
+    return text and "Your code printed:\n" + textwrap.indent(text, "  | ")
 
 
 def wrapped(text: str) -> str:

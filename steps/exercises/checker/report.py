@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+MOST_PRINTED = 2000  # characters
+
 
 @dataclass
 class Report:

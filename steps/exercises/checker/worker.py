@@ -19,10 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from checker.catalog import HOME
-from checker.report import Report, Wrong
+from checker.report import MOST_PRINTED, Report, Wrong
 
 SECONDS = 10.0
-MOST_PRINTED = 2000  # characters
 START = (
     "import sys; sys.path[:0] = sys.argv[2:]; from checker.worker import serve; serve(sys.argv[1])"
 )
